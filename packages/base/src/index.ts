@@ -1,0 +1,4 @@
+export type { Logger } from "pino";
+export * from "./collections.ts";
+export * from "./errors.ts";
+export * from "./waiting.ts";

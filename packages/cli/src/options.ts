@@ -1,0 +1,76 @@
+import { type Command, Option } from "commander";
+import { brokers, httpOrigin, integerFrom, namespace, oneOf, several, yesOrNo } from "./values.ts";
+
+/** Every flag has a variable: `--log-level` is `STATEKEEL_LOG_LEVEL`. An empty variable counts as unset. */
+export function flag<T>(flags: string, description: string, parse?: (text: string, before: T) => T): Option {
+  const option = new Option(flags, description);
+  const variable = `STATEKEEL_${option.name().toUpperCase().replaceAll("-", "_")}`;
+  if (process.env[variable] === "") delete process.env[variable];
+  option.env(variable);
+  return parse ? option.argParser(parse) : option;
+}
+
+function addAll(command: Command, options: Option[]): Command {
+  for (const option of options) command.addOption(option);
+  return command;
+}
+
+export interface StoreOptions {
+  data?: string;
+  kafka?: { host: string; port: number }[];
+  redis?: string;
+  namespace?: string;
+  partitions?: number;
+  kafkaFlush: boolean;
+  maxEnvelopeBytes?: number;
+  logLevel: string;
+}
+
+/** The flags that say where a store is. */
+export function addStoreOptions(command: Command): Command {
+  return addAll(command, [
+    flag("--data <dir>", "embedded: keep the log and views in this folder (default: ./statekeel-data)"),
+    flag("--kafka <host:port,...>", "keep the log in Kafka", brokers),
+    flag("--redis <url>", "keep the views in Redis, such as redis://localhost:6379"),
+    flag("--namespace <name>", "prefix of topics and Redis keys (default: statekeel)", namespace),
+    flag(
+      "--partitions <n>",
+      "partitions per topic, fixed at creation (default: one per broker)",
+      integerFrom(1, 256),
+    ),
+    flag("--kafka-flush <true|false>", "false trusts three replicas instead of a sync per append", yesOrNo).default(
+      true,
+    ),
+    flag(
+      "--max-envelope-bytes <n>",
+      "the largest envelope (default: 8 MiB less 64 KiB)",
+      integerFrom(1024, 32 * 2 ** 20),
+    ),
+    flag(
+      "--log-level <level>",
+      "debug, info, warn, error or silent",
+      oneOf(["debug", "info", "warn", "error", "silent"]),
+    ).default("info"),
+  ]);
+}
+
+export interface ServeOptions extends StoreOptions {
+  port: number;
+  host: string;
+  role?: ("api" | "writer" | "projector")[];
+  advertise?: string;
+}
+
+export function addServeOptions(command: Command): Command {
+  addAll(command, [
+    flag("--port <port>", "the port to listen on; 0 picks a free one", integerFrom(0, 65_535)).default(8080),
+    flag("--host <address>", "the address to listen on").default("127.0.0.1"),
+    flag(
+      "--role <role>",
+      "run only this role: api, writer or projector (repeatable)",
+      several(oneOf(["api", "writer", "projector"])),
+    ),
+    flag("--advertise <url>", "where other processes reach this one (default: its host and port)", httpOrigin),
+  ]);
+  return addStoreOptions(command);
+}

@@ -1,0 +1,14 @@
+import { messageOf } from "@statekeel/base";
+import { Problem } from "@statekeel/schemas";
+import type { FastifyInstance } from "fastify";
+
+/** Liveness never depends on Kafka or Redis: restarting this process would not mend them. */
+export function serveHealth(server: FastifyInstance, probe: () => Promise<void>): void {
+  server.get("/healthz", async () => ({ ok: true }));
+  server.get("/readyz", async () => {
+    await probe().catch((error) => {
+      throw new Problem("unavailable", `Not ready: ${messageOf(error)}`);
+    });
+    return { ok: true };
+  });
+}

@@ -1,0 +1,47 @@
+import type { AddressInfo } from "node:net";
+import { isLoopback } from "@statekeel/api";
+import { messageOf, Refusal } from "@statekeel/base";
+import type { FastifyInstance } from "fastify";
+import type { ServeOptions } from "../options.ts";
+
+const EVERY_ADDRESS = ["0.0.0.0", "::"];
+
+export function checkListenOptions({ host, role, kafka, advertise }: ServeOptions): void {
+  if (role && !kafka && new Set(role).size < 3) {
+    throw new Refusal("--role needs --kafka and --redis. An embedded store is one process with every role.");
+  }
+  if (!isLoopback(host) && (!role || role.includes("api"))) {
+    throw new Refusal(
+      `--host ${host} is not loopback, and the store has no tokens, so anyone could use it. Use 127.0.0.1.`,
+    );
+  }
+  if (EVERY_ADDRESS.includes(host) && kafka && !advertise) {
+    throw new Refusal(`With --host ${host}, other processes cannot tell where this one is. Add --advertise.`);
+  }
+}
+
+/** Returns the URL that the server listens at. */
+export async function listen(server: FastifyInstance, { host, port }: ServeOptions): Promise<string> {
+  try {
+    // A burst of agents that each open a connection must queue, not wait a second for a lost SYN.
+    await server.listen({ host, port, backlog: 4096 });
+  } catch (error) {
+    const taken = (error as { code?: string }).code === "EADDRINUSE";
+    throw new Refusal(
+      taken
+        ? `Port ${port} on ${host} is in use. Stop what holds it, or choose another with --port.`
+        : `Cannot listen on ${host}:${port} (${messageOf(error)}). Check --host and --port.`,
+    );
+  }
+  return `http://${host.includes(":") ? `[${host}]` : host}:${(server.server.address() as AddressInfo).port}`;
+}
+
+/** Stops listening, and resolves when the requests in hand have their answers, or after `limitMs`. */
+export async function drain(server: FastifyInstance, limitMs: number): Promise<void> {
+  // Node closes only the connections that are idle at the start. The others would stay for a keep-alive period.
+  const sweeper = setInterval(() => server.server.closeIdleConnections(), 20);
+  const limit = setTimeout(() => server.server.closeAllConnections(), limitMs);
+  await server.close();
+  clearInterval(sweeper);
+  clearTimeout(limit);
+}

@@ -1,0 +1,93 @@
+import { once } from "node:events";
+import { serveApi } from "@statekeel/api";
+import { type Logger, Refusal } from "@statekeel/base";
+import { createServer } from "@statekeel/http";
+import { ENVELOPE_BYTES_DEFAULT, HOLD_MS } from "@statekeel/schemas";
+import { ROLES } from "@statekeel/views";
+import { serveWriter } from "@statekeel/writer";
+import type { Command } from "commander";
+import { createLogger } from "../logger.ts";
+import type { ServeOptions } from "../options.ts";
+import { checkStoreOptions, openStorage } from "../storage.ts";
+import { serveHealth } from "./health.ts";
+import { checkListenOptions, drain, listen } from "./listen.ts";
+import { Roles } from "./roles.ts";
+
+const DRAIN_MS = HOLD_MS + 2000;
+
+function announce(url: string, roles: readonly string[], location: string, logger: Logger): void {
+  logger.info({ url }, `ready at ${url} as ${roles.join(", ")}, with the log in ${location}`);
+  if (!roles.includes("api")) return;
+  const put = `curl ${url}/v1/state.put -d '{"key":"demo/a1/run/1","seq":1,"state":{"state":{"step":"hello"}}}'`;
+  // On standard error, to be copied as it is: a JSON log line would escape its quotes.
+  if (logger.isLevelEnabled("info")) {
+    process.stderr.write(
+      `\nStore a checkpoint, and read it back:\n  ${put}\n  curl ${url}/v1/kv/demo/a1/run/1\n\n`,
+    );
+  }
+}
+
+async function run(options: ServeOptions, version: string, logger: Logger, stop: AbortSignal): Promise<void> {
+  const names = ROLES.filter((role) => options.role?.includes(role) ?? true);
+  const policy = { envelopeBytesMax: options.maxEnvelopeBytes ?? ENVELOPE_BYTES_DEFAULT };
+  let roles: Roles | undefined;
+  let opened: (roles: Roles) => void = () => {};
+  const opening = new Promise<Roles>((resolve) => {
+    opened = resolve;
+  });
+
+  const hasApi = names.includes("api");
+  const server = createServer(
+    logger,
+    hasApi ? "/openapi.json lists the routes." : "This process does not have the api role.",
+  );
+  serveHealth(server, async () => {
+    if (stop.aborted) throw new Error("the process is stopping");
+    if (!roles) throw new Error("the process has not reached its back ends yet");
+    await roles.probe();
+  });
+  if (hasApi) serveApi(server, { opening: opening.then(({ store }) => store), policy, version, logger });
+  if (names.includes("writer") && options.kafka) {
+    serveWriter(server, () => roles && { writer: roles.writer, identity: roles.backends.identity });
+  }
+
+  // Listening comes first, so that probes are answered and requests held while a back end starts.
+  const url = await listen(server, options);
+  if (options.kafka) logger.info({ url }, `listening at ${url}`);
+  const storage = await openStorage(options, logger, stop);
+  roles = await Roles.start(storage, { address: options.advertise ?? url, roles: names }, policy, logger, stop);
+  opened(roles);
+  announce(url, names, storage.log.location, logger);
+
+  if (!stop.aborted) await once(stop, "abort");
+  logger.info("stopping: handing over partitions and finishing requests");
+  await roles.backends.roster.offer(false);
+  await drain(server, DRAIN_MS);
+  await roles.stop();
+  await storage.close();
+  logger.info("stopped");
+}
+
+/** Runs until SIGTERM or SIGINT, and returns the exit code. */
+export async function serve(command: Command, version: string): Promise<number> {
+  const options = command.opts<ServeOptions>();
+  try {
+    checkStoreOptions(options);
+    checkListenOptions(options);
+  } catch (error) {
+    command.error(`error: ${(error as Refusal).message}`);
+  }
+
+  const logger = await createLogger(options.logLevel);
+  const stopping = new AbortController();
+  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => stopping.abort());
+  try {
+    await run(options, version, logger, stopping.signal);
+    return 0;
+  } catch (error) {
+    if (error === stopping.signal.reason) return 0;
+    if (!(error instanceof Refusal)) throw error;
+    process.stderr.write(`statekeel cannot start: ${error.message}\n`);
+    return 1;
+  }
+}

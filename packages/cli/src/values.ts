@@ -1,0 +1,56 @@
+import { InvalidArgumentError } from "commander";
+
+/** Parsers for the values of flags. Each error says what is expected. */
+
+export function integerFrom(min: number, max: number): (text: string) => number {
+  return (text) => {
+    const value = /^\d+$/.test(text) ? Number(text) : Number.NaN;
+    if (value >= min && value <= max) return value;
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+  };
+}
+
+export function listOf(text: string): string[] {
+  return text
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean);
+}
+
+export function brokers(text: string): { host: string; port: number }[] {
+  const addresses = listOf(text).map((item) => {
+    const [, bracketed, plain, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(item) ?? [];
+    return { host: bracketed ?? plain ?? "", port: Number(port) };
+  });
+  if (addresses.length > 0 && addresses.every(({ port }) => port > 0 && port < 65_536)) return addresses;
+  throw new InvalidArgumentError("It must be HOST:PORT, or several with commas between, such as localhost:9092.");
+}
+
+export function namespace(text: string): string {
+  if (/^[a-z\d][\w.-]{0,99}$/i.test(text)) return text;
+  throw new InvalidArgumentError(
+    'It must be up to 100 letters, digits, "-", "_" or ".", and begin with a letter or digit.',
+  );
+}
+
+export function oneOf<T extends string>(choices: readonly T[]): (text: string) => T {
+  return (text) => {
+    if (choices.includes(text as T)) return text as T;
+    throw new InvalidArgumentError(`It must be one of ${choices.join(", ")}.`);
+  };
+}
+
+/** For a flag that may be repeated, and whose variable is a list with commas. */
+export function several<T>(parse: (text: string) => T): (text: string, before: T[] | undefined) => T[] {
+  return (text, before = []) => [...before, ...listOf(text).map(parse)];
+}
+
+export function yesOrNo(text: string): boolean {
+  return ["true", "1"].includes(oneOf(["true", "false", "1", "0"])(text));
+}
+
+export function httpOrigin(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`) return url.origin;
+  throw new InvalidArgumentError("It must be a URL with no path, such as http://10.0.0.7:8080.");
+}

@@ -1,0 +1,3 @@
+export * from "./budget.ts";
+export * from "./intake.ts";
+export * from "./server.ts";

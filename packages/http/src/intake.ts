@@ -1,0 +1,91 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { HOLD_MS, KIB, Problem } from "@statekeel/schemas";
+import type { Budget } from "./budget.ts";
+
+/** What any request is charged: its objects, and an answer as large as a view holds. */
+const REQUEST_BYTES = 24 * KIB;
+
+const tooLarge = (bytesMax: number): Problem =>
+  new Problem("too_large", `The body is larger than the limit of ${bytesMax} bytes. Send less at a time.`);
+const cutOff = (): Problem => new Problem("bad_request", "The connection closed before the body was complete.");
+
+/** One request's share of the budget, from its first byte in to its last byte out. */
+export class Intake {
+  /** How long the request has waited for room. */
+  waitedMs = 0;
+  #held = 0;
+  #closed = false;
+
+  constructor(
+    private readonly request: IncomingMessage,
+    response: ServerResponse,
+    private readonly budget: Budget,
+  ) {
+    response.on("close", () => {
+      this.#closed = true;
+      budget.give(this.#held);
+    });
+  }
+
+  get hungUp(): boolean {
+    return this.#closed || this.request.socket.destroyed;
+  }
+
+  /** Makes room for `bytes` more. Returns nothing when there is room at once. */
+  reserve(bytes: number): Promise<void> | undefined {
+    const wanted = Math.max(0, Math.min(bytes, this.budget.bytes - this.#held));
+    const waiting = this.budget.take(wanted, Math.max(0, HOLD_MS - this.waitedMs), this.#held > 0);
+    if (!waiting) return this.#keep(wanted);
+    const since = performance.now();
+    return waiting.then(() => {
+      this.waitedMs += performance.now() - since;
+      this.#keep(wanted);
+    });
+  }
+
+  /** Reads the body once there is room for it. Until then, TCP holds the sender back. */
+  body(bytesMax: number): Promise<Buffer> {
+    const declared = Number(this.request.headers["content-length"] ?? 0);
+    if (declared > bytesMax) return Promise.reject(tooLarge(bytesMax));
+    const waiting = this.reserve(REQUEST_BYTES + declared);
+    return waiting ? waiting.then(() => this.#read(bytesMax)) : this.#read(bytesMax);
+  }
+
+  #keep(bytes: number): undefined {
+    if (this.#closed) this.budget.give(bytes);
+    else this.#held += bytes;
+  }
+
+  #read(bytesMax: number): Promise<Buffer> {
+    const { request } = this;
+    return new Promise((resolve, reject) => {
+      if (request.destroyed) return reject(cutOff());
+      let chunks: Buffer[] = [];
+      let size = 0;
+      let room = this.#held;
+      const fail = (problem: unknown): void => {
+        request.off("data", take);
+        chunks = [];
+        reject(problem);
+      };
+      const take = (chunk: Buffer): void => {
+        chunks.push(chunk);
+        size += chunk.length;
+        if (size > bytesMax) {
+          fail(tooLarge(bytesMax));
+        } else if (size > room) {
+          // A body of unstated length has outgrown the first guess.
+          room = bytesMax;
+          const waiting = this.reserve(bytesMax);
+          if (waiting) request.pause();
+          waiting?.then(() => request.resume(), fail);
+        }
+      };
+      request.on("data", take);
+      request.on("error", () => fail(cutOff()));
+      request.on("end", () =>
+        resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks.splice(0))),
+      );
+    });
+  }
+}

@@ -1,0 +1,51 @@
+import { type IncomingMessage, STATUS_CODES } from "node:http";
+import { finished } from "node:stream/promises";
+import { type Logger, messageOf, withTimeout } from "@statekeel/base";
+import { Problem, quoted, serialize } from "@statekeel/schemas";
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
+
+export const JSON_TYPE = "application/json; charset=utf-8";
+
+const DISCARD_MS = 1000;
+
+/** A sender that is cut off in mid-body sees a reset, not our answer, so let it finish if that is quick. */
+export async function discardBody(request: IncomingMessage): Promise<void> {
+  if (!request.complete) await withTimeout(finished(request.resume()), DISCARD_MS, "the sender").catch(() => {});
+}
+
+export async function sendProblem(reply: FastifyReply, problem: Problem): Promise<FastifyReply> {
+  await discardBody(reply.request.raw);
+  const { status, code, detail, extra } = problem;
+  if (status === 429 || status === 503) reply.header("retry-after", "1");
+  const body = serialize({ title: STATUS_CODES[status], status, code, detail, ...extra });
+  return reply.code(status).header("content-type", "application/problem+json").send(body);
+}
+
+/** Anything but a `Problem` is our fault. It is logged, and must never pass for an answer about the data. */
+export function asProblem(error: unknown, logger: Logger): Problem {
+  if (error instanceof Problem) return error;
+  logger.error({ stack: (error as Error | undefined)?.stack }, `a request failed: ${messageOf(error)}`);
+  return new Problem("unavailable", "The server met an internal error, which its log describes.");
+}
+
+/** A server on which every error is a problem document, and routes read their own bodies through an `Intake`. */
+export function createServer(logger: Logger, describeRoutes: string): FastifyInstance {
+  const server = Fastify({
+    requestTimeout: 120_000,
+    keepAliveTimeout: 72_000,
+    // Requests that reach a draining server on an open connection are served, not refused.
+    return503OnClosing: false,
+    frameworkErrors: (_error, _request, reply) =>
+      void sendProblem(reply, new Problem("bad_request", "The URL is not valid. Percent-encode it as UTF-8.")),
+  });
+  // Fastify would choose a parser by content type, and what `curl -d` sends is as good as any.
+  for (const method of ["POST", "PUT", "DELETE", "PATCH", "OPTIONS"]) {
+    server.addHttpMethod(method, { hasBody: false, overrideExisting: true });
+  }
+  server.setErrorHandler((error, _request, reply) => sendProblem(reply, asProblem(error, logger)));
+  server.setNotFoundHandler((request: FastifyRequest, reply: FastifyReply) => {
+    const route = quoted(`${request.method} ${request.url.split("?")[0]}`);
+    return sendProblem(reply, new Problem("unknown_route", `There is no route ${route}. ${describeRoutes}`));
+  });
+  return server;
+}

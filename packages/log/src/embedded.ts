@@ -1,0 +1,80 @@
+import { join } from "node:path";
+import { Bell } from "@statekeel/base";
+import { DiskFile } from "@statekeel/disk";
+import { BATCH_BYTES_MAX, type Shard, shardsOf } from "@statekeel/schemas";
+import { refuseOtherPartitionCount } from "./founding.ts";
+import type { Chunk, Entry, Log, Partition, ReadOptions, StoredEntry } from "./port.ts";
+import { decodeBatches, encodeBatch } from "./record-batch.ts";
+
+/** The file maps (shard index, offset after the batch) to a record batch, and this key to the partition count. */
+const PARTITIONS_KEY = Buffer.from([0xff, 0xff]);
+const OFFSET_MAX = 2 ** 48 - 1;
+
+function batchKey(shard: Shard, next: number): Buffer {
+  const key = Buffer.allocUnsafe(8);
+  key.writeUInt16BE(shard.index);
+  key.writeUIntBE(Math.min(next, OFFSET_MAX), 2, 6);
+  return key;
+}
+
+class EmbeddedPartition implements Partition {
+  readonly appendBytesMax = 2 * BATCH_BYTES_MAX;
+  readonly #grew = new Bell();
+  #end = 0;
+  #appending: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly file: DiskFile,
+    readonly shard: Shard,
+  ) {
+    const newest = { start: batchKey(shard, OFFSET_MAX), end: batchKey(shard, 0), reverse: true, limit: 1 };
+    for (const key of file.keys(newest)) this.#end = key.readUIntBE(2, 6);
+  }
+
+  append(entries: readonly Entry[]): Promise<number> {
+    const appended = this.#appending.then(async () => {
+      const base = this.#end;
+      await this.file.write([[batchKey(this.shard, base + entries.length), encodeBatch(entries, { base })]]);
+      this.#end += entries.length;
+      this.#grew.ring();
+      return base;
+    });
+    this.#appending = appended.catch(() => {});
+    return appended;
+  }
+
+  async read(from: number, { bytes, waitMs }: ReadOptions): Promise<Chunk> {
+    if (from >= this.#end && waitMs) await this.#grew.wait(waitMs);
+    const batches: StoredEntry[][] = [];
+    let next = from;
+    let room = bytes;
+    const range = { start: batchKey(this.shard, from + 1), end: batchKey(this.shard, this.#end + 1) };
+    for (const { value } of from < this.#end ? this.file.entries(range) : []) {
+      const batch = decodeBatches(value, from);
+      batches.push(batch.entries);
+      next = batch.next;
+      room -= value.length;
+      if (room <= 0) break;
+    }
+    return { entries: batches.flat(), next, end: this.#end };
+  }
+
+  async end(): Promise<number> {
+    return this.#end;
+  }
+}
+
+/** Opens the log in a folder that this process has locked. */
+export async function openEmbeddedLog(folder: string, askedPartitions?: number): Promise<Log> {
+  const location = join(folder, "log.mdb");
+  const file = new DiskFile(location);
+  const stored = file.get(PARTITIONS_KEY);
+  const partitions = stored ? Number(stored) : (askedPartitions ?? 1);
+  refuseOtherPartitionCount(askedPartitions, partitions);
+  if (!stored) await file.write([[PARTITIONS_KEY, Buffer.from(String(partitions))]]);
+  return {
+    location,
+    partitions: shardsOf(partitions).map((shard) => new EmbeddedPartition(file, shard)),
+    close: () => file.close(),
+  };
+}

@@ -1,0 +1,81 @@
+/// <reference path="./kafkajs.d.ts" />
+import { connect, type Socket } from "node:net";
+import { withTimeout } from "@statekeel/base";
+import Broker from "kafkajs/src/broker/index.js";
+import ConnectionPool from "kafkajs/src/network/connectionPool.js";
+import type { Exchange } from "./protocol.ts";
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+const CONNECT_MS = 2000;
+
+/** Errors reach us as rejections, and kafkajs's debug lines would hold payloads. */
+const silent = { namespace: () => silent, debug() {}, info() {}, warn() {}, error() {} };
+
+/**
+ * One connection to one broker, on kafkajs's framing and handshakes. It is never reused after an
+ * error, and never retries: a repeated append could land twice.
+ */
+export class Connection {
+  readonly #pool: ConnectionPool;
+  readonly #broker: Broker;
+  readonly #sockets: Socket[] = [];
+  readonly #name: string;
+  #ready: Promise<void> | undefined;
+  closed = false;
+
+  constructor({ host, port }: Address) {
+    this.#name = `Kafka at ${host}:${port}`;
+    this.#pool = new ConnectionPool({
+      host,
+      port,
+      clientId: "statekeel",
+      logger: silent,
+      connectionTimeout: CONNECT_MS,
+      // Its own check wakes ten times a second, so `use` keeps the time instead.
+      enforceRequestTimeout: false,
+      socketFactory: ({ onConnect }: { onConnect: () => void }): Socket => {
+        if (this.closed) throw new Error("the connection was closed");
+        const socket = connect(
+          { host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 },
+          onConnect,
+        );
+        socket.once("close", () => this.close());
+        this.#sockets.push(socket);
+        return socket;
+      },
+    });
+    for (const { requestQueue } of this.#pool.pool) {
+      // Left alone, this re-arms a 1 ms timer for ever, even with nothing to send.
+      const schedule = requestQueue.scheduleCheckPendingRequests.bind(requestQueue);
+      requestQueue.scheduleCheckPendingRequests = () => requestQueue.pending.length > 0 && schedule();
+    }
+    this.#broker = new Broker({ connectionPool: this.#pool, logger: silent, allowAutoTopicCreation: false });
+  }
+
+  async use<T>(timeoutMs: number, work: (broker: Broker) => Promise<T>): Promise<T> {
+    try {
+      this.#ready ??= this.#broker.connect();
+      const done = this.#ready.then(() => work(this.#broker));
+      return await withTimeout(done, timeoutMs, this.#name);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  send<T>({ apiKey, apiVersion, apiName, body, parse }: Exchange<T>, timeoutMs: number): Promise<T> {
+    const request = { apiKey, apiVersion, apiName, encode: () => ({ buf: body, buffer: body }) };
+    return this.use(timeoutMs, () =>
+      this.#pool.send({ request, response: { decode: (payload) => payload, parse } }),
+    );
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const socket of this.#sockets.splice(0)) socket.destroy(new Error("the connection was closed"));
+  }
+}

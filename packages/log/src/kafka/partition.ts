@@ -1,0 +1,116 @@
+import { Refusal } from "@statekeel/base";
+import type { Shard } from "@statekeel/schemas";
+import type { Chunk, Entry, Partition, ReadOptions } from "../port.ts";
+import { type Cluster, QUERY_MS } from "./cluster.ts";
+import type { Address } from "./connection.ts";
+import { type Exchange, layoutOf, PartitionProtocol } from "./protocol.ts";
+import type { Topic } from "./topics.ts";
+
+/** For a request that moves megabytes to or from a busy disk. */
+const TRANSFER_MS = 5000;
+
+interface Route {
+  leaderId: number;
+  leader: Address;
+  followers: Address[];
+  /** How many followers must vouch for the leader before its end counts. */
+  witnesses: number;
+}
+
+export class KafkaPartition implements Partition {
+  readonly appendBytesMax: number;
+  readonly #protocol: PartitionProtocol;
+  #route: Promise<Route> | undefined;
+  #highestEnd = 0;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly topic: Topic,
+    readonly shard: Shard,
+  ) {
+    this.appendBytesMax = topic.messageBytesMax;
+    this.#protocol = new PartitionProtocol(topic.name, shard.partition);
+  }
+
+  append(entries: readonly Entry[]): Promise<number> {
+    return this.#onRoute((route) =>
+      this.#send(route, "append", this.#protocol.produce(entries, TRANSFER_MS), TRANSFER_MS),
+    );
+  }
+
+  async read(from: number, options: ReadOptions): Promise<Chunk> {
+    const { waitMs = 0 } = options;
+    const lane = waitMs > 0 ? "follow" : "fetch";
+    const fetch = this.#protocol.fetch(from, options);
+    const chunk = await this.#onRoute((route) => this.#send(route, lane, fetch, waitMs + TRANSFER_MS));
+    if (chunk) return chunk;
+    const end = await this.end();
+    if (from >= end) return { entries: [], next: from, end };
+    throw this.#truncated(`offset ${from} is gone`);
+  }
+
+  async end(): Promise<number> {
+    const known = this.#highestEnd;
+    const [end] = await this.#onRoute((route) =>
+      Promise.all([this.#send(route, "end", this.#protocol.end(), QUERY_MS), this.#confirmLeader(route)]),
+    );
+    if (end < known) throw this.#truncated(`it ended at ${known} and now ends at ${end}`);
+    this.#highestEnd = Math.max(this.#highestEnd, end);
+    return end;
+  }
+
+  /**
+   * A deposed leader goes on reporting its old end. A successor needs `min.insync.replicas` brokers
+   * to acknowledge anything, and with this many others still naming the old leader, it has too few.
+   */
+  #confirmLeader({ leaderId, followers, witnesses }: Route): Promise<void> | undefined {
+    if (witnesses <= 0) return undefined;
+    return new Promise((resolve, reject) => {
+      let agreed = 0;
+      const ask = async (follower: Address): Promise<void> => {
+        const { partitions } = await this.cluster
+          .connection(follower, "witness")
+          .send(layoutOf(this.topic.name), QUERY_MS);
+        if (partitions[this.shard.partition]?.leader === leaderId && ++agreed >= witnesses) resolve();
+      };
+      void Promise.allSettled(followers.map(ask)).then(() => {
+        if (agreed < witnesses) reject(new Error(`the replicas of ${this.shard.name} do not confirm its leader`));
+      });
+    });
+  }
+
+  #send<T>(route: Route, lane: string, exchange: Exchange<T>, timeoutMs: number): Promise<T> {
+    return this.cluster.connection(route.leader, `${this.shard.name} ${lane}`).send(exchange, timeoutMs);
+  }
+
+  async #onRoute<T>(work: (route: Route) => Promise<T>): Promise<T> {
+    this.#route ??= this.#findRoute();
+    const route = this.#route;
+    try {
+      return await work(await route);
+    } catch (error) {
+      if (this.#route === route) this.#route = undefined;
+      throw error;
+    }
+  }
+
+  async #findRoute(): Promise<Route> {
+    const { brokers, partitions } = await this.cluster.layout(this.topic.name);
+    const partition = partitions[this.shard.partition];
+    const leader = brokers.find(({ nodeId }) => nodeId === partition?.leader);
+    if (!partition || !leader) throw new Error(`${this.shard.name} has no leader in Kafka`);
+    return {
+      leaderId: leader.nodeId,
+      leader,
+      followers: brokers.filter((broker) => broker !== leader && partition.replicas.includes(broker.nodeId)),
+      witnesses: partition.replicas.length - this.topic.inSyncMin,
+    };
+  }
+
+  #truncated(evidence: string): Refusal {
+    return new Refusal(
+      `Partition ${this.shard.partition} of ${this.topic.name} was truncated or created again: ${evidence}. ` +
+        "Restore the topic, or start a new store under another --namespace.",
+    );
+  }
+}

@@ -1,0 +1,54 @@
+import type { Shard } from "@statekeel/schemas";
+
+export interface Entry {
+  /** Unique to one attempt to append one record. */
+  key: Buffer;
+  /** Null is a tombstone: it asks the log to forget the entry with the same key. */
+  value: Buffer | null;
+}
+
+export interface StoredEntry extends Entry {
+  offset: number;
+}
+
+export interface Chunk {
+  /** Whole appends, from the offset asked for. Offsets that the log has forgotten are missing. */
+  entries: StoredEntry[];
+  /** Where to read on. */
+  next: number;
+  /** The partition's end when the chunk was read. Not good enough for a barrier: see `end`. */
+  end: number;
+}
+
+export interface ReadOptions {
+  /** A target. The first append comes whole, however large. */
+  bytes: number;
+  /** How long to wait when there is nothing at `from` yet. */
+  waitMs?: number;
+}
+
+/** One partition. It stores whatever it is given; `records.ts` says what counts. */
+export interface Partition {
+  readonly shard: Shard;
+  /** The most that one append may hold, counting `ENTRY_OVERHEAD_BYTES` for each entry. */
+  readonly appendBytesMax: number;
+  /**
+   * Appends the entries side by side and durably, and returns the first one's offset. It is tried
+   * once: after an error the entries may be in the log, or may still arrive there.
+   */
+  append(entries: readonly Entry[]): Promise<number>;
+  read(from: number, options: ReadOptions): Promise<Chunk>;
+  /** An offset above every entry that was acknowledged, to anyone, before this call. */
+  end(): Promise<number>;
+}
+
+/** Covers an entry's key and framing, and its share of the append's. */
+export const ENTRY_OVERHEAD_BYTES = 128;
+
+export interface Log {
+  /** In the order of `shardsOf`. */
+  readonly partitions: readonly Partition[];
+  /** Where the log is, for messages. */
+  readonly location: string;
+  close(): Promise<void>;
+}

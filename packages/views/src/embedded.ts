@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import { DiskFile, type Write } from "@statekeel/disk";
+import type { Shard } from "@statekeel/schemas";
+import { type Changes, limitsOf, type Range, type Stamped, type View, type Views } from "./port.ts";
+
+/** A key in the file is the shard's name, one of these bytes, and then the row's key or the member. */
+const STAMP = "\x01";
+const ROW = "\x02";
+const MEMBER = "\x03";
+const BEYOND = "\x04";
+const NOTHING = Buffer.alloc(0);
+
+class EmbeddedView implements View {
+  constructor(
+    private readonly file: DiskFile,
+    private readonly name: string,
+  ) {}
+
+  async get(keys: readonly string[]): Promise<Stamped<Buffer | null>> {
+    return { stamp: this.#stamp(), values: keys.map((key) => this.file.get(this.#key(ROW, key))) };
+  }
+
+  async scan(ranges: readonly Range[]): Promise<Stamped<string[] | number>> {
+    const lead = this.#key(MEMBER);
+    const values = ranges.map((range) => {
+      const [low, high] = limitsOf(range, lead);
+      if (range.limit === "count") return low.compare(high) < 0 ? this.file.count({ start: low, end: high }) : 0;
+      const skip = lead.length + Buffer.byteLength(range.prefix);
+      const members: string[] = [];
+      for (const key of this.file.keys(
+        range.reverse ? { start: high, end: lead, reverse: true } : { start: low, end: high },
+      )) {
+        if (members.length >= range.limit || key.compare(low) < 0) break;
+        if (key.compare(high) < 0) members.push(key.toString("utf8", skip));
+      }
+      return members;
+    });
+    return { stamp: this.#stamp(), values };
+  }
+
+  /** The folder's lock leaves one projector, which makes one step at a time, so nothing comes between check and write. */
+  async step(from: string, to: string, { rows, added, removed }: Changes): Promise<boolean> {
+    if (this.#stamp() !== from) return false;
+    await this.file.write([
+      ...rows.map(([key, value]): Write => [this.#key(ROW, key), value]),
+      ...removed.map((member): Write => [this.#key(MEMBER, member), null]),
+      ...added.map((member): Write => [this.#key(MEMBER, member), NOTHING]),
+      [this.#key(STAMP), Buffer.from(to)],
+    ]);
+    return true;
+  }
+
+  async clear(from: string): Promise<void> {
+    if (this.#stamp() !== from) return;
+    const keys = this.file.keys({ start: this.#key(STAMP), end: this.#key(BEYOND) });
+    await this.file.write(Array.from(keys, (key): Write => [key, null]));
+  }
+
+  #key(kind: string, rest = ""): Buffer {
+    return Buffer.from(this.name + kind + rest);
+  }
+
+  #stamp(): string {
+    return this.file.get(this.#key(STAMP))?.toString() ?? "";
+  }
+}
+
+/** Opens the views in a folder that this process has locked. */
+export function openEmbeddedViews(folder: string): Views {
+  const location = join(folder, "views.mdb");
+  const file = new DiskFile(location);
+  return { location, view: (shard: Shard) => new EmbeddedView(file, shard.name), close: () => file.close() };
+}

@@ -1,0 +1,55 @@
+import type { Shard } from "@statekeel/schemas";
+import type { Board } from "./roster.ts";
+
+/** The members of the index that begin with `prefix`, narrowed by what follows it, in UTF-8 byte order. */
+export interface Range {
+  prefix: string;
+  /** Included. */
+  from?: string | undefined;
+  /** Excluded. */
+  to?: string | undefined;
+  reverse?: boolean;
+  /** The most members to return, without their prefix; or `"count"`, for their number alone. */
+  limit: number | "count";
+}
+
+export interface Changes {
+  /** Null removes the row. */
+  rows: [key: string, value: Buffer | null][];
+  added: string[];
+  removed: string[];
+}
+
+/** Every answer comes with the stamp that the view had at that moment, because a view can go back in time. */
+export interface Stamped<T> {
+  /** See `stamp.ts`. Empty for an empty view. */
+  stamp: string;
+  values: T[];
+}
+
+/** One partition's view: rows by key, and one ordered index. Each call is atomic. */
+export interface View {
+  get(keys: readonly string[]): Promise<Stamped<Buffer | null>>;
+  scan(ranges: readonly Range[]): Promise<Stamped<string[] | number>>;
+  /** Applies the changes and sets the stamp to `to`, only if the stamp is `from`. */
+  step(from: string, to: string, changes: Changes): Promise<boolean>;
+  /** Empties the view, only if the stamp is `from`. */
+  clear(from: string): Promise<void>;
+}
+
+export interface Views {
+  view(shard: Shard): View;
+  /** Where the processes of a cluster meet. An embedded store has none. */
+  readonly board?: Board;
+  /** Where the views are and how to remove them, for messages. */
+  readonly location: string;
+  close(): Promise<void>;
+}
+
+const ABOVE_UTF8 = Buffer.from([0xff]);
+
+/** A range's lowest member, and the first one above it. */
+export function limitsOf({ prefix, from = "", to }: Range, lead: Buffer): [low: Buffer, high: Buffer] {
+  const high = to === undefined ? [Buffer.from(prefix), ABOVE_UTF8] : [Buffer.from(prefix + to)];
+  return [Buffer.concat([lead, Buffer.from(prefix + from)]), Buffer.concat([lead, ...high])];
+}

@@ -1,0 +1,127 @@
+import { Backoff, Bell, type Logger } from "@statekeel/base";
+
+export const ROLES = ["api", "writer", "projector"] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface Member {
+  /** Where others reach the process. A restarted process takes over the lease of its address. */
+  address: string;
+  roles: readonly Role[];
+}
+
+export interface Lease {
+  member: Member;
+  remainingMs: number;
+}
+
+export interface Board {
+  /** Renews the lease of `member`, if there is one, and returns all the leases, recently ended ones included. */
+  post(member: Member | undefined, leaseMs: number): Promise<Lease[]>;
+  /** Calls back soon after a member comes, goes or changes. News may be lost. */
+  onNews(listener: () => void): Promise<void>;
+}
+
+/** A dead process keeps its partitions for at most `LEASE_MS + BEAT_MS`. */
+const LEASE_MS = 1800;
+const BEAT_MS = 500;
+
+/**
+ * Who should own each partition: the live members with a role share the partitions out in turn.
+ * This serves progress only. Members may disagree for a moment, and safety never rests on it.
+ */
+export class Roster {
+  readonly #leases = new Map<string, { member: Member; endsAt: number }>();
+  readonly #listeners = new Set<() => void>();
+  readonly #news = new Bell();
+  #members: Member[];
+  #offered: readonly Role[];
+  #heard = false;
+  #beating: Promise<void> | undefined;
+  #stopped = false;
+
+  constructor(
+    readonly self: Member,
+    private readonly board: Board | undefined,
+    private readonly logger: Logger,
+  ) {
+    this.#offered = self.roles;
+    this.#members = [self];
+  }
+
+  get members(): readonly Member[] {
+    return this.#members;
+  }
+
+  /** `self` when it is this process. A process that has withdrawn keeps a role that nobody else has. */
+  ownerOf(role: Role, index: number): Member | undefined {
+    const able = this.#members.filter(({ roles }) => roles.includes(role));
+    const owner = able[index % able.length] ?? (this.self.roles.includes(role) ? this.self : undefined);
+    return owner?.address === this.self.address ? this.self : owner;
+  }
+
+  owns(role: Role, index: number): boolean {
+    return this.ownerOf(role, index) === this.self;
+  }
+
+  onChange(listener: () => void): void {
+    this.#listeners.add(listener);
+  }
+
+  async join(): Promise<void> {
+    if (!this.board) return;
+    await this.board.onNews(() => this.refresh());
+    await this.#beat(this.board);
+    this.#beating = this.#keepBeating(this.board);
+  }
+
+  /** Asks for the leases now, rather than at the next beat. */
+  refresh(): void {
+    this.#heard = true;
+    this.#news.ring();
+  }
+
+  /** Hands this process's partitions to the others, or asks for its share again. */
+  async offer(willing: boolean): Promise<void> {
+    this.#offered = willing ? this.self.roles : [];
+    if (this.board) await this.#beat(this.board).catch(() => {});
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.refresh();
+    await this.#beating;
+  }
+
+  async #keepBeating(board: Board): Promise<void> {
+    const backoff = new Backoff(this.logger, "renew the lease in Redis");
+    while (!this.#stopped) {
+      if (!this.#heard) await this.#news.wait(BEAT_MS);
+      this.#heard = false;
+      if (this.#stopped) return;
+      try {
+        await this.#beat(board);
+        backoff.succeeded();
+      } catch (error) {
+        // Without news everyone keeps their partitions, for a whole lease after Redis is back.
+        await backoff.failed(error);
+        for (const lease of this.#leases.values()) lease.endsAt = performance.now() + LEASE_MS + BEAT_MS;
+      }
+    }
+  }
+
+  async #beat(board: Board): Promise<void> {
+    const leases = await board.post({ address: this.self.address, roles: this.#offered }, LEASE_MS);
+    const now = performance.now();
+    // A lease that Redis has forgotten runs its time out here, so an emptied Redis moves no partition.
+    for (const { member, remainingMs } of leases)
+      this.#leases.set(member.address, { member, endsAt: now + remainingMs });
+    for (const [address, { endsAt }] of this.#leases) if (endsAt <= now) this.#leases.delete(address);
+
+    const members = Array.from(this.#leases.values(), ({ member }) => member);
+    members.sort((a, b) => (a.address < b.address ? -1 : 1));
+    if (JSON.stringify(members) === JSON.stringify(this.#members)) return;
+    this.#members = members;
+    this.logger.info({ members: members.map(({ address, roles }) => `${address} ${roles}`) }, "members changed");
+    for (const listener of this.#listeners) listener();
+  }
+}

@@ -1,0 +1,13 @@
+export { decodeRecord, encodeRecord } from "./codec.ts";
+export * from "./identity.ts";
+export * from "./json/parse.ts";
+export * from "./json/serialize.ts";
+export * from "./limits.ts";
+export * from "./operations/operation.ts";
+export * from "./operations/table.ts";
+export * from "./problem.ts";
+export * from "./records.ts";
+export * from "./rows/payload.ts";
+export * from "./rows/state.ts";
+export * from "./rows/table.ts";
+export * from "./rows/trail.ts";

@@ -1,0 +1,51 @@
+import { z } from "zod";
+import { RawEnvelope } from "../json/parse.ts";
+import { IDENTIFIER_BYTES_MAX, INTEGER_MAX, PAGE_MAX } from "../limits.ts";
+
+/** The kinds of field that operations are made of. Messages complete the sentence `"field" …`. */
+
+export function integer(min = 0n, max = INTEGER_MAX) {
+  const error = `must be an integer from ${min} to ${max === INTEGER_MAX ? "2^63-1" : max}`;
+  const range = max === INTEGER_MAX ? { format: "int64" } : { maximum: Number(max) };
+  return z
+    .custom<bigint>((value) => typeof value === "bigint" && value >= min && value <= max, { error })
+    .meta({ type: "integer", minimum: Number(min), ...range });
+}
+
+export function text(bytesMax = IDENTIFIER_BYTES_MAX) {
+  return z.string({ error: "must be a string" }).check((context) => {
+    const { value, issues } = context;
+    if (!value.isWellFormed()) {
+      issues.push({ code: "custom", input: value, message: "must be well-formed Unicode, with no lone surrogate" });
+    } else if (value.length * 3 > bytesMax && Buffer.byteLength(value) > bytesMax) {
+      issues.push({ code: "custom", input: value, message: `must be at most ${bytesMax} bytes of UTF-8` });
+    }
+  });
+}
+
+export const identifier = text().min(1, "must not be empty");
+
+export const flag = z.boolean({ error: "must be true or false" });
+
+export const envelope = z
+  .custom<RawEnvelope>((value) => value instanceof RawEnvelope, {
+    error: 'must be an envelope: a JSON object with a "state" member',
+  })
+  .meta({ type: "object", required: ["state"], description: "An envelope. It comes back byte for byte." });
+
+export const revision = text(128).describe("An opaque string that changes with every write of a record.");
+
+export const ifRevision = text(128)
+  .optional()
+  .describe('Write only if the stored revision is this one. "" means that the record must be absent.');
+
+export const page = {
+  limit: integer(1n, BigInt(PAGE_MAX)).nullish().describe("The most to return. Without it, everything."),
+  cursor: text(4 * IDENTIFIER_BYTES_MAX)
+    .nullish()
+    .describe("Where to go on: the cursor of the page before."),
+};
+
+export const nextCursor = z.string().optional().describe("Present only when more follow.");
+
+export const ok = z.literal(true);

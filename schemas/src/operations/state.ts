@@ -1,0 +1,138 @@
+import { z } from "zod";
+import { scopeOf } from "../identity.ts";
+import type { RawEnvelope, RawJson } from "../json/parse.ts";
+import { OPERATIONS_PER_REQUEST_MAX } from "../limits.ts";
+import { envelope, flag, identifier, ifRevision, integer, nextCursor, ok, page, revision, text } from "./fields.ts";
+import type { Operation } from "./operation.ts";
+
+const key = identifier.describe("1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>.");
+const seq = integer(1n);
+
+function envelopeFault({ members }: RawEnvelope, putSeq: bigint): string | undefined {
+  if (members.state === undefined) return 'is an envelope, so it needs a "state" member of its own: {"state": …}';
+  if (members.v !== undefined && members.v !== 2n) return 'has a "v" other than 2. Send 2, or leave it out';
+  if (members.seq !== undefined && members.seq !== putSeq) {
+    return `has a "seq" other than the put's ${putSeq}. Make them equal, or leave it out`;
+  }
+  return undefined;
+}
+
+const put = z.strictObject({ key, seq, state: envelope, if_revision: ifRevision }).check(({ value, issues }) => {
+  const message = envelopeFault(value.state, value.seq);
+  if (message) issues.push({ code: "custom", input: value, path: ["state"], message });
+});
+
+const get = z
+  .strictObject({
+    key,
+    seq: seq.nullish().describe("Get the newest version with this seq. Null means the latest."),
+    revision: revision.nullish().describe("Get the version with this revision."),
+  })
+  .refine((body) => body.seq == null || body.revision == null, {
+    path: ["revision"],
+    error: 'cannot go with "seq". Send one of them',
+  });
+
+const remove = z.strictObject({ key, if_revision: ifRevision });
+
+const putOp = put.safeExtend({ op: z.literal("put") });
+const getOp = get.safeExtend({ op: z.literal("get") });
+const deleteOp = remove.safeExtend({ op: z.literal("delete") });
+
+function listOf<T extends z.ZodType>(op: T) {
+  return z
+    .array(op, { error: "must be an array" })
+    .max(OPERATIONS_PER_REQUEST_MAX, `must hold at most ${OPERATIONS_PER_REQUEST_MAX} operations`);
+}
+
+const commitOps = listOf(
+  z.discriminatedUnion("op", [putOp, deleteOp], { error: 'must be "put" or "delete"' }),
+).check(({ value: ops, issues }) => {
+  const scope = scopeOf(ops[0]?.key ?? "");
+  const seen = new Set<string>();
+  for (const [index, op] of ops.entries()) {
+    const refuse = (message: string) => issues.push({ code: "custom", input: ops, path: [index, "key"], message });
+    if (scopeOf(op.key) !== scope) refuse("is in another scope. A commit's keys share their first two segments");
+    else if (seen.has(op.key)) refuse("appears twice. A commit writes each key once");
+    seen.add(op.key);
+  }
+});
+
+const stored = z.object({ ok, seq, revision });
+const found = z.object({
+  state: z.custom<RawJson>().meta({ type: "object" }).nullable(),
+  revision: revision.describe('"" when the key is absent.'),
+});
+const refused = z.object({
+  ok: z.literal(false),
+  code: z.string(),
+  detail: z.string(),
+  latest: integer().optional().describe("For a conflict: the stored seq, or 0."),
+  revision: revision.optional(),
+});
+
+export const STATE_OPERATIONS = {
+  "state.put": {
+    summary: "Store an envelope, if its seq is above the stored one.",
+    right: "write",
+    input: put,
+    output: stored,
+    refusals: ["conflict"],
+  },
+  "state.get": {
+    summary: "Read a key's latest envelope, or an earlier version.",
+    right: "read",
+    input: get,
+    output: found,
+    record: "state",
+  },
+  "state.list": {
+    summary: "List the keys that begin with a prefix, in UTF-8 byte order.",
+    right: "read",
+    input: z.strictObject({ prefix: text().default("").describe("Plain bytes. Empty lists every key."), ...page }),
+    output: z.object({ keys: z.array(z.object({ key, seq })), cursor: nextCursor }),
+  },
+  "state.delete": {
+    summary: "Delete a key. Its history stays, and its seq starts afresh.",
+    right: "write",
+    input: remove,
+    output: z.object({ ok }),
+    refusals: ["conflict"],
+  },
+  "state.history": {
+    summary: "List a key's versions, newest first, deletes included.",
+    right: "read",
+    input: z.strictObject({ key, ...page }),
+    output: z.object({
+      versions: z.array(
+        z.object({
+          seq,
+          revision,
+          time: z.string().meta({ format: "date-time" }),
+          deleted: flag.optional().describe("The version is a delete; seq is the one that it removed."),
+          tombstone: flag.optional().describe("The version's state is null."),
+        }),
+      ),
+      cursor: nextCursor,
+    }),
+  },
+  "state.batch": {
+    summary: "Run up to 1,000 puts, gets and deletes, each with its own outcome.",
+    right: "read",
+    input: z.strictObject({
+      ops: listOf(
+        z.discriminatedUnion("op", [putOp, getOp, deleteOp], { error: 'must be "put", "get" or "delete"' }),
+      ),
+    }),
+    output: z.object({ results: z.array(z.union([stored, found.extend({ ok }), z.object({ ok }), refused])) }),
+    bulk: true,
+  },
+  "state.commit": {
+    summary: "Run up to 1,000 puts and deletes in one scope: all of them, or none.",
+    right: "write",
+    input: z.strictObject({ ops: commitOps }),
+    output: z.object({ ok, results: z.array(z.union([stored, z.object({ ok })])) }),
+    refusals: ["conflict"],
+    bulk: true,
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,67 @@
+import { encodeAvro } from "../avro.ts";
+import { compileAvro } from "../codec.ts";
+
+/**
+ * Views are disposable: raise this with any change to a row or an index, and the projector builds
+ * them again from the log.
+ */
+export const VIEW_VERSION = 1;
+
+/** A row's name in its view: its table's letter, then an id. The type parameter says what it holds. */
+export type RowKey<Row = unknown> = string & { readonly row?: Row };
+
+/** Rows that were loaded beforehand, so that rules and folds need not wait. */
+export interface Rows {
+  /** Null if there is no such row. Asking for a row that was not loaded is a bug, and throws. */
+  get<Row>(key: RowKey<Row>): Row | null;
+}
+
+/** Rows are values: a change replaces the row, and never alters the object that `get` gave. */
+export interface MutableRows extends Rows {
+  set<Row>(key: RowKey<Row>, row: Row | null): void;
+}
+
+export interface Table<Row> {
+  key(id: string): RowKey<Row>;
+  encode(row: Row): Buffer;
+  decode(bytes: Buffer): Row;
+  /** The row's entries in the view's ordered index. Folds set rows, and the index follows. */
+  members?(row: Row, id: string): string[];
+  /** Roughly how many bytes of memory the row holds beyond a small fixed part. */
+  weight(row: Row): number;
+}
+
+const tables = new Map<string, Table<never>>();
+
+export function defineTable<Row>(
+  letter: string,
+  fields: Record<keyof Row, unknown>,
+  traits: Partial<Pick<Table<Row>, "members" | "weight">> = {},
+): Table<Row> {
+  if (tables.has(letter)) throw new Error(`bug: two tables use the letter ${letter}`);
+  const type = compileAvro(recordSchema(fields));
+  const table: Table<Row> = {
+    key: (id) => letter + id,
+    encode: (row) => encodeAvro(type, row),
+    decode: (bytes) => type.fromBuffer(bytes),
+    weight: () => 0,
+    ...traits,
+  };
+  tables.set(letter, table as Table<never>);
+  return table;
+}
+
+export function recordSchema(fields: object): object {
+  return { type: "record", fields: Object.entries(fields).map(([name, type]) => ({ name, type })) };
+}
+
+export function tableOf<Row>(key: RowKey<Row>): Table<Row> {
+  return tables.get(key[0] as string) as unknown as Table<Row>;
+}
+
+export function decodeRow<Row>(key: RowKey<Row>, bytes: Buffer | null | undefined): Row | null {
+  return bytes ? tableOf(key).decode(bytes) : null;
+}
+
+/** The newest time in the partition, from which a new writer's clock goes on. */
+export const CLOCK = defineTable<{ time: number }>("@", { time: "long" }).key("");

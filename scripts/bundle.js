@@ -1,0 +1,24 @@
+// Bundles the workspaces into dist/, so that the one published package needs only public dependencies.
+import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+rmSync("dist", { recursive: true, force: true });
+const { metafile } = await build({
+  entryPoints: { statekeel: "packages/cli/src/main.ts" },
+  outdir: "dist",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  loader: { ".avsc": "json" },
+  external: Object.keys(dependencies),
+  banner: { js: "#!/usr/bin/env node" },
+  metafile: true,
+});
+chmodSync("dist/statekeel.js", 0o755);
+
+const swallowed = Object.keys(metafile.inputs).find((path) => path.includes("node_modules/"));
+if (swallowed) throw new Error(`${swallowed} was bundled. Add its package to the root's dependencies.`);

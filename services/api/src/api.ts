@@ -1,0 +1,18 @@
+import type { FastifyInstance } from "fastify";
+import { refuseForeignPages } from "./http/loopback.ts";
+import { serveOpenApi } from "./http/openapi.ts";
+import { serveOperations } from "./http/operations.ts";
+import { serveRest } from "./http/rest.ts";
+import { serveMcp } from "./mcp/route.ts";
+import { type ApiOptions, Service } from "./service.ts";
+
+export function serveApi(server: FastifyInstance, options: ApiOptions): void {
+  const service = new Service(options);
+  void server.register(async (api) => {
+    api.addHook("onRequest", refuseForeignPages);
+    serveOperations(api, service);
+    serveRest(api, service);
+    serveMcp(api, service);
+    serveOpenApi(api, options.version);
+  });
+}

@@ -1,0 +1,82 @@
+import { type OperationName, Problem, parseEnvelope, quoted } from "@statekeel/schemas";
+import type { FastifyInstance, FastifyRequest, HTTPMethods } from "fastify";
+import type { Service } from "../service.ts";
+import { answer } from "./operations.ts";
+
+const KEYS_PATH = "/v1/kv";
+
+export interface RestRoute {
+  method: HTTPMethods;
+  name: OperationName;
+  /** Whether a key follows the path. */
+  keyed: boolean;
+  query: readonly string[];
+  /** Whether `If-Match` and `If-None-Match` apply. */
+  conditional?: boolean;
+}
+
+export const REST_ROUTES: readonly RestRoute[] = [
+  { method: "PUT", name: "state.put", keyed: true, query: ["seq"], conditional: true },
+  { method: "GET", name: "state.get", keyed: true, query: ["seq", "revision"] },
+  { method: "DELETE", name: "state.delete", keyed: true, query: [], conditional: true },
+  { method: "GET", name: "state.list", keyed: false, query: ["prefix", "limit", "cursor"] },
+];
+
+const INTEGER_PARAMETERS = ["seq", "limit"];
+
+function decode(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw new Problem("bad_request", "The URL is not valid. Percent-encode it as UTF-8.");
+  }
+}
+
+/** Fastify's own parsers would pass broken encodings through, and so name another key. */
+function fieldsInUrl(url: string, route: RestRoute): Record<string, unknown> {
+  const [path = "", ...query] = url.split("?");
+  const keyAt = path.indexOf("/", path.indexOf("/", 1) + 1) + 1;
+  const fields: Record<string, unknown> = route.keyed ? { key: decode(path.slice(keyAt)) } : {};
+  for (const pair of query.join("?").replaceAll("+", " ").split("&").filter(Boolean)) {
+    const [name = "", ...rest] = pair.split("=").map(decode);
+    const value = rest.join("=");
+    if (!route.query.includes(name)) {
+      const known =
+        route.query.length > 0 ? `The parameters are ${route.query.join(", ")}` : "This route takes none";
+      throw new Problem("bad_request", `Unknown parameter ${quoted(name)}. ${known}.`);
+    }
+    if (name in fields)
+      throw new Problem("bad_request", `The URL has the parameter "${name}" twice. Send it once.`);
+    fields[name] = INTEGER_PARAMETERS.includes(name) && /^\d{1,30}$/.test(value) ? BigInt(value) : value;
+  }
+  return fields;
+}
+
+function conditionOf({ headers }: FastifyRequest): string | undefined {
+  const { "if-match": match, "if-none-match": noneMatch } = headers;
+  if (noneMatch === undefined && !/[*,]/.test(match ?? "")) return match;
+  if (noneMatch === "*" && match === undefined) return "";
+  throw new Problem(
+    "bad_request",
+    'A write takes If-Match with one revision, or "If-None-Match: *", and not both.',
+  );
+}
+
+/** The state operations with the key in the path, and the envelope as the body. */
+export function serveRest(server: FastifyInstance, service: Service): void {
+  for (const route of REST_ROUTES) {
+    const { method, name, keyed, conditional } = route;
+    server.route({
+      method,
+      url: keyed ? `${KEYS_PATH}/*` : KEYS_PATH,
+      async handler(request, reply) {
+        const { intake, caller } = service.admit(reply);
+        const body = await intake.body(service.bodyBytesMax(name));
+        const fields = fieldsInUrl(request.url, route);
+        if (conditional) fields.if_revision = conditionOf(request);
+        if (name === "state.put") fields.state = parseEnvelope(body);
+        return answer(reply, name, await service.run(name, fields, caller));
+      },
+    });
+  }
+}

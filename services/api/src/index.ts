@@ -1,0 +1,3 @@
+export * from "./api.ts";
+export * from "./http/loopback.ts";
+export * from "./store/store.ts";

@@ -1,0 +1,40 @@
+import { type Input, KIB, type Output, Problem } from "@statekeel/schemas";
+import type { Caller } from "../store/caller.ts";
+import type { Store } from "../store/store.ts";
+import { getState } from "./state-read.ts";
+import { checkSize, deleteState, putState } from "./state-write.ts";
+
+type Op = Input<"state.batch">["ops"][number];
+type Result = Output<"state.batch">["results"][number];
+
+/** The most that a get can bring from a view. Larger envelopes are reserved one by one. */
+const GET_BYTES = 16 * KIB;
+
+/** Operations on one key run in the order given. Those on different keys run together. */
+export async function runBatch(
+  store: Store,
+  { ops }: Input<"state.batch">,
+  caller: Caller,
+): Promise<Output<"state.batch">> {
+  for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
+  await caller.reserve(GET_BYTES * ops.filter(({ op }) => op === "get").length);
+
+  const run = async (op: Op): Promise<Result> => {
+    try {
+      if (op.op === "put") return await putState(store, op, caller);
+      if (op.op === "delete") return await deleteState(store, op, caller);
+      return { ok: true, ...(await getState(store, op, caller)) };
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      return { ok: false, ...error.extra, code: error.code, detail: error.detail };
+    }
+  };
+
+  const lastOfKey = new Map<string, Promise<Result>>();
+  const results = ops.map((op) => {
+    const result = lastOfKey.get(op.key)?.then(() => run(op)) ?? run(op);
+    lastOfKey.set(op.key, result);
+    return result;
+  });
+  return { results: await Promise.all(results) };
+}

@@ -1,0 +1,167 @@
+import {
+  type Input,
+  LIVE_KEYS,
+  type Output,
+  Problem,
+  RawJson,
+  type Span,
+  type SpanBounds,
+  type StateRow,
+  type StateVersion,
+  scopeOf,
+  spansOf,
+  stateRows,
+  walkVersions,
+} from "@statekeel/schemas";
+import type { Caller } from "../store/caller.ts";
+import type { Reader } from "../store/reader.ts";
+import type { Store } from "../store/store.ts";
+import { JUST_AFTER, limitOf, type Placed, pageOf, placeOf, STEP } from "./paging.ts";
+
+const ABSENT = { state: null, revision: "" };
+
+/** The log has lost a record that a row pointed to, which a purge since the row was read explains. */
+class Erased {}
+
+/** One key's row, and the versions behind it. */
+class History {
+  constructor(
+    readonly row: StateRow,
+    private readonly reader: Reader,
+    private readonly caller: Caller,
+  ) {}
+
+  versions(mayHold: (bounds: SpanBounds) => boolean): AsyncGenerator<Span> {
+    return walkVersions(spansOf(this.row.trail), this.row.floor, mayHold, (offset) => this.#fetch(offset));
+  }
+
+  /** Null unless the record at `offset` is a put of this key, and still stands in its history. */
+  async envelopeAt(offset: number): Promise<Buffer | null> {
+    const { row } = this;
+    if (offset === row.offset && row.change !== "put") return null;
+    if (offset === row.offset && row.payload?.bytes) return row.payload.bytes;
+    if (offset < row.floor || offset > row.offset) return null;
+    const knownBytes = offset === row.offset ? (row.payload?.size ?? 0) : 0;
+    await this.caller.reserve(knownBytes);
+    const record = await this.reader.record(offset, this.caller);
+    if (!record && offset === row.offset) throw new Erased();
+    const isPut = record?.type === "StateVersion" && record.key === row.key && record.change === "put";
+    if (!isPut || !record.payload) return null;
+    await this.caller.reserve(record.payload.bytes.length - knownBytes);
+    return record.payload.bytes;
+  }
+
+  async #fetch(offset: number): Promise<StateVersion> {
+    const record = await this.reader.record(offset, this.caller);
+    if (record?.type !== "StateVersion") throw new Erased();
+    return record;
+  }
+}
+
+async function withHistory<T>(
+  store: Store,
+  key: string,
+  caller: Caller,
+  read: (history: History | null) => Promise<T>,
+): Promise<T> {
+  const { reader } = store.partition("envelopes", scopeOf(key));
+  for (let floor = -1; ; ) {
+    const row = await reader.row(stateRows.key(store.idOf(key)), caller);
+    if (row?.floor === floor)
+      throw new Problem("unavailable", "The log has lost a version of this key that nobody purged.");
+    try {
+      return await read(row && new History(row, reader, caller));
+    } catch (error) {
+      if (!(error instanceof Erased) || !row) throw error;
+      floor = row.floor;
+    }
+  }
+}
+
+export function getState(
+  store: Store,
+  { key, seq, revision }: Input<"state.get">,
+  caller: Caller,
+): Promise<Output<"state.get">> {
+  return withHistory(store, key, caller, async (history) => {
+    if (!history) return ABSENT;
+    let offset: number | undefined = history.row.offset;
+    if (revision != null) {
+      offset = store.versionOf(revision);
+    } else if (seq != null) {
+      offset = undefined;
+      for await (const version of history.versions(({ seqMin, seqMax }) => seqMin <= seq && seq <= seqMax)) {
+        if (version.change === "delete") continue;
+        offset = version.offset;
+        break;
+      }
+    }
+    if (offset === undefined) return ABSENT;
+    const envelope = await history.envelopeAt(offset);
+    return envelope ? { state: new RawJson(envelope), revision: store.revisionOf(offset) } : ABSENT;
+  });
+}
+
+export function stateHistory(
+  store: Store,
+  input: Input<"state.history">,
+  caller: Caller,
+): Promise<Output<"state.history">> {
+  const limit = limitOf(input);
+  const below = Number(placeOf("history", input, /^\d+$/) ?? Number.POSITIVE_INFINITY);
+  return withHistory(store, input.key, caller, async (history) => {
+    const found: Placed<Output<"state.history">["versions"][number]>[] = [];
+    for await (const { seq, offset, time, change } of history?.versions(({ offsetMin }) => offsetMin < below) ??
+      []) {
+      const item = {
+        seq,
+        revision: store.revisionOf(offset),
+        time: new Date(time).toISOString(),
+        deleted: change === "delete" || undefined,
+        tombstone: change === "tombstone" || undefined,
+      };
+      if (found.push({ place: String(offset), item }) > limit) break;
+    }
+    const { items, cursor } = pageOf("history", [found], limit);
+    return { versions: items, cursor };
+  });
+}
+
+export async function listState(
+  store: Store,
+  input: Input<"state.list">,
+  caller: Caller,
+): Promise<Output<"state.list">> {
+  const { prefix } = input;
+  const limit = limitOf(input);
+  const after = placeOf("keys", input);
+  if (after !== undefined && !after.startsWith(prefix)) {
+    throw new Problem("bad_request", '"cursor" is from a list with another prefix. Keep the prefix the same.');
+  }
+
+  const listPartition = async (reader: Reader): Promise<Placed<{ key: string; seq: bigint }>[]> => {
+    const end = await reader.end(caller);
+    const found: Placed<{ key: string; seq: bigint }>[] = [];
+    let from = after === undefined ? "" : after.slice(prefix.length) + JUST_AFTER;
+    while (found.length <= limit) {
+      const step = Math.min(STEP, limit + 1 - found.length);
+      const rests = await reader.members({ prefix: LIVE_KEYS + prefix, from, limit: step }, end, caller);
+      const rowKeys = rests.map((rest) => stateRows.key(store.idOf(prefix + rest)));
+      for (const row of await reader.rows(rowKeys, end, caller)) {
+        if (row?.change === "put") found.push({ place: row.key, item: { key: row.key, seq: row.seq } });
+      }
+      if (rests.length < step) break;
+      from = rests.at(-1) + JUST_AFTER;
+    }
+    return found;
+  };
+
+  const scope = scopeOf(prefix);
+  const partitions = scope === prefix ? store.partitions("envelopes") : [store.partition("envelopes", scope)];
+  const { items, cursor } = pageOf(
+    "keys",
+    await Promise.all(partitions.map(({ reader }) => listPartition(reader))),
+    limit,
+  );
+  return { keys: items, cursor };
+}

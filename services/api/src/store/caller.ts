@@ -1,0 +1,75 @@
+import type { Intake } from "@statekeel/http";
+import { BATCH_BYTES_MAX, HOLD_MS, Problem } from "@statekeel/schemas";
+
+/** One wait for a back end, as the code that does the waiting sees it. */
+export class Wait {
+  /** Why the wait goes on, for the error if it runs out. */
+  cause = "no answer came";
+  /** Set once a write has left this process. */
+  sent = false;
+  expired = false;
+
+  constructor(private readonly caller: Caller) {}
+
+  /** Nobody wants the result any more, so nothing further may be sent for it. */
+  get over(): boolean {
+    return this.expired || this.caller.hungUp;
+  }
+}
+
+/** Whoever an operation is done for: a request, or the store itself. */
+export class Caller {
+  readonly token: string = "";
+  #progressAt: number | undefined;
+  #answerRoom = BATCH_BYTES_MAX;
+
+  constructor(private readonly intake?: Intake) {}
+
+  get hungUp(): boolean {
+    return this.intake?.hungUp ?? false;
+  }
+
+  /** Makes room in memory for a large answer. */
+  reserve(bytes: number): Promise<void> | undefined {
+    if (bytes > this.#answerRoom) {
+      throw new Problem(
+        "too_large",
+        "The answer has no room for this envelope beside the others. Get it by itself.",
+      );
+    }
+    this.#answerRoom -= bytes;
+    return this.intake?.reserve(bytes);
+  }
+
+  /**
+   * Holds the caller through an outage rather than fail it fast, which would stop a fleet of agents.
+   * The hold counts from its last progress, so a long list or purge is not cut short.
+   */
+  hold<T>(work: (wait: Wait) => Promise<T>): Promise<T> {
+    const now = performance.now();
+    this.#progressAt ??= now - (this.intake?.waitedMs ?? 0);
+    const wait = new Wait(this);
+    return new Promise((resolve, reject) => {
+      const expire = (): void => {
+        wait.expired = true;
+        const fate = wait.sent ? " The write may or may not have been stored." : "";
+        reject(new Problem("unavailable", `The store cannot answer now: ${wait.cause}.${fate} Try again.`));
+      };
+      const remainingMs = Math.ceil((this.#progressAt as number) + HOLD_MS - now);
+      if (remainingMs <= 0) return expire();
+      const timer = setTimeout(expire, remainingMs);
+      work(wait).then(
+        (result) => {
+          clearTimeout(timer);
+          this.#progressAt = performance.now();
+          resolve(result);
+        },
+        (error) => {
+          clearTimeout(timer);
+          if (wait.over) expire();
+          else reject(error);
+        },
+      );
+    });
+  }
+}

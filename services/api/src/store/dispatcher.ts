@@ -1,0 +1,145 @@
+import { randomBytes } from "node:crypto";
+import { messageOf, pause } from "@statekeel/base";
+import { MIB, type Shard } from "@statekeel/schemas";
+import {
+  bytesOf,
+  type Command,
+  type Outcome,
+  type Result,
+  type Submission,
+  type WriterEndpoint,
+} from "@statekeel/writer";
+import type { Caller, Wait } from "./caller.ts";
+import type { Writers } from "./writers.ts";
+
+const SUBMIT_BYTES = 2 * MIB;
+const RETRY_MS_MAX = 50;
+/** A resent command is looked for from the last end that we heard of, so that must be recent. */
+const END_AGE_MS_MAX = 2000;
+
+const PROCESS_ID = randomBytes(9).toString("base64url");
+let commandCount = 0;
+
+interface Pending {
+  submission: Submission;
+  wait: Wait;
+  resolve(outcome: Outcome): void;
+  reject(error: Error): void;
+}
+
+interface Link {
+  writer: WriterEndpoint;
+  term: number;
+  end: number;
+  heardAt: number;
+}
+
+/** Takes one partition's commands to its writer, in batches, and sends each again until it has taken effect once. */
+export class Dispatcher {
+  #queue: Pending[] = [];
+  #link: Link | undefined;
+  /** The last term in which a command's fate was unknown. Nothing more is sent in it. */
+  #spentTerm = -1;
+  #flushing = false;
+
+  constructor(
+    private readonly shard: Shard,
+    private readonly writers: Writers,
+  ) {}
+
+  send(command: Command, caller: Caller): Promise<Outcome> {
+    const id = PROCESS_ID + (commandCount++).toString(36);
+    const submission: Submission = { id, token: caller.token, command, since: null };
+    return caller.hold(
+      (wait) => new Promise((resolve, reject) => this.#enqueue({ submission, wait, resolve, reject })),
+    );
+  }
+
+  #enqueue(pending: Pending): void {
+    this.#queue.push(pending);
+    if (this.#flushing) return;
+    this.#flushing = true;
+    // Let the requests that are already at the socket join.
+    setImmediate(() => void this.#flush());
+  }
+
+  async #flush(): Promise<void> {
+    for (let failures = 0; this.#dropAbandoned(); ) {
+      const link = this.#link;
+      const writer = this.writers.ownerOf(this.shard.index);
+      const usable = link && link.writer === writer && link.term > this.#spentTerm;
+      if (usable && performance.now() - link.heardAt < END_AGE_MS_MAX) {
+        while (this.#queue.length > 0) void this.#submit(link, this.#takeBatch());
+      } else if (!(await this.#greet(writer))) {
+        await pause(Math.min(RETRY_MS_MAX, 2 ** failures++));
+      }
+    }
+    this.#flushing = false;
+  }
+
+  /** Says whether anything is left to send. */
+  #dropAbandoned(): boolean {
+    this.#queue = this.#queue.filter(({ wait, reject }) => {
+      const { over } = wait;
+      if (over) reject(new Error("the caller has gone"));
+      return !over;
+    });
+    return this.#queue.length > 0;
+  }
+
+  async #greet(writer: WriterEndpoint | undefined): Promise<boolean> {
+    this.#link = undefined;
+    let cause = writer ? "its writer is waiting for the log or the projector" : "no writer is running";
+    try {
+      const greeting = await writer?.greet(this.shard.index, this.#spentTerm);
+      if (writer && greeting) this.#link = { writer, ...greeting, heardAt: performance.now() };
+    } catch (error) {
+      cause = messageOf(error);
+    }
+    if (!this.#link)
+      for (const { wait } of this.#queue) wait.cause = `${this.shard.name} takes no writes (${cause})`;
+    return this.#link !== undefined;
+  }
+
+  #takeBatch(): Pending[] {
+    let count = 0;
+    for (let bytes = 0; count < this.#queue.length && bytes < SUBMIT_BYTES; count++) {
+      bytes += bytesOf((this.#queue[count] as Pending).submission.command);
+    }
+    return this.#queue.splice(0, count);
+  }
+
+  async #submit(link: Link, batch: Pending[]): Promise<void> {
+    const endBefore = link.end;
+    for (const { wait } of batch) wait.sent = true;
+    let results: Result[] = [];
+    try {
+      const submissions = batch.map(({ submission }) => submission);
+      const reply = await link.writer.submit(
+        this.shard.index,
+        link.term,
+        submissions,
+        (i) => batch[i]?.wait.over ?? true,
+      );
+      results = reply.results;
+      link.end = Math.max(link.end, reply.end);
+      link.heardAt = performance.now();
+    } catch (error) {
+      for (const { wait } of batch) wait.cause = messageOf(error);
+    }
+
+    for (const [index, pending] of batch.entries()) {
+      const result = results[index] ?? { kind: "unknown" };
+      if (result.kind !== "unknown" && result.kind !== "undecided") {
+        pending.resolve(result);
+        continue;
+      }
+      if (result.kind === "unknown") {
+        pending.submission.since ??= endBefore;
+        this.#spentTerm = Math.max(this.#spentTerm, link.term);
+      }
+      if (this.#link === link) this.#link = undefined;
+      this.#enqueue(pending);
+    }
+  }
+}

@@ -1,0 +1,32 @@
+/**
+ * Gathers the keys of concurrent lookups into one query, with one query in flight. A lookup never
+ * joins a query that has begun, so its answer is always learnt after it asked.
+ */
+export class Rounds<Answer> {
+  #next: { keys: string[]; answer: Promise<Answer> } | undefined;
+  #previous: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly query: (keys: string[]) => Promise<Answer>) {}
+
+  /** `start` is where these keys begin among those of the query. */
+  join(keys: readonly string[]): { answer: Promise<Answer>; start: number } {
+    this.#next ??= this.#plan();
+    const { keys: all, answer } = this.#next;
+    const start = all.length;
+    for (const key of keys) all.push(key);
+    return { answer, start };
+  }
+
+  #plan(): { keys: string[]; answer: Promise<Answer> } {
+    const keys: string[] = [];
+    const answer = this.#previous
+      // Let the requests that are already at the socket join.
+      .then(() => new Promise(setImmediate))
+      .then(() => {
+        this.#next = undefined;
+        return this.query(keys);
+      });
+    this.#previous = answer.catch(() => {});
+    return { keys, answer };
+  }
+}

@@ -1,0 +1,79 @@
+import type { Backends, Projector } from "@statekeel/projector";
+import { type Identity, idOf, partitionOf, STREAMS, type Stream } from "@statekeel/schemas";
+import { NO_VERSION, UNKNOWN_VERSION, type WriterEndpoint } from "@statekeel/writer";
+import { Dispatcher } from "./dispatcher.ts";
+import { Reader } from "./reader.ts";
+import { Writers } from "./writers.ts";
+
+export interface Policy {
+  envelopeBytesMax: number;
+}
+
+/** The way to read and to write one partition. */
+export interface Access {
+  reader: Reader;
+  dispatcher: Dispatcher;
+}
+
+/** The store as operations see it. */
+export class Store {
+  readonly identity: Identity;
+  readonly #streams: Record<Stream, Access[]>;
+  readonly #writers: Writers;
+  /** Begins every revision, so that one from another store matches nothing here. */
+  readonly #revisionPrefix: string;
+
+  constructor(
+    { identity, log, views, roster }: Backends,
+    writer: WriterEndpoint,
+    projector: Projector,
+    readonly policy: Policy,
+  ) {
+    this.identity = identity;
+    this.#revisionPrefix = `${identity.store.slice(0, 8)}-`;
+    this.#writers = new Writers(roster, identity, writer);
+    const accessOf = (stream: Stream): Access[] =>
+      log.partitions
+        .filter(({ shard }) => shard.stream === stream)
+        .map((partition) => ({
+          reader: new Reader(partition, views.view(partition.shard), identity.store, projector),
+          dispatcher: new Dispatcher(partition.shard, this.#writers),
+        }));
+    this.#streams = Object.fromEntries(STREAMS.map((stream) => [stream, accessOf(stream)])) as Record<
+      Stream,
+      Access[]
+    >;
+  }
+
+  partitions(stream: Stream): readonly Access[] {
+    return this.#streams[stream];
+  }
+
+  /** The partition of a scope, a task or a principal. */
+  partition(stream: Stream, text: string): Access {
+    return this.#streams[stream][partitionOf(this.identity, text)] as Access;
+  }
+
+  idOf(text: string): string {
+    return idOf(this.identity, text);
+  }
+
+  /** A record's revision is its offset, which never repeats. */
+  revisionOf(version: number): string {
+    return version === NO_VERSION ? "" : this.#revisionPrefix + version.toString(36);
+  }
+
+  /** Takes a revision bare, or in quotes as `ETag` has it. */
+  versionOf(revision: string): number {
+    const bare = revision.replace(/^"(.*)"$/, "$1");
+    if (bare === "") return NO_VERSION;
+    const version = Number.parseInt(bare.slice(this.#revisionPrefix.length), 36);
+    return version >= 0 && Number.isSafeInteger(version) && this.revisionOf(version) === bare
+      ? version
+      : UNKNOWN_VERSION;
+  }
+
+  close(): void {
+    this.#writers.close();
+  }
+}

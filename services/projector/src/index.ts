@@ -1,0 +1,3 @@
+export * from "./changes.ts";
+export * from "./fold/fold.ts";
+export * from "./projector.ts";

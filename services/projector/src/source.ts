@@ -1,0 +1,103 @@
+import { Bell } from "@statekeel/base";
+import { type Partition, type RecordChunk, readRecords } from "@statekeel/log";
+import { type LogRecord, MIB } from "@statekeel/schemas";
+
+/** Keeps one step of a view, during which Redis serves nobody else, to a few milliseconds. */
+const STEP_BYTES = MIB;
+/** Beyond this, handed records are dropped, and fetched when their turn comes. */
+const HANDED_BYTES_MAX = 16 * MIB;
+/** How often an idle projector looks whether its view is still there. */
+const IDLE_MS = 1000;
+
+/** An acknowledged append. */
+export interface Appended {
+  from: number;
+  next: number;
+  records: readonly LogRecord[];
+  bytes: number;
+}
+
+/** A partition's records in order: from a writer in this process when it has them, else from the log. */
+export class Source {
+  readonly #arrived = new Bell();
+  readonly #hurried = new Bell();
+  #handed: Appended[] = [];
+  #handedBytes = 0;
+  #fed = false;
+  #knownEnd = 0;
+  #wanted = 0;
+  #ahead: { from: number; chunk: Promise<RecordChunk> } | undefined;
+
+  constructor(private readonly partition: Partition) {}
+
+  /** Null says that the writer's term is over. */
+  hand(appended: Appended | null): void {
+    this.#fed = appended !== null;
+    if (appended) {
+      this.#knownEnd = Math.max(this.#knownEnd, appended.next);
+      if (this.#handedBytes < HANDED_BYTES_MAX) {
+        this.#handed.push(appended);
+        this.#handedBytes += appended.bytes;
+      }
+      if (this.#handedBytes >= STEP_BYTES) this.#hurried.ring();
+    }
+    this.#arrived.ring();
+  }
+
+  /** Someone is waiting for the view to reach `position`. */
+  hurry(position: number): void {
+    this.#wanted = Math.max(this.#wanted, position);
+    this.#knownEnd = Math.max(this.#knownEnd, position);
+    this.#arrived.ring();
+    this.#hurried.ring();
+  }
+
+  /**
+   * The next records, or null after a while without any. While nobody waits for them, handed records
+   * gather for `lingerMs`, because one large step costs less than many small ones.
+   */
+  async next(from: number, lingerMs: number): Promise<RecordChunk | null> {
+    if (this.#fed && from >= this.#knownEnd) {
+      await this.#arrived.wait(IDLE_MS);
+      if (from >= this.#knownEnd) return null;
+    }
+    if (lingerMs > 0 && this.#wanted <= from && this.#handed[0]?.from === from && this.#handedBytes < STEP_BYTES) {
+      await this.#hurried.wait(lingerMs);
+    }
+    const chunk = this.#takeHanded(from) ?? (await this.#fetch(from));
+    return chunk.next > from ? chunk : null;
+  }
+
+  #takeHanded(from: number): RecordChunk | undefined {
+    const records: LogRecord[] = [];
+    let next = from;
+    let bytes = 0;
+    for (let first = this.#handed[0]; first && first.from <= next && bytes < STEP_BYTES; first = this.#handed[0]) {
+      this.#handed.shift();
+      this.#handedBytes -= first.bytes;
+      if (first.from < next) continue;
+      for (const record of first.records) records.push(record);
+      next = first.next;
+      bytes += first.bytes;
+    }
+    return next > from ? { records, next, end: this.#knownEnd, gaps: false } : undefined;
+  }
+
+  async #fetch(from: number): Promise<RecordChunk> {
+    const read = (at: number): Promise<RecordChunk> =>
+      readRecords(this.partition, at, { bytes: STEP_BYTES, waitMs: at < this.#knownEnd ? 0 : IDLE_MS });
+    const ahead = this.#ahead;
+    this.#ahead = undefined;
+    const chunk = await (ahead?.from === from ? ahead.chunk : read(from));
+    this.#knownEnd = Math.max(this.#knownEnd, chunk.end);
+    if (chunk.next === from && from < this.#knownEnd) {
+      throw new Error(`the log has nothing to read at offset ${from} yet`);
+    }
+    if (chunk.next < chunk.end && this.#handed[0]?.from !== chunk.next) {
+      // Far behind: fetch the next chunk while this one is folded.
+      this.#ahead = { from: chunk.next, chunk: read(chunk.next) };
+      this.#ahead.chunk.catch(() => {});
+    }
+    return chunk;
+  }
+}

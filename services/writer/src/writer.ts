@@ -1,0 +1,57 @@
+import type { Backends, Projector } from "@statekeel/projector";
+import type { Greeting, Reply, Submission, WriterEndpoint } from "./endpoint.ts";
+import { Owner } from "./owner.ts";
+
+/** Writes the partitions that the roster gives this process. */
+export class Writer implements WriterEndpoint {
+  readonly #owners = new Map<number, Owner>();
+  #stopped = false;
+
+  constructor(
+    private readonly backends: Backends,
+    private readonly projector: Projector,
+  ) {
+    backends.roster.onChange(() => void this.#rebalance());
+    void this.#rebalance();
+  }
+
+  async greet(shard: number, above: number): Promise<Greeting | null> {
+    const owner = this.#owners.get(shard);
+    if (!owner) this.backends.roster.refresh();
+    return owner?.greet(above) ?? null;
+  }
+
+  submit(
+    shard: number,
+    term: number,
+    submissions: Submission[],
+    abandoned: (index: number) => boolean,
+  ): Promise<Reply> {
+    return (
+      this.#owners.get(shard)?.submit(term, submissions, abandoned) ??
+      Promise.resolve({ results: submissions.map(() => ({ kind: "undecided" })), end: 0 })
+    );
+  }
+
+  stop(): Promise<void> {
+    this.#stopped = true;
+    return this.#rebalance();
+  }
+
+  async #rebalance(): Promise<void> {
+    const { identity, log, views, roster, logger } = this.backends;
+    const stopping: Promise<void>[] = [];
+    for (const partition of log.partitions) {
+      const { shard } = partition;
+      const owner = this.#owners.get(shard.index);
+      if (this.#stopped || !roster.owns("writer", shard.index)) {
+        if (owner) stopping.push(owner.stop());
+        this.#owners.delete(shard.index);
+      } else if (!owner) {
+        const access = { shard, view: views.view(shard), store: identity.store, projector: this.projector };
+        this.#owners.set(shard.index, new Owner(partition, access, identity, logger));
+      }
+    }
+    await Promise.all(stopping);
+  }
+}
