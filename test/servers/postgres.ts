@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { chownSync, cpSync, realpathSync } from "node:fs";
+import { chownSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { freePort, Process, removeFolder, scratchFolder } from "./process.ts";
-import { CACHE, ensure, majorOf } from "./programs.ts";
+import { ensure, majorOf } from "./programs.ts";
 
 const NOBODY = 65_534;
 
@@ -17,18 +17,12 @@ function postgresProgram(): string {
 
 /** A real PostgreSQL on loopback, tuned as a competent user would, and syncing before each answer. */
 export async function startPostgres(): Promise<{ url: string; version: string; stop(): Promise<void> }> {
-  let bin = dirname(realpathSync(postgresProgram()));
+  const bin = dirname(realpathSync(postgresProgram()));
   const folder = scratchFolder("postgres");
   const port = await freePort();
-  // It refuses to run as root, and no other user can read root's cache.
+  // It refuses to run as root.
   const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
-  if (user) {
-    chownSync(folder, NOBODY, NOBODY);
-    if (bin.startsWith(CACHE)) {
-      cpSync(dirname(bin), join(folder, "program"), { recursive: true, verbatimSymlinks: true });
-      bin = join(folder, "program/bin");
-    }
-  }
+  if (user) chownSync(folder, NOBODY, NOBODY);
   const options = { ...user, cwd: folder, env: { ...process.env, TZ: "UTC0" } };
   const data = join(folder, "data");
   execFileSync(

@@ -3,8 +3,11 @@ import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 
-/** Installed servers are kept between checkouts. */
-export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "statekeel");
+/** Installed servers are kept between checkouts. Root's are where the user that PostgreSQL runs as can read them. */
+export const CACHE =
+  process.getuid?.() === 0
+    ? "/var/cache/statekeel"
+    : join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "statekeel");
 
 export interface Program {
   name: string;

@@ -5,6 +5,7 @@ export class Http {
   constructor(
     readonly url: string,
     readonly headers = {},
+    readonly timeoutMs = 120_000,
   ) {}
 
   async send(method, path, body?, headers = {}) {
@@ -15,6 +16,7 @@ export class Http {
       method,
       path,
       body: bytes,
+      headersTimeout: this.timeoutMs,
       headers: { ...this.headers, ...headers },
     });
     const text = Buffer.from(await response.body.arrayBuffer()).toString();

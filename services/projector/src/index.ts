@@ -1,3 +1,4 @@
 export * from "./changes.ts";
 export * from "./fold/fold.ts";
 export * from "./projector.ts";
+export * from "./stepper.ts";

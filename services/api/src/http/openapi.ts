@@ -1,6 +1,7 @@
 import { JSON_TYPE } from "@statekeel/http";
 import { jsonSchemaOf, OPERATION_NAMES, OPERATIONS, type OperationName, PROBLEM_STATUS } from "@statekeel/schemas";
 import type { FastifyInstance } from "fastify";
+import type { z } from "zod";
 import { REST_ROUTES, type RestRoute } from "./rest.ts";
 
 type Schema = { properties: Record<string, object>; required?: string[] };
@@ -21,7 +22,6 @@ const PROBLEM = {
 
 function responsesOf(name: OperationName): object {
   const { output, record, refusals = [] } = OPERATIONS[name];
-  const schema = jsonSchemaOf(output, "output") as Schema;
   const problem = (description: string): object => ({
     description,
     content: { "application/problem+json": { schema: { $ref: "#/components/schemas/Problem" } } },
@@ -32,9 +32,9 @@ function responsesOf(name: OperationName): object {
       ? {
           description: `The ${record}.`,
           headers: etag,
-          content: json((schema.properties[record] as { anyOf: object[] }).anyOf[0]),
+          content: json(jsonSchemaOf((output as z.ZodObject).shape[record].unwrap(), "output")),
         }
-      : { description: "Done.", content: json(schema) },
+      : { description: "Done.", content: json(jsonSchemaOf(output, "output")) },
     ...(record && { 404: problem("The record is absent.") }),
     ...(refusals.length > 0 && { 409: problem(`Refused, and nothing stored: ${refusals.join(" or ")}.`) }),
     default: problem("Any other problem. After a 503, a write may or may not have been stored."),

@@ -13,6 +13,8 @@ import type { Caller, Wait } from "./caller.ts";
 import type { Writers } from "./writers.ts";
 
 const SUBMIT_BYTES = 2 * MIB;
+const CROWD_MIN = 8;
+const CROWD_DECAY = 0.99;
 const RETRY_MS_MAX = 50;
 /** A resent command is looked for from the last end that we heard of, so that must be recent. */
 const END_AGE_MS_MAX = 2000;
@@ -41,6 +43,10 @@ export class Dispatcher {
   /** The last term in which a command's fate was unknown. Nothing more is sent in it. */
   #spentTerm = -1;
   #flushing = false;
+  #planned = false;
+  #inFlight = 0;
+  /** About how many commands have lately been under way at once. */
+  #crowd = 0;
 
   constructor(
     private readonly shard: Shard,
@@ -57,13 +63,23 @@ export class Dispatcher {
 
   #enqueue(pending: Pending): void {
     this.#queue.push(pending);
-    if (this.#flushing) return;
-    this.#flushing = true;
+    this.#crowd = Math.max(this.#crowd, this.#inFlight + this.#queue.length);
+    // A crowd that travels as one leaves this process idle while the disk syncs. In halves, one is read
+    // and answered while the other is being stored.
+    if (this.#inFlight === 0 && this.#queue.length * 2 >= this.#crowd && this.#crowd >= CROWD_MIN)
+      void this.#flush();
+    if (this.#planned) return;
+    this.#planned = true;
     // Let the requests that are already at the socket join.
-    setImmediate(() => void this.#flush());
+    setImmediate(() => {
+      this.#planned = false;
+      void this.#flush();
+    });
   }
 
   async #flush(): Promise<void> {
+    if (this.#flushing) return;
+    this.#flushing = true;
     for (let failures = 0; this.#dropAbandoned(); ) {
       const link = this.#link;
       const writer = this.writers.ownerOf(this.shard.index);
@@ -112,6 +128,7 @@ export class Dispatcher {
   async #submit(link: Link, batch: Pending[]): Promise<void> {
     const endBefore = link.end;
     for (const { wait } of batch) wait.sent = true;
+    this.#inFlight += batch.length;
     let results: Result[] = [];
     try {
       const submissions = batch.map(({ submission }) => submission);
@@ -127,6 +144,10 @@ export class Dispatcher {
     } catch (error) {
       for (const { wait } of batch) wait.cause = messageOf(error);
     }
+    this.#inFlight -= batch.length;
+    this.#crowd *= CROWD_DECAY;
+    // The next batch should be on its way to the disk before these answers are written.
+    if (this.#inFlight > 0) await new Promise(setImmediate);
 
     for (const [index, pending] of batch.entries()) {
       const result = results[index] ?? { kind: "unknown" };

@@ -1,0 +1,63 @@
+/** One user of a system, who does one operation after another. */
+export interface User {
+  step(): Promise<unknown>;
+  /** Throws unless everything that this user had acknowledged reads back. */
+  verify(): Promise<void>;
+  close?(): void;
+}
+
+export interface Sample {
+  perSecond: number;
+  p50Ms: number;
+  p99Ms: number;
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+}
+
+export async function drive(users: User[], seconds: number): Promise<Sample> {
+  const times: number[] = [];
+  const start = performance.now();
+  const work = async (user: User) => {
+    for (let now = start; now < start + seconds * 1000; ) {
+      await user.step();
+      const before = now;
+      now = performance.now();
+      times.push(now - before);
+    }
+  };
+  await Promise.all(users.map(work));
+  const perSecond = (times.length * 1000) / (performance.now() - start);
+  times.sort((a, b) => a - b);
+  return { perSecond, p50Ms: times[times.length >> 1], p99Ms: times[Math.floor(times.length * 0.99)] };
+}
+
+export interface Pace {
+  rounds: number;
+  seconds: number;
+}
+
+/** Warms each contestant up, times them in turns so that all meet the same noise, and takes medians. */
+export async function compare(
+  contestants: Record<string, User[]>,
+  { rounds, seconds }: Pace,
+): Promise<Record<string, Sample>> {
+  const entries = Object.entries(contestants).map(([name, users]) => ({ name, users, samples: [] as Sample[] }));
+  for (let round = 0; round <= rounds; round++) {
+    for (const { users, samples } of entries) {
+      const sample = await drive(users, seconds);
+      if (round > 0) samples.push(sample);
+    }
+  }
+  for (const user of entries.flatMap(({ users }) => users)) {
+    await user.verify();
+    user.close?.();
+  }
+  const summary = (samples: Sample[]): Sample => ({
+    perSecond: median(samples.map(({ perSecond }) => perSecond)),
+    p50Ms: median(samples.map(({ p50Ms }) => p50Ms)),
+    p99Ms: median(samples.map(({ p99Ms }) => p99Ms)),
+  });
+  return Object.fromEntries(entries.map(({ name, samples }) => [name, summary(samples)]));
+}

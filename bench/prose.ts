@@ -1,0 +1,28 @@
+/** Seeded text that compresses as prose does: a few thousand words, with Zipf's frequencies. */
+
+let seed = 20_240_229;
+function random(): number {
+  seed = (Math.imul(seed, 1_664_525) + 1_013_904_223) >>> 0;
+  return seed / 2 ** 32;
+}
+
+const LETTERS = "eeeeeetttttaaaaooooiiiinnnnsssshhhrrrddllcumwfgypbvk";
+const WORDS = Array.from({ length: 4000 }, (_, rank) =>
+  Array.from(
+    { length: 2 + Math.floor(Math.log2(rank + 1) / 2 + random() * 2) },
+    () => LETTERS[Math.floor(random() * LETTERS.length)],
+  ).join(""),
+);
+
+const TEXT = Array.from({ length: 1_800_000 }, () => WORDS[Math.floor(WORDS.length ** random()) - 1]).join(" ");
+
+export function prose(bytes: number): string {
+  const start = Math.floor(random() * (TEXT.length - bytes));
+  return TEXT.slice(start, start + bytes);
+}
+
+/** An envelope as agentd writes them, of about this size. */
+export function envelope(seq: number, bytes: number): string {
+  const text = prose(Math.max(0, bytes - 100));
+  return `{"id":"demo","instance":"a1","kind":"run","seq":${seq},"state":{"step":${seq},"notes":"${text}"},"ts":1787000000000}`;
+}
