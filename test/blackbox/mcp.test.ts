@@ -72,6 +72,7 @@ test("faults of protocol are JSON-RPC errors", async () => {
     [rpc(http, STATELESS, "tools/call", '"name":"state.list"'), 400, -32020],
     [rpc(http, HANDSHAKE, "tools/list", "", { "mcp-protocol-version": STATELESS }), 400, -32602],
     [callTool(http, STATELESS, "constructor", {}), 200, -32602],
+    [rpc(http, HANDSHAKE, "tools/call", '"name":{"toString":1}'), 200, -32602],
   ];
   for (const [pending, status, code] of cases) {
     const answer = await pending;

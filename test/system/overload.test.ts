@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { until } from "../servers/process.ts";
@@ -38,4 +39,35 @@ test("while the budget is spent a caller waits and then gets a 429, and it is se
   hoarders[0].destroy();
   expect((await waiting).status).toBe(200);
   expect((await http.ok("state.history", { key: "k" })).versions).toHaveLength(1);
+});
+
+test("dropped pipelines and paused uploads of unstated length leave room for others", async () => {
+  const { http, servers } = await deploy(EMBEDDED);
+  const state = "x".repeat(7e6);
+  await http.put("k", 1, state);
+  const open = (text) => {
+    const socket = connect(servers[0].port, "127.0.0.1");
+    socket.write(text);
+    onTestFinished(() => void socket.destroy());
+    return socket;
+  };
+  for (const _ of range(4)) {
+    const socket = open("GET /v1/kv/k HTTP/1.1\r\nhost: localhost\r\n\r\n".repeat(8));
+    await once(socket, "readable");
+    socket.destroy();
+  }
+  const chunk = `8000\r\n${" ".repeat(0x8000)}\r\n`;
+  for (const _ of range(3))
+    open(`POST /mcp HTTP/1.1\r\nhost: localhost\r\ntransfer-encoding: chunked\r\n\r\n${chunk}`);
+  for (const _ of range(3)) expect((await http.stateOf("k")) === state).toBe(true);
+  expect((await http.call("state.batch", `{"ops":[]}${" ".repeat(60e6)}`)).status).toBe(200);
+});
+
+test("batches that together outgrow the budget all finish", async () => {
+  const { http } = await deploy(EMBEDDED);
+  await http.put("k", 1, "x".repeat(1e6));
+  await http.put("k", 2);
+  const ops = range(1000).map((n) => ({ op: "get", key: "k", seq: n < 10 ? 1 : 2 }));
+  const batches = await Promise.all(range(9).map(() => http.ok("state.batch", { ops })));
+  expect(batches.flatMap(({ results }) => results.filter(({ ok }) => !ok))).toEqual([]);
 });

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
 import { HOLD_MS, KIB, Problem } from "@statekeel/schemas";
 import type { Budget } from "./budget.ts";
 
@@ -9,21 +10,40 @@ const tooLarge = (bytesMax: number): Problem =>
   new Problem("too_large", `The body is larger than the limit of ${bytesMax} bytes. Send less at a time.`);
 const cutOff = (): Problem => new Problem("bad_request", "The connection closed before the body was complete.");
 
+/** Node tells a pipelined response nothing when its socket closes before its turn. */
+const pipelined = new WeakMap<Socket, Set<() => void>>();
+
+function onClose(request: IncomingMessage, response: ServerResponse, close: () => void): void {
+  response.on("close", close);
+  if (response.socket) return;
+  const { socket } = request;
+  const closers = pipelined.get(socket) ?? new Set();
+  if (!pipelined.has(socket)) {
+    pipelined.set(socket, closers);
+    socket.once("close", () => {
+      for (const closer of closers) closer();
+    });
+  }
+  closers.add(close);
+  response.on("close", () => closers.delete(close));
+}
+
 /** One request's share of the budget, from its first byte in to its last byte out. */
 export class Intake {
   /** How long the request has waited for room. */
   waitedMs = 0;
-  #held = 0;
-  #closed = false;
+  held = 0;
+  #closed: boolean;
 
   constructor(
     private readonly request: IncomingMessage,
     response: ServerResponse,
     private readonly budget: Budget,
   ) {
-    response.on("close", () => {
+    this.#closed = request.socket.destroyed;
+    onClose(request, response, () => {
       this.#closed = true;
-      budget.give(this.#held);
+      this.release(this.held);
     });
   }
 
@@ -33,14 +53,19 @@ export class Intake {
 
   /** Makes room for `bytes` more. Returns nothing when there is room at once. */
   reserve(bytes: number): Promise<void> | undefined {
-    const wanted = Math.max(0, Math.min(bytes, this.budget.bytes - this.#held));
-    const waiting = this.budget.take(wanted, Math.max(0, HOLD_MS - this.waitedMs), this.#held > 0);
-    if (!waiting) return this.#keep(wanted);
+    const waiting = this.budget.take(this, bytes, HOLD_MS);
+    if (!waiting) return this.#keep(bytes);
     const since = performance.now();
     return waiting.then(() => {
       this.waitedMs += performance.now() - since;
-      this.#keep(wanted);
+      this.#keep(bytes);
     });
+  }
+
+  release(bytes: number): void {
+    const released = Math.min(bytes, this.held);
+    this.held -= released;
+    this.budget.give(this, released);
   }
 
   /** Reads the body once there is room for it. Until then, TCP holds the sender back. */
@@ -52,8 +77,8 @@ export class Intake {
   }
 
   #keep(bytes: number): undefined {
-    if (this.#closed) this.budget.give(bytes);
-    else this.#held += bytes;
+    this.held += bytes;
+    if (this.#closed) this.release(bytes);
   }
 
   #read(bytesMax: number): Promise<Buffer> {
@@ -62,7 +87,7 @@ export class Intake {
       if (request.destroyed) return reject(cutOff());
       let chunks: Buffer[] = [];
       let size = 0;
-      let room = this.#held;
+      let room = this.held;
       const fail = (problem: unknown): void => {
         request.off("data", take);
         chunks = [];
@@ -74,9 +99,9 @@ export class Intake {
         if (size > bytesMax) {
           fail(tooLarge(bytesMax));
         } else if (size > room) {
-          // A body of unstated length has outgrown the first guess.
-          room = bytesMax;
-          const waiting = this.reserve(bytesMax);
+          // A body of unstated length has outgrown its room.
+          const waiting = this.reserve(2 * size - room);
+          room = 2 * size;
           if (waiting) request.pause();
           waiting?.then(() => request.resume(), fail);
         }

@@ -40,8 +40,9 @@ export function listTools(): Fields {
 /** A refusal is an ordinary result. Every other problem is thrown, and never becomes `isError`. */
 export async function callTool(service: Service, params: Fields, caller: Caller): Promise<Fields> {
   const name = params.name as OperationName;
-  if (typeof name !== "string" || !Object.hasOwn(OPERATIONS, name)) {
-    throw new RpcError(200, INVALID_PARAMS, `There is no tool ${quoted(String(name))}. Ask tools/list.`);
+  if (typeof name !== "string") throw new RpcError(200, INVALID_PARAMS, '"params.name" must be a string.');
+  if (!Object.hasOwn(OPERATIONS, name)) {
+    throw new RpcError(200, INVALID_PARAMS, `There is no tool ${quoted(name)}. Ask tools/list.`);
   }
   let body = params.arguments ?? {};
   if (isObject(body) && "_meta" in body) {

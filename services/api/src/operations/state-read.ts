@@ -1,6 +1,8 @@
 import {
+  ENVELOPE_BYTES_DEFAULT,
   type Input,
   LIVE_KEYS,
+  MIB,
   type Output,
   Problem,
   RawJson,
@@ -41,18 +43,22 @@ class History {
     if (offset === row.offset && row.change !== "put") return null;
     if (offset === row.offset && row.payload?.bytes) return row.payload.bytes;
     if (offset < row.floor || offset > row.offset) return null;
-    const knownBytes = offset === row.offset ? (row.payload?.size ?? 0) : 0;
-    await this.caller.reserve(knownBytes);
-    const record = await this.reader.record(offset, this.caller);
-    if (!record && offset === row.offset) throw new Erased();
-    const isPut = record?.type === "StateVersion" && record.key === row.key && record.change === "put";
-    if (!isPut || !record.payload) return null;
-    await this.caller.reserve(record.payload.bytes.length - knownBytes);
-    return record.payload.bytes;
+    const read = async (): Promise<Buffer | null> => {
+      const record = await this.reader.record(offset, this.caller);
+      if (!record && offset === row.offset) throw new Erased();
+      const isPut = record?.type === "StateVersion" && record.key === row.key && record.change === "put";
+      return isPut ? (record.payload?.bytes ?? null) : null;
+    };
+    const bytesMax = offset === row.offset ? (row.payload?.size ?? 0) : ENVELOPE_BYTES_DEFAULT;
+    return this.caller.fetch(bytesMax, read, (envelope) => envelope?.length ?? 0);
   }
 
   async #fetch(offset: number): Promise<StateVersion> {
-    const record = await this.reader.record(offset, this.caller);
+    const record = await this.caller.fetch(
+      MIB,
+      () => this.reader.record(offset, this.caller),
+      () => 0,
+    );
     if (record?.type !== "StateVersion") throw new Erased();
     return record;
   }

@@ -22,6 +22,7 @@ export class Caller {
   readonly token: string = "";
   #progressAt: number | undefined;
   #answerRoom = BATCH_BYTES_MAX;
+  #fetching: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly intake?: Intake) {}
 
@@ -29,16 +30,33 @@ export class Caller {
     return this.intake?.hungUp ?? false;
   }
 
-  /** Makes room in memory for a large answer. */
+  /** Makes room in memory for a part of the answer. */
   reserve(bytes: number): Promise<void> | undefined {
-    if (bytes > this.#answerRoom) {
-      throw new Problem(
-        "too_large",
-        "The answer has no room for this envelope beside the others. Get it by itself.",
-      );
-    }
+    this.#checkRoom(bytes);
     this.#answerRoom -= bytes;
     return this.intake?.reserve(bytes);
+  }
+
+  /**
+   * Fetches from the log, where a record's size shows only once it is in memory. So a caller's fetches
+   * take turns, each with room for `bytesMax`, and keep room for what `keptBytes` says of the result.
+   */
+  fetch<T>(bytesMax: number, work: () => Promise<T>, keptBytes: (result: T) => number): Promise<T> {
+    const fetched = this.#fetching.then(async () => {
+      this.#checkRoom(1);
+      await this.intake?.reserve(bytesMax);
+      const result = await work().finally(() => this.intake?.release(bytesMax));
+      await this.reserve(keptBytes(result));
+      return result;
+    });
+    this.#fetching = fetched.catch(() => {});
+    return fetched;
+  }
+
+  #checkRoom(bytes: number): void {
+    if (bytes <= this.#answerRoom) return;
+    this.#answerRoom = 0;
+    throw new Problem("too_large", "The answer has no room for this beside the rest. Ask for less at a time.");
   }
 
   /**
