@@ -23,6 +23,7 @@ export const BIGINT = { type: "long", bigint: true } as const;
 export function avroCompiler(shared: readonly object[]): (schema: object | string) => AvroType {
   const options = {
     registry: {},
+    omitRecordMethods: true,
     typeHook: (schema: unknown): AvroType | undefined =>
       (schema as { bigint?: boolean }).bigint ? bigintLong : undefined,
   };

@@ -1,23 +1,36 @@
 import { present } from "@statekeel/base";
+import CallMade from "../avro/CallMade.avsc";
+import EventVersion from "../avro/EventVersion.avsc";
 import Genesis from "../avro/Genesis.avsc";
 import Head from "../avro/Head.avsc";
+import Hole from "../avro/Hole.avsc";
+import Link from "../avro/Link.avsc";
 import Payload from "../avro/Payload.avsc";
+import Purged from "../avro/Purged.avsc";
 import released from "../avro/released.json" with { type: "json" };
 import Span from "../avro/Span.avsc";
 import StateVersion from "../avro/StateVersion.avsc";
+import Swept from "../avro/Swept.avsc";
+import Task from "../avro/Task.avsc";
+import TaskVersion from "../avro/TaskVersion.avsc";
 import Term from "../avro/Term.avsc";
 import Unchanged from "../avro/Unchanged.avsc";
 import { type AvroType, avroCompiler, encodeAvro, singleObjectHeader } from "./avro.ts";
 import type { LogRecord } from "./records.ts";
 
 /** Compiles a schema that may use the types which records share. */
-export const compileAvro = avroCompiler([Head, Span, Payload]);
+export const compileAvro = avroCompiler([Head, Span, Payload, Task, Hole, Link]);
 
 export const RECORD_TYPES: Record<LogRecord["type"], AvroType> = {
   Genesis: compileAvro(Genesis),
   Term: compileAvro(Term),
   StateVersion: compileAvro(StateVersion),
   Unchanged: compileAvro(Unchanged),
+  TaskVersion: compileAvro(TaskVersion),
+  EventVersion: compileAvro(EventVersion),
+  CallMade: compileAvro(CallMade),
+  Purged: compileAvro(Purged),
+  Swept: compileAvro(Swept),
 };
 
 const HEADER_BYTES = 10;

@@ -38,7 +38,7 @@ export const ID_LENGTH = 22;
 
 /** Names a key, a task or a principal without holding its text. Part of the stored format. */
 export function idOf(identity: Identity, text: string): string {
-  return hash("sha256", identity.salt + text, "base64url").slice(0, ID_LENGTH);
+  return shortHash(identity.salt + text);
 }
 
 /** Part of the stored format: another function would look for records in the wrong partition. */
@@ -50,4 +50,14 @@ export function partitionOf(identity: Identity, text: string): number {
 export function scopeOf(key: string): string {
   const second = key.indexOf("/", key.indexOf("/") + 1);
   return second < 0 ? key : key.slice(0, second);
+}
+
+/** The third segment of a key, if it has one. */
+export function kindOf(key: string): string | undefined {
+  return key.split("/", 3)[2];
+}
+
+/** A short, fixed-length stand-in for text. */
+export function shortHash(text: string): string {
+  return hash("sha256", text, "base64url").slice(0, ID_LENGTH);
 }

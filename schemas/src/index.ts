@@ -1,3 +1,5 @@
+export * from "./chain/digest.ts";
+export * from "./chain/verify.ts";
 export { decodeRecord, encodeRecord } from "./codec.ts";
 export * from "./identity.ts";
 export * from "./json/parse.ts";
@@ -7,7 +9,11 @@ export * from "./operations/operation.ts";
 export * from "./operations/table.ts";
 export * from "./problem.ts";
 export * from "./records.ts";
+export * from "./rows/calls.ts";
+export * from "./rows/chain.ts";
 export * from "./rows/payload.ts";
+export * from "./rows/purges.ts";
 export * from "./rows/state.ts";
 export * from "./rows/table.ts";
+export * from "./rows/tasks.ts";
 export * from "./rows/trail.ts";

@@ -17,3 +17,8 @@ export const BATCH_BYTES_MAX = 64 * MIB;
 
 /** How long the API holds a request through a failover or an overload. Under agentd's 10 s timeout. */
 export const HOLD_MS = 8000;
+
+/** For a reason or a callback address, which name nothing and so need no index. */
+export const FREE_TEXT_BYTES_MAX = 16 * KIB;
+/** A list without a limit is built in memory. */
+export const ANSWER_BYTES_MAX = 256 * MIB;

@@ -73,4 +73,144 @@ export interface Unchanged {
   version: number;
 }
 
-export type LogRecord = Genesis | Term | StateVersion | Unchanged;
+export interface Task {
+  task_id: string;
+  context_id: string;
+  principal: string;
+  direction: string;
+  state: string;
+  agent_id: string;
+  artifact_cursor: bigint;
+  push_callback: string;
+  created_at: bigint;
+  updated_at: bigint;
+}
+
+export interface TaskVersion {
+  type: "TaskVersion";
+  head: Head;
+  id: string;
+  floor: number;
+  owner: string;
+  previous: number;
+  task: Task;
+  document: Payload | null;
+}
+
+export interface TaskEvent {
+  task_id: string;
+  seq: bigint;
+  ts: bigint;
+  kind: string;
+  context_id: string;
+  principal: string;
+  agent_id: string;
+  state: string;
+  request_id: string;
+  prev_hash: string;
+  hash: string;
+  digest_version: bigint | null;
+}
+
+export interface EventVersion {
+  type: "EventVersion";
+  head: Head;
+  id: string;
+  floor: number;
+  owner: string;
+  since: number;
+  event: TaskEvent;
+}
+
+export interface Call {
+  principal: string;
+  seq: bigint;
+  ts: bigint;
+  server: string;
+  tool: string;
+  outcome: string;
+  reason: string;
+  tool_digest: string;
+  pin_generation: bigint;
+  request_id: string;
+  prev_hash: string;
+  hash: string;
+}
+
+export interface CallMade {
+  type: "CallMade";
+  head: Head;
+  id: string;
+  claimsRequest: boolean;
+  call: Call;
+  version: 0;
+  expires_at: null;
+}
+
+export interface Flaw {
+  seq: bigint;
+  kind: "sequence_break" | "link_mismatch" | "digest_mismatch";
+}
+
+export interface Hole {
+  from: bigint;
+  to: bigint;
+  prev_hash: string;
+  hash: string;
+  flaw: Flaw | null;
+}
+
+export interface Link {
+  seq: bigint;
+  hash: string;
+}
+
+export interface Purge {
+  id: string;
+  kind: "state" | "history" | "tasks" | "calls";
+  time: number;
+  before: bigint | null;
+  retention: boolean;
+}
+
+export interface KeyVictim {
+  id: string;
+  bound: number;
+}
+
+export interface TaskVictim {
+  id: string;
+  chunks: string[];
+}
+
+export type ChainKind = "events" | "calls";
+
+export interface ChainVictim {
+  id: string;
+  of: ChainKind;
+  head: Link;
+  chunk: string;
+  slots: number;
+  holes: Hole[];
+}
+
+export interface Purged {
+  type: "Purged";
+  head: Head;
+  purge: Purge | null;
+  count: number;
+  orphans: number;
+  keys: KeyVictim[];
+  tasks: TaskVictim[];
+  chains: ChainVictim[];
+}
+
+export interface Swept {
+  type: "Swept";
+  head: Head;
+  upTo: number;
+  cleaned: boolean;
+}
+
+export type LogRecord =
+  Genesis | Term | StateVersion | Unchanged | TaskVersion | EventVersion | CallMade | Purged | Swept;

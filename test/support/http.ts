@@ -63,3 +63,13 @@ export class Http {
 }
 
 export const range = (count: number, from = 0) => Array.from({ length: count }, (_, index) => from + index);
+
+/** Runs `work` on each item, `width` at a time. */
+export async function inParallel<T>(items: T[], work: (item: T) => Promise<unknown>, width = 32): Promise<void> {
+  const queue = items.values();
+  await Promise.all(
+    range(width).map(async () => {
+      for (const item of queue) await work(item);
+    }),
+  );
+}

@@ -23,6 +23,9 @@ test.each([
   [[...REAL, "--data", "x"], {}, /cannot go with --kafka/],
   [[...REAL, "--namespace", "a{b}"], {}, /letters, digits/],
   [[...REAL, "--role", "reader"], {}, /one of api, writer, projector/],
+  [["--retain-tasks", "30"], {}, /with a unit/],
+  [["--erase-within", "0s"], {}, /a second or more/],
+  [[], { STATEKEEL_RETAIN_HISTORY: "run=1d,run=2d" }, /two rules for the same keys/],
   [["--role", "api"], {}, /--role needs --kafka/],
   [["--host", "0.0.0.0"], {}, /not loopback/],
 ])("settings are checked at start: %j %j", async (flags, env, cause) => {

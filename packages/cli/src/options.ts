@@ -1,5 +1,16 @@
 import { type Command, Option } from "commander";
-import { brokers, httpOrigin, integerFrom, namespace, oneOf, several, yesOrNo } from "./values.ts";
+import {
+  brokers,
+  duration,
+  historyRule,
+  httpOrigin,
+  integerFrom,
+  keyKind,
+  namespace,
+  oneOf,
+  several,
+  yesOrNo,
+} from "./values.ts";
 
 /** Every flag has a variable: `--log-level` is `STATEKEEL_LOG_LEVEL`. An empty variable counts as unset. */
 export function flag<T>(flags: string, description: string, parse?: (text: string, before: T) => T): Option {
@@ -59,6 +70,11 @@ export interface ServeOptions extends StoreOptions {
   host: string;
   role?: ("api" | "writer" | "projector")[];
   advertise?: string;
+  latestOnly?: string[];
+  retainHistory?: { kind: string | undefined; ageMs: number }[];
+  retainTasks?: number;
+  retainCalls?: number;
+  eraseWithin: number;
 }
 
 export function addServeOptions(command: Command): Command {
@@ -71,6 +87,18 @@ export function addServeOptions(command: Command): Command {
       several(oneOf(["api", "writer", "projector"])),
     ),
     flag("--advertise <url>", "where other processes reach this one (default: its host and port)", httpOrigin),
+    flag(
+      "--retain-history <[kind=]age>",
+      "purge versions superseded, and keys deleted, this long ago (repeatable)",
+      several(historyRule),
+    ),
+    flag("--retain-tasks <age>", "purge terminal tasks last updated this long ago, such as 30d", duration),
+    flag("--retain-calls <age>", "purge tool calls made this long ago, such as 365d", duration),
+    flag("--latest-only <kind>", "keys of this kind keep no history (repeatable; default: cred)", several(keyKind)),
+    flag("--erase-within <time>", "how soon purged bytes should leave the disks", duration).default(
+      86_400_000,
+      "24h",
+    ),
   ]);
   return addStoreOptions(command);
 }

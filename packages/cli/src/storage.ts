@@ -54,7 +54,12 @@ async function checkViews(log: Log, views: Views): Promise<void> {
 }
 
 /** Opens the log and the views, waiting for servers that are not up yet. */
-export async function openStorage(options: StoreOptions, logger: Logger, signal: AbortSignal): Promise<Storage> {
+export async function openStorage(
+  options: StoreOptions,
+  logger: Logger,
+  signal: AbortSignal,
+  eraseWithinMs?: number,
+): Promise<Storage> {
   const closers: (() => unknown)[] = [];
   const close = async (): Promise<void> => {
     for (const closer of closers.splice(0).reverse()) await closer();
@@ -73,9 +78,9 @@ export async function openStorage(options: StoreOptions, logger: Logger, signal:
       const { kafka: brokers, redis: url, namespace = "statekeel", partitions, kafkaFlush: flush } = options;
       const appendBytesMin = (options.maxEnvelopeBytes ?? ENVELOPE_BYTES_DEFAULT) + WRAPPING_BYTES;
       [log, views] = await Promise.all([
-        persist("reach Kafka", () => openKafkaLog({ brokers, namespace, partitions, flush, appendBytesMin })).then(
-          closing,
-        ),
+        persist("reach Kafka", () =>
+          openKafkaLog({ brokers, namespace, partitions, flush, appendBytesMin, eraseWithinMs }),
+        ).then(closing),
         persist("reach Redis", () => openRedisViews({ url, namespace })).then(closing),
       ]);
     } else {

@@ -54,3 +54,25 @@ export function httpOrigin(text: string): string {
   if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`) return url.origin;
   throw new InvalidArgumentError("It must be a URL with no path, such as http://10.0.0.7:8080.");
 }
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+/** In milliseconds. */
+export function duration(text: string): number {
+  const [, amount, unit = ""] = /^(\d{1,6}(?:\.\d+)?)([smhdw])$/.exec(text) ?? [];
+  const ms = Math.round(Number(amount) * (UNIT_MS[unit] ?? Number.NaN));
+  if (ms >= 1000) return ms;
+  throw new InvalidArgumentError(
+    "It must be a second or more, with a unit of s, m (minutes), h, d or w, such as 90d.",
+  );
+}
+
+export function keyKind(text: string): string {
+  if (/^[^/=]+$/.test(text)) return text;
+  throw new InvalidArgumentError("A kind is the third segment of a key, such as manifest.");
+}
+
+export function historyRule(text: string): { kind: string | undefined; ageMs: number } {
+  const at = text.lastIndexOf("=");
+  return { kind: at < 0 ? undefined : keyKind(text.slice(0, at)), ageMs: duration(text.slice(at + 1)) };
+}

@@ -5,6 +5,7 @@ import { BATCH_BYTES_MAX, type Shard, shardsOf } from "@statekeel/schemas";
 import { refuseOtherPartitionCount } from "./founding.ts";
 import type { Chunk, Entry, Log, Partition, ReadOptions, StoredEntry } from "./port.ts";
 import { decodeBatches, encodeBatch } from "./record-batch.ts";
+import { entriesBetween } from "./records.ts";
 
 /** The file maps (shard index, offset after the batch) to a record batch, and this key to the partition count. */
 const PARTITIONS_KEY = Buffer.from([0xff, 0xff]);
@@ -19,6 +20,7 @@ function batchKey(shard: Shard, next: number): Buffer {
 
 class EmbeddedPartition implements Partition {
   readonly appendBytesMax = 2 * BATCH_BYTES_MAX;
+  readonly cleanAfterMs = 0;
   readonly #grew = new Bell();
   #end = 0;
   #appending: Promise<unknown> = Promise.resolve();
@@ -61,6 +63,25 @@ class EmbeddedPartition implements Partition {
 
   async end(): Promise<number> {
     return this.#end;
+  }
+
+  async clean(): Promise<void> {
+    const end = this.#end;
+    const forgotten = new Set<string>();
+    for await (const entries of entriesBetween(this, 0, end)) {
+      for (const { key, value } of entries) if (!value) forgotten.add(key.toString("latin1"));
+      await new Promise(setImmediate);
+    }
+    if (forgotten.size === 0) return;
+    await this.file.rewrite((key, batch) => {
+      // The newest batch stays, because its key is the partition's end.
+      if (key.readUInt16BE() !== this.shard.index || key.readUIntBE(2, 6) >= end) return batch;
+      const { entries, next } = decodeBatches(batch, 0);
+      const kept = entries.filter((entry) => !forgotten.has(entry.key.toString("latin1")));
+      if (kept.length === entries.length) return batch;
+      const offsets = kept.map(({ offset }) => offset);
+      return kept.length > 0 ? encodeBatch(kept, { base: offsets[0], sparse: { offsets, next } }) : null;
+    });
   }
 }
 

@@ -40,6 +40,10 @@ export interface Partition {
   read(from: number, options: ReadOptions): Promise<Chunk>;
   /** An offset above every entry that was acknowledged, to anyone, before this call. */
   end(): Promise<number>;
+  /** How long after tombstones `clean` is due. */
+  readonly cleanAfterMs: number;
+  /** With one more append after it, makes the entries that have tombstones leave the disks. */
+  clean(): Promise<void>;
 }
 
 /** Covers an entry's key and framing, and its share of the append's. */

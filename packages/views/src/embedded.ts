@@ -38,6 +38,17 @@ class EmbeddedView implements View {
     return { stamp: this.#stamp(), values };
   }
 
+  async *rows(): AsyncIterable<[string, Buffer][]> {
+    const lead = this.#key(ROW);
+    for (let start = lead; ; ) {
+      const entries = Array.from(this.file.entries({ start, end: this.#key(MEMBER), limit: 500 }));
+      const last = entries.at(-1);
+      if (!last) return;
+      yield entries.map(({ key, value }) => [key.toString("utf8", lead.length), value]);
+      start = Buffer.concat([last.key, Buffer.of(0)]);
+    }
+  }
+
   /** The folder's lock leaves one projector, which makes one step at a time, so nothing comes between check and write. */
   async step(from: string, to: string, { rows, added, removed }: Changes): Promise<boolean> {
     if (this.#stamp() !== from) return false;
@@ -54,6 +65,10 @@ class EmbeddedView implements View {
     if (this.#stamp() !== from) return;
     const keys = this.file.keys({ start: this.#key(STAMP), end: this.#key(BEYOND) });
     await this.file.write(Array.from(keys, (key): Write => [key, null]));
+  }
+
+  clean(): Promise<void> {
+    return this.file.rewrite();
   }
 
   #key(kind: string, rest = ""): Buffer {

@@ -31,10 +31,14 @@ export interface Stamped<T> {
 export interface View {
   get(keys: readonly string[]): Promise<Stamped<Buffer | null>>;
   scan(ranges: readonly Range[]): Promise<Stamped<string[] | number>>;
+  /** Every row, a few at a time and in no order. Not atomic: a row that changes meanwhile may be missed or repeated. */
+  rows(): AsyncIterable<[key: string, value: Buffer][]>;
   /** Applies the changes and sets the stamp to `to`, only if the stamp is `from`. */
   step(from: string, to: string, changes: Changes): Promise<boolean>;
   /** Empties the view, only if the stamp is `from`. */
   clear(from: string): Promise<void>;
+  /** Makes what steps have removed leave the disks too. */
+  clean(): Promise<void>;
 }
 
 export interface Views {

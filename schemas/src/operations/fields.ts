@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { RawEnvelope } from "../json/parse.ts";
-import { IDENTIFIER_BYTES_MAX, INTEGER_MAX, PAGE_MAX } from "../limits.ts";
+import { FREE_TEXT_BYTES_MAX, IDENTIFIER_BYTES_MAX, INTEGER_MAX, PAGE_MAX } from "../limits.ts";
 
 /** The kinds of field that operations are made of. Messages complete the sentence `"field" …`. */
 
@@ -49,3 +49,20 @@ export const page = {
 export const nextCursor = z.string().optional().describe("Present only when more follow.");
 
 export const ok = z.literal(true);
+
+/** Fields of tasks, events and calls that may be left out. */
+export const label = text().default("");
+export const freeText = text(FREE_TEXT_BYTES_MAX).default("");
+export const amount = integer()
+  .optional()
+  .transform((value) => value ?? 0n)
+  .pipe(integer());
+export const seconds = amount.describe("Unix seconds.");
+
+export const verdict = z.object({
+  ok: flag,
+  count: integer().describe("How many stored records were checked and found sound."),
+  purged: integer().optional().describe("How many purged records were passed on the way."),
+  seq: integer().optional().describe("Where the first break is."),
+  kind: z.enum(["sequence_break", "link_mismatch", "digest_mismatch"]).optional(),
+});

@@ -27,6 +27,8 @@ export interface Table<Row> {
   decode(bytes: Buffer): Row;
   /** The row's entries in the view's ordered index. Folds set rows, and the index follows. */
   members?(row: Row, id: string): string[];
+  /** Whether the row's key is itself in the index, so that rows can be found in order. */
+  listed?: boolean;
   /** Roughly how many bytes of memory the row holds beyond a small fixed part. */
   weight(row: Row): number;
 }
@@ -36,7 +38,7 @@ const tables = new Map<string, Table<never>>();
 export function defineTable<Row>(
   letter: string,
   fields: Record<keyof Row, unknown>,
-  traits: Partial<Pick<Table<Row>, "members" | "weight">> = {},
+  traits: Partial<Pick<Table<Row>, "members" | "listed" | "weight">> = {},
 ): Table<Row> {
   if (tables.has(letter)) throw new Error(`bug: two tables use the letter ${letter}`);
   const type = compileAvro(recordSchema(fields));
@@ -65,3 +67,14 @@ export function decodeRow<Row>(key: RowKey<Row>, bytes: Buffer | null | undefine
 
 /** The newest time in the partition, from which a new writer's clock goes on. */
 export const CLOCK = defineTable<{ time: number }>("@", { time: "long" }).key("");
+
+/** Text that sorts as the integer does: its number of hex digits, then those. */
+export function sortable(integer: bigint | number): string {
+  const digits = integer.toString(16);
+  return String.fromCharCode(0x40 + digits.length) + digits;
+}
+
+/** What follows the `sortable` integer at the start of `text`. */
+export function afterSortable(text: string): string {
+  return text.slice(text.charCodeAt(0) - 0x40 + 1);
+}

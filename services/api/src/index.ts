@@ -1,3 +1,4 @@
 export * from "./api.ts";
 export * from "./http/loopback.ts";
+export * from "./purges/retention.ts";
 export * from "./store/store.ts";

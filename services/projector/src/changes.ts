@@ -1,5 +1,5 @@
 import { CLOCK, type LogRecord, type MutableRows, type RowKey, tableOf } from "@statekeel/schemas";
-import type { Changes } from "@statekeel/views";
+import type { Changes, RowCache } from "@statekeel/views";
 import { fold, rowsToFold } from "./fold/fold.ts";
 
 /** The rows that must be loaded before `changesOf`. */
@@ -8,12 +8,12 @@ export function rowsToChange(records: readonly LogRecord[]): RowKey[] {
 }
 
 /** Folds the records into `rows`, and returns the net change. A row written many times is encoded once. */
-export function changesOf(records: readonly LogRecord[], rows: MutableRows): Changes {
+export function changesOf(records: readonly LogRecord[], rows: RowCache): Changes {
   const before = new Map<RowKey, unknown>();
   const draft: MutableRows = {
     get: (key) => rows.get(key),
     set(key, row) {
-      if (!before.has(key)) before.set(key, tableOf(key).members ? rows.get(key) : null);
+      if (!before.has(key)) before.set(key, tableOf(key).members ? rows.get(key) : rows.peek(key));
       rows.set(key, row);
     },
   };
@@ -26,9 +26,11 @@ export function changesOf(records: readonly LogRecord[], rows: MutableRows): Cha
 
   const changes: Changes = { rows: [], added: [], removed: [] };
   for (const [key, old] of before) {
-    const { encode, members } = tableOf(key);
+    const { encode, members, listed } = tableOf(key);
     const row = rows.get(key);
     changes.rows.push([key, row === null ? null : encode(row)]);
+    if (listed && row === null) changes.removed.push(key);
+    else if (listed && !old) changes.added.push(key);
     if (!members) continue;
     const had = old === null ? [] : members(old, key.slice(1));
     const has = row === null ? [] : members(row, key.slice(1));

@@ -1,4 +1,5 @@
 export * from "./changes.ts";
+export * from "./fold/dead.ts";
 export * from "./fold/fold.ts";
 export * from "./projector.ts";
 export * from "./stepper.ts";

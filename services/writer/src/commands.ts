@@ -1,3 +1,5 @@
+import type { Call, ChainKind, KeyVictim, Purge, Task, TaskEvent, TaskVictim } from "@statekeel/schemas";
+
 /** What the API asks of a writer, and what it is told. Plain data, because both may cross the network. */
 
 /** Stands for a version where there is none. */
@@ -12,17 +14,82 @@ export interface StateWrite {
   put: { seq: bigint; envelope: Buffer; tombstone: boolean } | null;
   /** The offset that the latest version must have, or `NO_VERSION` if the key must be absent. */
   ifVersion: number | null;
+  /** Whether the write purges the versions before it. */
+  latestOnly: boolean;
 }
 
-export type Command = { type: "state.write"; writes: StateWrite[] };
+export interface TaskPut {
+  type: "task.put";
+  id: string;
+  /** The id of the task's principal. */
+  owner: string;
+  task: Task;
+  document: Buffer | null;
+  ifVersion: number | null;
+}
+
+export interface EventAppend {
+  type: "event.append";
+  id: string;
+  owner: string;
+  event: TaskEvent;
+}
+
+export interface CallAppend {
+  type: "call.append";
+  id: string;
+  call: Call;
+}
+
+export interface CallRecord {
+  type: "call.record";
+  id: string;
+  call: Omit<Call, "seq" | "prev_hash" | "hash">;
+}
+
+export interface ChunkCandidate {
+  id: string;
+  of: ChainKind;
+  chunk: string;
+}
+
+/** What the API found in the views. The writer takes those that still qualify, and counts them. */
+export interface Candidates {
+  keys?: KeyVictim[];
+  tasks?: TaskVictim[];
+  chunks?: ChunkCandidate[];
+}
+
+export interface PurgeStep extends Candidates {
+  type: "purge.step";
+  purge: Purge;
+  /** The partition's end when the purge began. What was written from there on survives. */
+  bound: number;
+}
+
+export type Command =
+  { type: "state.write"; writes: StateWrite[] } | TaskPut | EventAppend | CallAppend | CallRecord | PurgeStep;
 
 export type Outcome =
   /** For each write, the offset of the version that now stands. */
   | { kind: "stored"; versions: number[] }
+  | { kind: "recorded"; call: Call }
+  | { kind: "taken"; count: number; orphans: number }
   | { kind: "conflict"; index: number; cause: "seq" | "revision"; latest: bigint; version: number }
+  | { kind: "fork" }
+  | { kind: "purged" }
   | { kind: "too_large"; bytesMax: number };
 
-/** Roughly what a command adds to a batch. */
+/** Roughly what a command adds to a batch. A purge's step counts as large, so that two do not hold up one batch. */
 export function bytesOf(command: Command): number {
-  return command.writes.reduce((sum, { key, put }) => sum + 256 + key.length + (put?.envelope.length ?? 0), 0);
+  switch (command.type) {
+    case "state.write":
+      return command.writes.reduce((sum, { key, put }) => sum + 256 + key.length + (put?.envelope.length ?? 0), 0);
+    case "task.put":
+      return 512 + command.task.push_callback.length + (command.document?.length ?? 0);
+    case "purge.step":
+      return 512 * 1024;
+    default:
+      return 512;
+  }
 }

@@ -1,4 +1,5 @@
 export * from "./commands.ts";
 export * from "./endpoint.ts";
 export * from "./remote.ts";
+export { dueEntries } from "./rules/purge.ts";
 export * from "./writer.ts";

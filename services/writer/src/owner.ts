@@ -4,6 +4,7 @@ import { type Identity, MIB } from "@statekeel/schemas";
 import { bytesOf } from "./commands.ts";
 import type { Greeting, Reply, Submission } from "./endpoint.ts";
 import type { ViewAccess } from "./known-rows.ts";
+import { Sweeper } from "./sweeper.ts";
 import { type Job, Term } from "./term.ts";
 
 /** A target. Reading one old version fetches its whole batch, and larger ones gain little. */
@@ -26,6 +27,7 @@ export class Owner {
   readonly #access: ViewAccess;
   readonly #running: Promise<void>;
   #queue: QueuedJob[] = [];
+  #chore: { work(term: Term): Promise<void>; resolve(): void; reject(error: unknown): void } | undefined;
   #term: Term | undefined;
   /**
    * Someone wants a term above this. A lost term is begun again only on demand, so that two writers
@@ -37,10 +39,13 @@ export class Owner {
     private readonly partition: Partition,
     access: Omit<ViewAccess, "signal">,
     private readonly identity: Identity,
+    eraseWithinMs: number,
     private readonly logger: Logger,
   ) {
     this.#access = { ...access, signal: this.#stopping.signal };
+    const sweeper = new Sweeper(partition, this.#access, (work) => this.#inTerm(work), eraseWithinMs, logger);
     this.#running = this.#run();
+    void sweeper.run();
   }
 
   async greet(above: number): Promise<Greeting | null> {
@@ -77,6 +82,15 @@ export class Owner {
     return this.#running;
   }
 
+  async #inTerm(work: (term: Term) => Promise<void>): Promise<void> {
+    await this.greet(-1);
+    if (!this.#term) throw new Error("the writer has no term");
+    return new Promise((resolve, reject) => {
+      this.#chore = { work, resolve, reject };
+      this.#work.ring();
+    });
+  }
+
   #greeting(above: number): Greeting | null {
     return this.#term && this.#term.number > above ? { term: this.#term.number, end: this.#term.end } : null;
   }
@@ -87,6 +101,11 @@ export class Owner {
     while (!signal.aborted) {
       try {
         if (this.#wantedAbove !== undefined) await this.#beginTerm(this.#wantedAbove);
+        if (this.#term && this.#chore) {
+          await this.#chore.work(this.#term);
+          this.#chore.resolve();
+          this.#chore = undefined;
+        }
         if (this.#term && this.#queue.length > 0) await this.#commit(this.#term);
         else if (this.#wantedAbove === undefined && !signal.aborted) await this.#work.wait(IDLE_MS);
         if (this.#term) backoff.succeeded();
@@ -108,6 +127,8 @@ export class Owner {
 
   #endTerm(): void {
     this.#term = undefined;
+    this.#chore?.reject(new Error("the writer's term ended"));
+    this.#chore = undefined;
     this.#access.projector.hand(this.partition.shard, null);
     for (const job of this.#queue.splice(0)) job.finish();
     this.#termBegan.ring();

@@ -53,19 +53,35 @@ export class Term {
   /** Takes a new number, which kills every command that names the old one. */
   async renew(): Promise<void> {
     const number = this.end;
-    await this.#append(this.#encode([{ type: "Term" }], number, { id: "", token: "" }));
+    await this.note({ type: "Term" });
     this.number = number;
+  }
+
+  /** Appends a record of the writer's own. */
+  async note(fact: Fact): Promise<void> {
+    const batch = this.#encode([fact], this.end, { id: "", token: "" });
+    await this.#rows.load(batch.records.flatMap(rowsToFold));
+    for (const record of batch.records) fold(record, this.#rows);
+    await this.#append(batch);
+  }
+
+  /** Appends tombstones. They take offsets, so they too must go through the one append in flight. */
+  forget(keys: readonly Buffer[]): Promise<void> {
+    return this.#append({ records: [], entries: keys.map((key) => ({ key, value: null })), bytes: keys.length });
   }
 
   /** Decides the jobs in order, and commits them in one append. Returns those that did not fit. */
   async commit(jobs: readonly Job[]): Promise<Job[]> {
     const fresh = await this.#withoutLanded(jobs);
-    await this.#rows.load(fresh.flatMap((job) => rowsToDecide(job.submission.command)));
+    await this.#loadFor(fresh);
 
     const batch: Batch = { records: [], entries: [], bytes: 0 };
     const outcomes: Outcome[] = [];
     const writers: Job[] = [];
     for (const job of fresh) {
+      // The jobs before it may have changed which rows this one needs.
+      const reloading = this.#loadFor([job]);
+      if (reloading) await reloading;
       const offset = this.end + batch.records.length;
       const decision = decide(job.submission.command, this.#rows, offset);
       if (!Array.isArray(decision)) {
@@ -95,6 +111,12 @@ export class Term {
     for (const [index, outcome] of outcomes.entries()) (fresh[index] as Job).result = outcome;
     this.#rows.trim(this.end);
     return fresh.slice(outcomes.length);
+  }
+
+  /** Returns nothing when all that the jobs need is loaded already. */
+  #loadFor(jobs: readonly Job[]): Promise<void> | undefined {
+    const keys = jobs.flatMap((job) => rowsToDecide(job.submission.command, this.#rows));
+    return this.#rows.load(keys)?.then(() => this.#loadFor(jobs));
   }
 
   /** Answers the jobs whose earlier attempt is in the log, and returns the others. */

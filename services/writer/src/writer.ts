@@ -10,6 +10,7 @@ export class Writer implements WriterEndpoint {
   constructor(
     private readonly backends: Backends,
     private readonly projector: Projector,
+    private readonly eraseWithinMs: number,
   ) {
     backends.roster.onChange(() => void this.#rebalance());
     void this.#rebalance();
@@ -49,7 +50,7 @@ export class Writer implements WriterEndpoint {
         this.#owners.delete(shard.index);
       } else if (!owner) {
         const access = { shard, view: views.view(shard), store: identity.store, projector: this.projector };
-        this.#owners.set(shard.index, new Owner(partition, access, identity, logger));
+        this.#owners.set(shard.index, new Owner(partition, access, identity, this.eraseWithinMs, logger));
       }
     }
     await Promise.all(stopping);

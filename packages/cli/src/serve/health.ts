@@ -1,10 +1,14 @@
 import { messageOf } from "@statekeel/base";
 import { Problem } from "@statekeel/schemas";
+import type { Metrics } from "@statekeel/telemetry";
 import type { FastifyInstance } from "fastify";
 
 /** Liveness never depends on Kafka or Redis: restarting this process would not mend them. */
-export function serveHealth(server: FastifyInstance, probe: () => Promise<void>): void {
+export function serveHealth(server: FastifyInstance, metrics: Metrics, probe: () => Promise<void>): void {
   server.get("/healthz", async () => ({ ok: true }));
+  server.get("/metrics", async (_request, reply) =>
+    reply.type("text/plain; version=0.0.4").send(await metrics.text()),
+  );
   server.get("/readyz", async () => {
     await probe().catch((error) => {
       throw new Problem("unavailable", `Not ready: ${messageOf(error)}`);

@@ -1,9 +1,9 @@
-import { type Policy, Store } from "@statekeel/api";
-import { Backoff, type Logger, withTimeout } from "@statekeel/base";
+import { Store, startRetention } from "@statekeel/api";
+import { Backoff, withTimeout } from "@statekeel/base";
 import { type Backends, Projector } from "@statekeel/projector";
 import { type Member, Roster } from "@statekeel/views";
 import { Writer } from "@statekeel/writer";
-import type { Storage } from "../storage.ts";
+import type { RoleSettings } from "./settings.ts";
 
 const PROBE_MS = 900;
 
@@ -13,25 +13,27 @@ export class Roles {
   readonly writer: Writer;
   readonly store: Store;
 
+  readonly #stopping = new AbortController();
+
   private constructor(
     readonly backends: Backends,
-    policy: Policy,
+    { policy, retention, eraseWithinMs }: RoleSettings,
   ) {
     this.projector = new Projector(backends);
-    this.writer = new Writer(backends, this.projector);
+    this.writer = new Writer(backends, this.projector, eraseWithinMs);
     this.store = new Store(backends, this.writer, this.projector, policy);
+    startRetention(this.store, backends.roster, retention, this.#stopping.signal);
   }
 
   static async start(
-    storage: Storage,
+    base: Omit<Backends, "roster">,
     self: Member,
-    policy: Policy,
-    logger: Logger,
+    settings: RoleSettings,
     signal: AbortSignal,
   ): Promise<Roles> {
-    const roster = new Roster(self, storage.views.board, logger);
-    await new Backoff(logger, "join the other processes").persist(() => roster.join(), signal);
-    return new Roles({ ...storage, roster, logger }, policy);
+    const roster = new Roster(self, base.views.board, base.logger);
+    await new Backoff(base.logger, "join the other processes").persist(() => roster.join(), signal);
+    return new Roles({ ...base, roster }, settings);
   }
 
   /** Throws the reason why this process cannot do its work now. */
@@ -49,6 +51,7 @@ export class Roles {
   }
 
   async stop(): Promise<void> {
+    this.#stopping.abort();
     this.store.close();
     await this.writer.stop();
     this.projector.stop();

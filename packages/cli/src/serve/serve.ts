@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { serveApi } from "@statekeel/api";
 import { type Logger, Refusal } from "@statekeel/base";
 import { createServer } from "@statekeel/http";
-import { ENVELOPE_BYTES_DEFAULT, HOLD_MS } from "@statekeel/schemas";
+import { HOLD_MS } from "@statekeel/schemas";
+import { Metrics } from "@statekeel/telemetry";
 import { ROLES } from "@statekeel/views";
 import { serveWriter } from "@statekeel/writer";
 import type { Command } from "commander";
@@ -12,6 +13,7 @@ import { checkStoreOptions, openStorage } from "../storage.ts";
 import { serveHealth } from "./health.ts";
 import { checkListenOptions, drain, listen } from "./listen.ts";
 import { Roles } from "./roles.ts";
+import { roleSettings } from "./settings.ts";
 
 const DRAIN_MS = HOLD_MS + 2000;
 
@@ -29,7 +31,9 @@ function announce(url: string, roles: readonly string[], location: string, logge
 
 async function run(options: ServeOptions, version: string, logger: Logger, stop: AbortSignal): Promise<void> {
   const names = ROLES.filter((role) => options.role?.includes(role) ?? true);
-  const policy = { envelopeBytesMax: options.maxEnvelopeBytes ?? ENVELOPE_BYTES_DEFAULT };
+  const settings = roleSettings(options);
+  const { policy } = settings;
+  const metrics = new Metrics();
   let roles: Roles | undefined;
   let opened: (roles: Roles) => void = () => {};
   const opening = new Promise<Roles>((resolve) => {
@@ -41,7 +45,7 @@ async function run(options: ServeOptions, version: string, logger: Logger, stop:
     logger,
     hasApi ? "/openapi.json lists the routes." : "This process does not have the api role.",
   );
-  serveHealth(server, async () => {
+  serveHealth(server, metrics, async () => {
     if (stop.aborted) throw new Error("the process is stopping");
     if (!roles) throw new Error("the process has not reached its back ends yet");
     await roles.probe();
@@ -54,8 +58,18 @@ async function run(options: ServeOptions, version: string, logger: Logger, stop:
   // Listening comes first, so that probes are answered and requests held while a back end starts.
   const url = await listen(server, options);
   if (options.kafka) logger.info({ url }, `listening at ${url}`);
-  const storage = await openStorage(options, logger, stop);
-  roles = await Roles.start(storage, { address: options.advertise ?? url, roles: names }, policy, logger, stop);
+  const storage = await openStorage(
+    options,
+    logger,
+    stop,
+    names.includes("writer") ? settings.eraseWithinMs : undefined,
+  );
+  roles = await Roles.start(
+    { ...storage, logger, metrics },
+    { address: options.advertise ?? url, roles: names },
+    settings,
+    stop,
+  );
   opened(roles);
   announce(url, names, storage.log.location, logger);
 
@@ -74,6 +88,7 @@ export async function serve(command: Command, version: string): Promise<number> 
   try {
     checkStoreOptions(options);
     checkListenOptions(options);
+    roleSettings(options);
   } catch (error) {
     command.error(`error: ${(error as Refusal).message}`);
   }

@@ -19,6 +19,8 @@ interface Route {
 
 export class KafkaPartition implements Partition {
   readonly appendBytesMax: number;
+  /** A segment rolls on the first append after it has reached this age, and is then compacted. */
+  readonly cleanAfterMs: number;
   readonly #protocol: PartitionProtocol;
   #route: Promise<Route> | undefined;
   #highestEnd = 0;
@@ -29,6 +31,7 @@ export class KafkaPartition implements Partition {
     readonly shard: Shard,
   ) {
     this.appendBytesMax = topic.messageBytesMax;
+    this.cleanAfterMs = topic.compactionLagMs;
     this.#protocol = new PartitionProtocol(topic.name, shard.partition);
   }
 
@@ -58,6 +61,9 @@ export class KafkaPartition implements Partition {
     this.#highestEnd = Math.max(this.#highestEnd, end);
     return end;
   }
+
+  /** The broker's cleaner does the work. */
+  async clean(): Promise<void> {}
 
   /**
    * A deposed leader goes on reporting its old end. A successor needs `min.insync.replicas` brokers

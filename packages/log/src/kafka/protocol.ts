@@ -13,6 +13,7 @@ export interface Exchange<T> {
   parse(response: Buffer): T | Promise<T>;
 }
 
+export const TOPIC_RESOURCE = 2;
 const OFFSET_OUT_OF_RANGE = 1;
 
 function int(bytes: 1 | 2 | 4, value: number): Buffer {
@@ -111,4 +112,26 @@ export function layoutOf(topic: string): Exchange<Layout> {
   };
   const body = Buffer.concat([int(4, 1), int(2, topic.length), Buffer.from(topic), int(1, 0)]);
   return { apiKey: 3, apiVersion: 5, apiName: "Metadata", body, parse };
+}
+
+/** IncrementalAlterConfigs, version 0. kafkajs has only the older request, which resets every other setting. */
+export function setTopicConfig(topic: string, config: Record<string, number>): Exchange<void> {
+  const text = (value: string): Buffer[] => [int(2, value.length), Buffer.from(value)];
+  const entries = Object.entries(config);
+  const settings = entries.flatMap(([name, value]) => [...text(name), int(1, 0), ...text(String(value))]);
+  const body = Buffer.concat([
+    int(4, 1),
+    int(1, TOPIC_RESOURCE),
+    ...text(topic),
+    int(4, entries.length),
+    ...settings,
+    int(1, 0),
+  ]);
+  return {
+    apiKey: 44,
+    apiVersion: 0,
+    apiName: "IncrementalAlterConfigs",
+    body,
+    parse: (response) => check(response, 8),
+  };
 }

@@ -1,8 +1,9 @@
-import { pause, present, Refusal } from "@statekeel/base";
+import { messageOf, pause, present, Refusal } from "@statekeel/base";
 import { MIB, STREAMS, type Stream } from "@statekeel/schemas";
 import { refuseOtherPartitionCount } from "../founding.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Connection } from "./connection.ts";
+import { setTopicConfig, TOPIC_RESOURCE } from "./protocol.ts";
 
 export interface TopicSettings {
   namespace: string;
@@ -12,6 +13,8 @@ export interface TopicSettings {
   appendBytesMin: number;
   /** False leaves durability to replication alone, for services that forbid `flush.messages`. */
   flush: boolean;
+  /** Set by a process that erases. The topics are then made to compact in time. */
+  eraseWithinMs?: number | undefined;
 }
 
 export interface Topic {
@@ -19,10 +22,10 @@ export interface Topic {
   partitions: number;
   messageBytesMax: number;
   inSyncMin: number;
+  compactionLagMs: number;
 }
 
 const ADMIN_MS = 15_000;
-const TOPIC_RESOURCE = 2;
 
 async function anyBroker(cluster: Cluster, topic: string): Promise<{ admin: Connection; brokers: number }> {
   const { brokers } = await cluster.layout(topic);
@@ -88,6 +91,33 @@ function unsafeSettings(config: Map<string, string>, replicas: number, settings:
     .map(([name, , cure]) => `${name} is ${config.get(name)} and must be ${cure}`);
 }
 
+/** Gives the broker half of the erase period to compact in. Returns the lag that is then in force. */
+async function setCompactionLag(
+  admin: Connection,
+  topic: string,
+  lagMs: number,
+  eraseWithinMs: number,
+): Promise<number> {
+  const wantedMs = Math.ceil(eraseWithinMs / 2);
+  if (lagMs === wantedMs) return lagMs;
+  const config = {
+    "max.compaction.lag.ms": wantedMs,
+    "delete.retention.ms": wantedMs,
+    "file.delete.delay.ms": Math.min(60_000, Math.ceil(wantedMs / 10)),
+  };
+  try {
+    await admin.send(setTopicConfig(topic, config), ADMIN_MS);
+    return wantedMs;
+  } catch (error) {
+    if (lagMs < wantedMs) return lagMs;
+    if ((error as { retriable?: boolean }).retriable !== false) throw error;
+    throw new Refusal(
+      `${topic} would not be compacted within --erase-within, and Kafka refused to change that (${messageOf(error)}). ` +
+        `Set its max.compaction.lag.ms to ${wantedMs} or less.`,
+    );
+  }
+}
+
 async function open(cluster: Cluster, name: string, settings: TopicSettings, mayCreate: boolean): Promise<Topic> {
   let { partitions } = await cluster.layout(name);
   if (partitions.length === 0) {
@@ -111,8 +141,11 @@ async function open(cluster: Cluster, name: string, settings: TopicSettings, may
   if (unsafe.length > 0) {
     throw new Refusal(`The topic ${name} is not safe to use: ${unsafe.join("; ")}. Change it with kafka-configs.`);
   }
+  const lagMs = Number(config.get("max.compaction.lag.ms"));
+  const { eraseWithinMs } = settings;
   return {
     name,
+    compactionLagMs: eraseWithinMs ? await setCompactionLag(admin, name, lagMs, eraseWithinMs) : lagMs,
     partitions: partitions.length,
     messageBytesMax: Number(config.get("max.message.bytes")),
     inSyncMin: Number(config.get("min.insync.replicas")),

@@ -78,6 +78,18 @@ export class RedisView implements View {
     return { stamp: stamp.toString(), values };
   }
 
+  async *rows(): AsyncIterable<[string, Buffer][]> {
+    let cursor = "0";
+    do {
+      const [next, fields] = await this.redis.hscanBuffer(this.#keys[0], cursor, "COUNT", 500);
+      const rows = fields.flatMap((field, at): [string, Buffer][] =>
+        at % 2 ? [] : [[String(field), fields[at + 1] as Buffer]],
+      );
+      yield rows.filter(([key]) => key !== STAMP);
+      cursor = String(next);
+    } while (cursor !== "0");
+  }
+
   async step(from: string, to: string, { rows, added, removed }: Changes): Promise<boolean> {
     const written: Argument[] = [];
     const dropped: string[] = [];
@@ -89,6 +101,17 @@ export class RedisView implements View {
     const all = args.concat(written, dropped, removed);
     for (const member of added) all.push("0", member);
     return (await step(this.redis, this.#keys, all)) === 1;
+  }
+
+  /** A Redis that forbids these commands replaces its files on its own schedule. */
+  async clean(): Promise<void> {
+    const ask = (command: string, ...args: string[]): Promise<string> =>
+      this.redis.call(command, args).then(
+        (reply) => JSON.stringify(reply),
+        () => "",
+      );
+    if (/\d/.test(await ask("config", "get", "save"))) await ask("bgsave", "schedule");
+    if ((await ask("info", "persistence")).includes("aof_enabled:1")) await ask("bgrewriteaof");
   }
 
   async clear(from: string): Promise<void> {

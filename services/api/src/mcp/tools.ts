@@ -30,10 +30,13 @@ function describeTool(name: OperationName): object {
   };
 }
 
+/** Any tool that we list, a model may call. So a store without tokens offers no purges here. */
+const TOOL_NAMES = OPERATION_NAMES.filter((name) => OPERATIONS[name].right !== "admin");
+
 let tools: RawJson | undefined;
 
 export function listTools(): Fields {
-  tools ??= new RawJson(Buffer.from(JSON.stringify(OPERATION_NAMES.map(describeTool))));
+  tools ??= new RawJson(Buffer.from(JSON.stringify(TOOL_NAMES.map(describeTool))));
   return { tools };
 }
 
@@ -41,7 +44,7 @@ export function listTools(): Fields {
 export async function callTool(service: Service, params: Fields, caller: Caller): Promise<Fields> {
   const name = params.name as OperationName;
   if (typeof name !== "string") throw new RpcError(200, INVALID_PARAMS, '"params.name" must be a string.');
-  if (!Object.hasOwn(OPERATIONS, name)) {
+  if (!TOOL_NAMES.includes(name)) {
     throw new RpcError(200, INVALID_PARAMS, `There is no tool ${quoted(name)}. Ask tools/list.`);
   }
   let body = params.arguments ?? {};

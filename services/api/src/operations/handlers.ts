@@ -1,9 +1,16 @@
 import type { Input, OperationName, Output } from "@statekeel/schemas";
+import { purgeCalls } from "../purges/calls.ts";
+import { listPurges } from "../purges/list.ts";
+import { purgeState } from "../purges/state.ts";
+import { purgeTasks } from "../purges/tasks.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
+import { appendCall, listCalls, listPrincipals, recordCall, verifyCalls } from "./calls.ts";
+import { appendEvent, listEvents, verifyEvents } from "./events.ts";
 import { runBatch } from "./state-batch.ts";
 import { getState, listState, stateHistory } from "./state-read.ts";
 import { commitState, deleteState, putState } from "./state-write.ts";
+import { getTask, listTasks, putTask } from "./tasks.ts";
 
 /** Rejects with a `Problem` for any outcome but success. */
 type Handler<Name extends OperationName> = (
@@ -20,4 +27,19 @@ export const HANDLERS: { [Name in OperationName]: Handler<Name> } = {
   "state.history": stateHistory,
   "state.batch": runBatch,
   "state.commit": commitState,
+  "state.purge": purgeState,
+  "tasks.put": putTask,
+  "tasks.get": getTask,
+  "tasks.list": listTasks,
+  "tasks.purge": purgeTasks,
+  "events.append": appendEvent,
+  "events.list": listEvents,
+  "events.verify": verifyEvents,
+  "calls.append": appendCall,
+  "calls.record": recordCall,
+  "calls.list": listCalls,
+  "calls.principals": listPrincipals,
+  "calls.verify": verifyCalls,
+  "calls.purge": purgeCalls,
+  "purges.list": listPurges,
 };

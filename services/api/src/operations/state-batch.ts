@@ -1,4 +1,4 @@
-import { type Input, KIB, type Output, Problem } from "@statekeel/schemas";
+import { BATCH_BYTES_MAX, type Input, KIB, type Output, Problem } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { getState } from "./state-read.ts";
@@ -17,6 +17,7 @@ export async function runBatch(
   caller: Caller,
 ): Promise<Output<"state.batch">> {
   for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
+  caller.answerRoom = BATCH_BYTES_MAX;
   await caller.reserve(GET_BYTES * ops.filter(({ op }) => op === "get").length);
 
   const run = async (op: Op): Promise<Result> => {

@@ -17,16 +17,16 @@ import {
 } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
-import type { Store } from "../store/store.ts";
-import { JUST_AFTER, limitOf, type Placed, pageOf, placeOf, STEP } from "./paging.ts";
+import type { Access, Store } from "../store/store.ts";
+import { gather, JUST_AFTER, limitOf, memberSteps, type Placed, pageOf, placeOf, stepFor } from "./paging.ts";
 
 const ABSENT = { state: null, revision: "" };
 
 /** The log has lost a record that a row pointed to, which a purge since the row was read explains. */
-class Erased {}
+export class Erased {}
 
 /** One key's row, and the versions behind it. */
-class History {
+export class History {
   constructor(
     readonly row: StateRow,
     private readonly reader: Reader,
@@ -147,27 +147,33 @@ export async function listState(
 
   const listPartition = async (reader: Reader): Promise<Placed<{ key: string; seq: bigint }>[]> => {
     const end = await reader.end(caller);
-    const found: Placed<{ key: string; seq: bigint }>[] = [];
-    let from = after === undefined ? "" : after.slice(prefix.length) + JUST_AFTER;
-    while (found.length <= limit) {
-      const step = Math.min(STEP, limit + 1 - found.length);
-      const rests = await reader.members({ prefix: LIVE_KEYS + prefix, from, limit: step }, end, caller);
-      const rowKeys = rests.map((rest) => stateRows.key(store.idOf(prefix + rest)));
-      for (const row of await reader.rows(rowKeys, end, caller)) {
-        if (row?.change === "put") found.push({ place: row.key, item: { key: row.key, seq: row.seq } });
-      }
-      if (rests.length < step) break;
-      from = rests.at(-1) + JUST_AFTER;
-    }
-    return found;
+    const range = {
+      prefix: LIVE_KEYS + prefix,
+      from: after === undefined ? "" : after.slice(prefix.length) + JUST_AFTER,
+    };
+    return gather(memberSteps(reader, range, end, caller, stepFor(limit)), limit, caller, async (rests) => {
+      const rows = await reader.rows(
+        rests.map((rest) => stateRows.key(store.idOf(prefix + rest))),
+        end,
+        caller,
+      );
+      return rows.flatMap((row) =>
+        row?.change === "put" ? [{ place: row.key, item: { key: row.key, seq: row.seq } }] : [],
+      );
+    });
   };
 
-  const scope = scopeOf(prefix);
-  const partitions = scope === prefix ? store.partitions("envelopes") : [store.partition("envelopes", scope)];
+  const partitions = partitionsUnder(store, prefix);
   const { items, cursor } = pageOf(
     "keys",
     await Promise.all(partitions.map(({ reader }) => listPartition(reader))),
     limit,
   );
   return { keys: items, cursor };
+}
+
+/** A prefix that holds two slashes names a scope, and so one partition. */
+export function partitionsUnder(store: Store, prefix: string): readonly Access[] {
+  const scope = scopeOf(prefix);
+  return scope === prefix ? store.partitions("envelopes") : [store.partition("envelopes", scope)];
 }

@@ -1,18 +1,14 @@
-import { type Input, type Output, Problem, scopeOf } from "@statekeel/schemas";
+import { type Input, kindOf, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import type { Outcome, StateWrite } from "@statekeel/writer";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
+import { checkPayloadSize, expectOutcome } from "./outcomes.ts";
 
 type Write = Input<"state.put"> | Input<"state.delete">;
 
 /** `field` says where in the body the write is, for errors. */
 export function checkSize(store: Store, write: Write, field: string): void {
-  const { envelopeBytesMax } = store.policy;
-  if (!("state" in write) || write.state.bytes.length <= envelopeBytesMax) return;
-  throw new Problem(
-    "too_large",
-    `"${field}" has ${write.state.bytes.length} bytes, and the limit is ${envelopeBytesMax}. Split it between keys.`,
-  );
+  if ("state" in write) checkPayloadSize(store, write.state, field);
 }
 
 function toStateWrite(store: Store, write: Write): StateWrite {
@@ -24,6 +20,7 @@ function toStateWrite(store: Store, write: Write): StateWrite {
         ? { seq: write.seq, envelope: write.state.bytes, tombstone: write.state.members.state === null }
         : null,
     ifVersion: write.if_revision === undefined ? null : store.versionOf(write.if_revision),
+    latestOnly: store.policy.latestOnlyKinds.includes(kindOf(write.key) as string),
   };
 }
 
@@ -55,12 +52,8 @@ async function writeAll(
     { type: "state.write", writes: writes.map((write) => toStateWrite(store, write)) },
     caller,
   );
-  if (outcome.kind === "stored") return outcome.versions;
   if (outcome.kind === "conflict") throw conflictOf(store, outcome, inCommit);
-  throw new Problem(
-    "too_large",
-    `The log takes at most ${outcome.bytesMax} bytes in one write. Commit less at a time.`,
-  );
+  return expectOutcome(outcome, "stored").versions;
 }
 
 function stored(store: Store, { seq }: Input<"state.put">, version: number | undefined): Output<"state.put"> {

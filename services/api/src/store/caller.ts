@@ -1,5 +1,5 @@
 import type { Intake } from "@statekeel/http";
-import { BATCH_BYTES_MAX, HOLD_MS, Problem } from "@statekeel/schemas";
+import { ANSWER_BYTES_MAX, HOLD_MS, Problem } from "@statekeel/schemas";
 
 /** One wait for a back end, as the code that does the waiting sees it. */
 export class Wait {
@@ -21,7 +21,8 @@ export class Wait {
 export class Caller {
   readonly token: string = "";
   #progressAt: number | undefined;
-  #answerRoom = BATCH_BYTES_MAX;
+  /** How much more the answer may hold. */
+  answerRoom = ANSWER_BYTES_MAX;
   #fetching: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly intake?: Intake) {}
@@ -33,7 +34,7 @@ export class Caller {
   /** Makes room in memory for a part of the answer. */
   reserve(bytes: number): Promise<void> | undefined {
     this.#checkRoom(bytes);
-    this.#answerRoom -= bytes;
+    this.answerRoom -= bytes;
     return this.intake?.reserve(bytes);
   }
 
@@ -54,8 +55,8 @@ export class Caller {
   }
 
   #checkRoom(bytes: number): void {
-    if (bytes <= this.#answerRoom) return;
-    this.#answerRoom = 0;
+    if (bytes <= this.answerRoom) return;
+    this.answerRoom = 0;
     throw new Problem("too_large", "The answer has no room for this beside the rest. Ask for less at a time.");
   }
 

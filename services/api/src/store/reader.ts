@@ -1,7 +1,7 @@
 import { messageOf, pause } from "@statekeel/base";
 import { type Partition, recordAt } from "@statekeel/log";
 import type { Projector } from "@statekeel/projector";
-import { decodeRow, type LogRecord, type RowKey } from "@statekeel/schemas";
+import { CLOCK, decodeRow, type LogRecord, type RowKey } from "@statekeel/schemas";
 import { type Range, reachOf, type View } from "@statekeel/views";
 import type { Caller, Wait } from "./caller.ts";
 import { Rounds } from "./rounds.ts";
@@ -67,8 +67,9 @@ export class Reader {
     return this.#patiently(caller, (wait) => this.#reaching(end, wait, query));
   }
 
-  async members(range: Range & { limit: number }, end: number, caller: Caller): Promise<string[]> {
-    return (await this.scan([range], end, caller))[0] as string[];
+  /** Resolves when the view holds everything acknowledged so far. */
+  async caughtUp(caller: Caller): Promise<void> {
+    await this.row(CLOCK, caller);
   }
 
   /** Null if the log has no valid record there. */

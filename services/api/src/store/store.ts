@@ -1,5 +1,7 @@
+import type { Logger } from "@statekeel/base";
 import type { Backends, Projector } from "@statekeel/projector";
 import { type Identity, idOf, partitionOf, STREAMS, type Stream } from "@statekeel/schemas";
+import type { Metrics } from "@statekeel/telemetry";
 import { NO_VERSION, UNKNOWN_VERSION, type WriterEndpoint } from "@statekeel/writer";
 import { Dispatcher } from "./dispatcher.ts";
 import { Reader } from "./reader.ts";
@@ -7,6 +9,8 @@ import { Writers } from "./writers.ts";
 
 export interface Policy {
   envelopeBytesMax: number;
+  /** The kinds of key that keep no history. */
+  latestOnlyKinds: readonly string[];
 }
 
 /** The way to read and to write one partition. */
@@ -18,18 +22,22 @@ export interface Access {
 /** The store as operations see it. */
 export class Store {
   readonly identity: Identity;
+  readonly logger: Logger;
+  readonly metrics: Metrics;
   readonly #streams: Record<Stream, Access[]>;
   readonly #writers: Writers;
   /** Begins every revision, so that one from another store matches nothing here. */
   readonly #revisionPrefix: string;
 
   constructor(
-    { identity, log, views, roster }: Backends,
+    { identity, log, views, roster, logger, metrics }: Backends,
     writer: WriterEndpoint,
     projector: Projector,
     readonly policy: Policy,
   ) {
     this.identity = identity;
+    this.logger = logger;
+    this.metrics = metrics;
     this.#revisionPrefix = `${identity.store.slice(0, 8)}-`;
     this.#writers = new Writers(roster, identity, writer);
     const accessOf = (stream: Stream): Access[] =>

@@ -2,6 +2,7 @@ import {
   EMPTY_TRAIL,
   extendTrail,
   hold,
+  type KeyVictim,
   type MutableRows,
   type StateVersion,
   stateRows,
@@ -25,4 +26,11 @@ export function foldStateVersion(record: StateVersion, rows: MutableRows): void 
     trail: extendTrail(trail, record),
     payload: record.payload && hold(record.payload),
   });
+}
+
+export function foldKeyVictim({ id, bound }: KeyVictim, rows: MutableRows): void {
+  const rowKey = stateRows.key(id);
+  const row = rows.get(rowKey);
+  if (!row || row.offset < bound) rows.set(rowKey, null);
+  else if (row.floor < bound) rows.set(rowKey, { ...row, floor: bound, trail: trimTrail(row.trail, bound) });
 }

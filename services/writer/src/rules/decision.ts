@@ -1,4 +1,4 @@
-import type { LogRecord } from "@statekeel/schemas";
+import type { LogRecord, RowKey } from "@statekeel/schemas";
 import type { Outcome } from "../commands.ts";
 
 type WithoutHead<Record> = Record extends LogRecord ? Omit<Record, "head"> : never;
@@ -8,3 +8,12 @@ export type Fact = WithoutHead<LogRecord>;
 
 /** The facts to append, or else the outcome of a command that stores nothing. */
 export type Decision = Fact[] | Outcome;
+
+/** Rows as far as they are loaded: undefined for one that is not yet. */
+export interface Peek {
+  peek<Row>(key: RowKey<Row>): Row | null | undefined;
+}
+
+export function sameFields<Fields extends object>(a: Fields, b: Fields): boolean {
+  return (Object.keys(a) as (keyof Fields)[]).every((field) => a[field] === b[field]);
+}

@@ -1,6 +1,7 @@
 import {
   EMPTY_TRAIL,
   holdsSame,
+  type KeyVictim,
   payloadOf,
   type Rows,
   type StateRow,
@@ -29,14 +30,17 @@ function guardOf(row: StateRow | null): bigint {
 
 function judge(write: StateWrite, row: StateRow | null): Verdict {
   if (row && isRetry(write, row)) return "unchanged";
+  // Such a delete leaves nothing by which to recognise its retry.
+  if (!row && !write.put && write.latestOnly) return "unchanged";
   if (!meets(write.ifVersion, row?.offset ?? NO_VERSION, row?.change !== "put")) return "revision";
   if (!write.put) return guardOf(row) === 0n ? "unchanged" : "store";
   if (write.put.seq > guardOf(row)) return "store";
   return write.put.seq === row?.seq && holdsSame(row.payload, write.put.envelope) ? "unchanged" : "seq";
 }
 
-function nextVersion({ id, key, put }: StateWrite, row: StateRow | null, offset: number): Fact {
-  const ordinal = (row?.ordinal ?? 0) + 1;
+function nextVersion({ id, key, put, latestOnly }: StateWrite, row: StateRow | null, offset: number): Fact {
+  const kept = latestOnly ? null : row;
+  const ordinal = (kept?.ordinal ?? 0) + 1;
   return {
     type: "StateVersion",
     id,
@@ -44,10 +48,10 @@ function nextVersion({ id, key, put }: StateWrite, row: StateRow | null, offset:
     change: put ? (put.tombstone ? "tombstone" : "put") : "delete",
     seq: put?.seq ?? guardOf(row),
     ordinal,
-    floor: row?.floor ?? offset,
+    floor: kept?.floor ?? offset,
     previous: row?.offset ?? NO_VERSION,
     wasAbsent: row?.change !== "put",
-    earlier: spansToGather(row?.trail ?? EMPTY_TRAIL, ordinal),
+    earlier: spansToGather(kept?.trail ?? EMPTY_TRAIL, ordinal),
     payload: put && payloadOf(put.envelope),
   };
 }
@@ -56,11 +60,13 @@ function nextVersion({ id, key, put }: StateWrite, row: StateRow | null, offset:
 export function decideStateWrites(writes: readonly StateWrite[], rows: Rows, offset: number): Decision {
   const facts: Fact[] = [];
   const unchanged: number[] = [];
+  const erased: KeyVictim[] = [];
   for (const [index, write] of writes.entries()) {
     const row = rows.get(stateRows.key(write.id));
     const verdict = judge(write, row);
     if (verdict === "store") {
       facts.push(nextVersion(write, row, offset + index));
+      if (write.latestOnly && !write.put) erased.push({ id: write.id, bound: offset + index + 1 });
     } else if (verdict === "unchanged") {
       const version = row?.offset ?? NO_VERSION;
       facts.push({ type: "Unchanged", version });
@@ -70,5 +76,8 @@ export function decideStateWrites(writes: readonly StateWrite[], rows: Rows, off
       return { kind: "conflict", index, cause: verdict, latest: guardOf(row), version };
     }
   }
+  // A delete names its key, so it has to go too. Something permanent must then keep the key deleted.
+  if (erased.length > 0)
+    facts.push({ type: "Purged", purge: null, count: 0, orphans: 0, keys: erased, tasks: [], chains: [] });
   return unchanged.length === writes.length ? { kind: "stored", versions: unchanged } : facts;
 }

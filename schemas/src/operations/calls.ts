@@ -1,0 +1,53 @@
+import { z } from "zod";
+import { amount, freeText, identifier, integer, label, nextCursor, ok, page, seconds, verdict } from "./fields.ts";
+import type { Operation } from "./operation.ts";
+
+const call = z.strictObject({
+  principal: identifier,
+  seq: integer(),
+  ts: seconds,
+  server: label,
+  tool: label,
+  outcome: label,
+  reason: freeText,
+  tool_digest: label,
+  pin_generation: amount,
+  request_id: label,
+  prev_hash: label,
+  hash: label,
+});
+
+export const CALL_OPERATIONS = {
+  "calls.append": {
+    summary: "Store a tool call at the seq that it names. A different call at that seq is a fork, and is refused.",
+    right: "write",
+    input: z.strictObject({ call }),
+    output: z.object({ ok }),
+    refusals: ["fork", "purged"],
+  },
+  "calls.record": {
+    summary: "Add a tool call to the end of its principal's chain. A repeated request_id returns the first record.",
+    right: "write",
+    input: z.strictObject({ call: call.omit({ seq: true, prev_hash: true, hash: true }) }),
+    output: call,
+    refusals: ["conflict"],
+  },
+  "calls.list": {
+    summary: "List a principal's tool calls by ascending seq.",
+    right: "read",
+    input: z.strictObject({ principal: identifier, ...page }),
+    output: z.object({ calls: z.array(call), cursor: nextCursor }),
+  },
+  "calls.principals": {
+    summary: "List the principals that have a tool call, in UTF-8 byte order.",
+    right: "read",
+    input: z.strictObject(page),
+    output: z.object({ principals: z.array(z.string()), cursor: nextCursor }),
+  },
+  "calls.verify": {
+    summary: "Check the hash chain of a principal's tool calls. A purge is not a break, and hides none.",
+    right: "read",
+    input: z.strictObject({ principal: identifier }),
+    output: verdict,
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,53 @@
+import { z } from "zod";
+import { flag, identifier, integer, nextCursor, page } from "./fields.ts";
+import type { Operation } from "./operation.ts";
+
+const before = integer()
+  .refine((time) => time < 10n ** 11n, "looks like milliseconds, and would take everything. Give Unix seconds")
+  .describe("Unix seconds. Only what is strictly older goes.");
+const dry_run = flag.optional().describe("Count, and take nothing.");
+const purged = z.object({ purged: integer() });
+
+export const PURGE_OPERATIONS = {
+  "state.purge": {
+    summary: "Erase the keys under a prefix, with their history.",
+    right: "admin",
+    input: z.strictObject({ prefix: identifier.describe("Whole segments: p/a1 does not reach p/a10."), dry_run }),
+    output: purged,
+  },
+  "tasks.purge": {
+    summary: "Erase terminal tasks last updated before a time, with their events.",
+    right: "admin",
+    input: z.strictObject({
+      before,
+      orphans: flag.optional().describe("Also take old events that have no task."),
+      dry_run,
+    }),
+    output: purged.extend({ orphans: integer().optional() }),
+  },
+  "calls.purge": {
+    summary: "Erase the tool calls made before a time.",
+    right: "admin",
+    input: z.strictObject({ before, dry_run }),
+    output: purged,
+  },
+  "purges.list": {
+    summary: "List the purges that were made, newest first.",
+    right: "read",
+    input: z.strictObject(page),
+    output: z.object({
+      purges: z.array(
+        z.object({
+          time: z.string().meta({ format: "date-time" }),
+          token: z.string(),
+          kind: z.enum(["state", "history", "tasks", "calls"]),
+          before: integer().optional(),
+          count: integer(),
+          orphans: integer().optional(),
+          retention: flag.optional().describe("A retention rule made it."),
+        }),
+      ),
+      cursor: nextCursor,
+    }),
+  },
+} as const satisfies Record<string, Operation>;

@@ -1,0 +1,116 @@
+import { BIGINT } from "../avro.ts";
+import { compileAvro } from "../codec.ts";
+import { ID_LENGTH } from "../identity.ts";
+import type { Hole, Link } from "../records.ts";
+import { defineTable, type RowKey, recordSchema, sortable, type Table } from "./table.ts";
+
+/**
+ * A chain of events or calls is stored in chunks of 16 seqs, because Redis spends more on a row and
+ * its index entries than on one record.
+ */
+export const CHUNK_SLOTS = 16;
+
+/** Seqs 1 to 16 are chunk 1. */
+export function chunkOf(seq: bigint): string {
+  return sortable((seq + 15n) >> 4n);
+}
+
+export function slotOf(seq: bigint): number {
+  return Number((seq + 15n) & 15n);
+}
+
+export function seqAt(chunk: string, slot: number): bigint {
+  return (BigInt(`0x${chunk.slice(1)}`) << 4n) - 15n + BigInt(slot);
+}
+
+export interface ChunkEntry {
+  slot: number;
+  offset: number;
+  /** Records of this seq below this offset are purged. */
+  since: number;
+  /** Whether a repeat of its request id returns this call. */
+  claimsRequest: boolean;
+  ts: bigint;
+  /** The other fields. */
+  body: Buffer;
+}
+
+export interface Chunk {
+  /** By slot. */
+  entries: ChunkEntry[];
+  holes: Hole[];
+}
+
+export interface ChainSummary {
+  count: number;
+  /** The record with the highest seq, stored or purged. */
+  head: Link | null;
+}
+
+export const NO_CHAIN: ChainSummary = { count: 0, head: null };
+export const CHAIN_SUMMARY = recordSchema({ count: "long", head: ["null", "statekeel.Link"] });
+export const HOLES = { type: "array", items: "statekeel.Hole" };
+
+/** The chunks of one kind of chain. A chunk's id is its chain's id, and then its number. */
+export interface ChainTable<Item> {
+  chunks: Table<Chunk>;
+  keyOf(id: string, seq: bigint): RowKey<Chunk>;
+  pack(item: Item): Buffer;
+  /** `subject` is the chain's task id or principal, which entries do not repeat. */
+  unpack(subject: string, chunk: string, entry: ChunkEntry): Item;
+}
+
+/** A hex digest takes half the room as bytes. Hashes are kept as given, so any other text stays text. */
+export const DIGEST = ["string", "bytes"];
+const HEX_DIGEST = /^[0-9a-f]{64}$/;
+
+export function defineChain<Item extends { seq: bigint; ts: bigint }>(
+  letter: string,
+  subjectField: keyof Item,
+  bodyFields: Partial<Record<keyof Item, unknown>>,
+  members?: Table<Chunk>["members"],
+): ChainTable<Item> {
+  const entry = recordSchema({
+    slot: "int",
+    offset: "long",
+    since: "long",
+    claimsRequest: "boolean",
+    ts: BIGINT,
+    body: "bytes",
+  });
+  const weight = ({ entries }: Chunk): number => entries.reduce((sum, { body }) => sum + 200 + body.length, 0);
+  const fields = { entries: { type: "array", items: entry }, holes: HOLES };
+  const chunks = defineTable<Chunk>(letter, fields, { listed: true, weight, members });
+  const body = compileAvro(recordSchema(bodyFields));
+  const digests = Object.entries(bodyFields).flatMap(([name, type]) => (type === DIGEST ? [name] : []));
+  return {
+    chunks,
+    keyOf: (id, seq) => chunks.key(id + chunkOf(seq)),
+    pack(item) {
+      const packed: Record<string, unknown> = { ...item };
+      for (const name of digests) {
+        if (HEX_DIGEST.test(packed[name] as string)) packed[name] = Buffer.from(packed[name] as string, "hex");
+      }
+      return body.toBuffer(packed);
+    },
+    unpack(subject, chunk, entry) {
+      const item = {
+        [subjectField]: subject,
+        seq: seqAt(chunk, entry.slot),
+        ts: entry.ts,
+        ...body.fromBuffer(entry.body),
+      };
+      for (const name of digests) if (typeof item[name] !== "string") item[name] = item[name].toString("hex");
+      return item;
+    },
+  };
+}
+
+export function entryAt(chunk: Chunk | null, seq: bigint): ChunkEntry | undefined {
+  const slot = slotOf(seq);
+  return chunk?.entries.find((entry) => entry.slot === slot);
+}
+
+export function splitChunkId(chunkId: string): { id: string; chunk: string } {
+  return { id: chunkId.slice(0, ID_LENGTH), chunk: chunkId.slice(ID_LENGTH) };
+}

@@ -1,0 +1,127 @@
+import {
+  afterSortable,
+  type Input,
+  type Output,
+  Problem,
+  RawJson,
+  sortable,
+  type Task,
+  type TaskRow,
+  taskPrefixes,
+  taskRows,
+} from "@statekeel/schemas";
+import type { Caller } from "../store/caller.ts";
+import type { Reader } from "../store/reader.ts";
+import type { Store } from "../store/store.ts";
+import { checkPayloadSize, expectOutcome } from "./outcomes.ts";
+import { gather, limitOf, mergedSteps, type Placed, pageOf, placeOf, stepFor } from "./paging.ts";
+
+type WholeTask = Input<"tasks.put">["task"];
+
+export async function putTask(
+  store: Store,
+  input: Input<"tasks.put">,
+  caller: Caller,
+): Promise<Output<"tasks.put">> {
+  const { document, ...task } = input.task;
+  if (document) checkPayloadSize(store, document, "task.document");
+  const outcome = await store.partition("tasks", task.task_id).dispatcher.send(
+    {
+      type: "task.put",
+      id: store.idOf(task.task_id),
+      owner: store.idOf(task.principal),
+      task,
+      document: document?.bytes ?? null,
+      ifVersion: input.if_revision === undefined ? null : store.versionOf(input.if_revision),
+    },
+    caller,
+  );
+  if (outcome.kind === "conflict") {
+    const extra = { ok: false, revision: store.revisionOf(outcome.version) };
+    throw new Problem("conflict", '"if_revision" is not the stored revision. Get the task, and put again.', extra);
+  }
+  return { ok: true, revision: store.revisionOf(expectOutcome(outcome, "stored").versions[0] as number) };
+}
+
+/** Null if the row has no task, or if the task was purged and erased since the row was read. */
+async function wholeTask(store: Store, row: TaskRow | null, caller: Caller): Promise<WholeTask | null> {
+  if (!row?.task) return null;
+  const { task, document, offset } = row;
+  if (!document) return task;
+  if (document.bytes) return { ...task, document: new RawJson(document.bytes) };
+  const { reader } = store.partition("tasks", task.task_id);
+  const record = await caller.fetch(
+    document.size,
+    () => reader.record(offset, caller),
+    () => document.size,
+  );
+  if (record?.type === "TaskVersion" && record.document)
+    return { ...task, document: new RawJson(record.document.bytes) };
+  if ((await reader.row(taskRows.key(store.idOf(task.task_id)), caller))?.floor !== row.floor) return null;
+  throw new Problem("unavailable", "The log has lost a task's document that nobody purged.");
+}
+
+export async function getTask(
+  store: Store,
+  { task_id }: Input<"tasks.get">,
+  caller: Caller,
+): Promise<Output<"tasks.get">> {
+  const row = await store.partition("tasks", task_id).reader.row(taskRows.key(store.idOf(task_id)), caller);
+  const task = await wholeTask(store, row, caller);
+  return { task, revision: row && task ? store.revisionOf(row.offset) : "" };
+}
+
+function matches(task: Task, { principal, context_id, state, updated_since }: Input<"tasks.list">): boolean {
+  return (
+    task.principal === (principal ?? task.principal) &&
+    task.context_id === (context_id ?? task.context_id) &&
+    task.state === (state ?? task.state) &&
+    task.updated_at >= (updated_since ?? 0n)
+  );
+}
+
+export async function listTasks(
+  store: Store,
+  input: Input<"tasks.list">,
+  caller: Caller,
+): Promise<Output<"tasks.list">> {
+  const limit = limitOf(input);
+  const prefixes = taskPrefixes(input);
+  const from = sortable(input.updated_since ?? 0n);
+  const to = placeOf("tasks", input);
+  let total = 0;
+
+  const listPartition = async (reader: Reader): Promise<Placed<TaskRow>[]> => {
+    const end = await reader.end(caller);
+    const counts = (await reader.scan(
+      prefixes.map((prefix) => ({ prefix, from, limit: "count" })),
+      end,
+      caller,
+    )) as number[];
+    for (const count of counts) total += count;
+    const seen = new Set<string>();
+    const steps = mergedSteps(reader, prefixes, { from, to, reverse: true }, end, caller, stepFor(limit));
+    return gather(steps, limit, caller, async (places) => {
+      const rows = await reader.rows(
+        places.map((place) => taskRows.key(store.idOf(afterSortable(place)))),
+        end,
+        caller,
+      );
+      return rows.flatMap((row, index) => {
+        // The task may have changed since the index was read.
+        if (!row?.task || !matches(row.task, input) || seen.has(row.task.task_id)) return [];
+        seen.add(row.task.task_id);
+        return [{ place: places[index] as string, item: row, bytes: taskRows.weight(row) }];
+      });
+    });
+  };
+
+  const found = await Promise.all(store.partitions("tasks").map(({ reader }) => listPartition(reader)));
+  const { items, cursor } = pageOf("tasks", found, limit, true);
+  const tasks: WholeTask[] = [];
+  for (const row of items) {
+    const task = await wholeTask(store, row, caller);
+    if (task) tasks.push(task);
+  }
+  return { tasks, total: BigInt(total), cursor };
+}

@@ -1,0 +1,56 @@
+import { messageOf, pause } from "@statekeel/base";
+import { Problem } from "@statekeel/schemas";
+import type { Roster } from "@statekeel/views";
+import { Caller } from "../store/caller.ts";
+import type { Store } from "../store/store.ts";
+import { purgeCalls } from "./calls.ts";
+import { purgeHistory } from "./state.ts";
+import { purgeTasks } from "./tasks.ts";
+
+/** How long to keep things, in milliseconds. What has no rule is kept for good. */
+export interface Retention {
+  /** A rule without a kind covers the keys that no other rule does. */
+  history: { kind: string | undefined; ageMs: number }[];
+  tasksMs: number | undefined;
+  callsMs: number | undefined;
+}
+
+const PERIOD_MS_MIN = 1000;
+const PERIOD_MS_MAX = 3_600_000;
+
+/** Runs each rule as a purge on a timer, until `signal` aborts. Of several APIs, one at a time does. */
+export function startRetention(
+  store: Store,
+  roster: Roster,
+  { history, tasksMs, callsMs }: Retention,
+  signal: AbortSignal,
+): void {
+  const repeat = async (
+    flag: string,
+    ageMs: number,
+    purge: (before: bigint, caller: Caller) => Promise<unknown>,
+  ): Promise<void> => {
+    const periodMs = Math.min(PERIOD_MS_MAX, Math.max(PERIOD_MS_MIN, ageMs / 10));
+    while (!signal.aborted) {
+      const before = BigInt(Math.max(0, Math.floor((Date.now() - ageMs) / 1000)));
+      try {
+        if (roster.owns("api", 0)) await purge(before, new Caller());
+      } catch (error) {
+        const reason = error instanceof Problem ? error.detail : messageOf(error);
+        if (!signal.aborted) store.logger.warn(`${flag} did not finish, and will run again: ${reason}`);
+      }
+      await pause(periodMs, signal);
+    }
+  };
+
+  const kinds = history.flatMap(({ kind }) => kind ?? []);
+  for (const rule of history) {
+    const applies = (kind: string | undefined): boolean =>
+      rule.kind === undefined ? kind === undefined || !kinds.includes(kind) : kind === rule.kind;
+    void repeat("--retain-history", rule.ageMs, (before, caller) => purgeHistory(store, applies, before, caller));
+  }
+  if (tasksMs)
+    void repeat("--retain-tasks", tasksMs, (before, caller) => purgeTasks(store, { before }, caller, true));
+  if (callsMs)
+    void repeat("--retain-calls", callsMs, (before, caller) => purgeCalls(store, { before }, caller, true));
+}

@@ -1,0 +1,58 @@
+import { randomBytes } from "node:crypto";
+import { type Purge, sortable } from "@statekeel/schemas";
+import type { Candidates } from "@statekeel/writer";
+import { expectOutcome } from "../operations/outcomes.ts";
+import type { Caller } from "../store/caller.ts";
+import type { Reader } from "../store/reader.ts";
+import type { Access } from "../store/store.ts";
+
+export interface Tally {
+  count: number;
+  orphans: number;
+}
+
+/** One bounded step of a purge, with what it would take if nothing changed meanwhile. */
+export interface Step extends Partial<Tally> {
+  candidates: Candidates;
+}
+
+/** Where and how a purge looks for its victims in one partition. */
+export interface Search {
+  reader: Reader;
+  /** The partition's end when the purge began. */
+  bound: number;
+  caller: Caller;
+  dryRun: boolean;
+}
+
+export interface Plan extends Pick<Purge, "kind" | "before" | "retention"> {
+  partitions: readonly Access[];
+  finders: ((search: Search) => AsyncIterable<Step>)[];
+  dryRun: boolean;
+}
+
+/** Finds victims in the views, and has the writers take them a step at a time, so that other writes go on between. */
+export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, caller: Caller): Promise<Tally> {
+  const time = Date.now();
+  const purge: Purge = { id: sortable(time) + randomBytes(6).toString("base64url"), time, ...rule };
+  const bounds = await Promise.all(partitions.map(({ reader }) => reader.end(caller)));
+  const tally = { count: 0, orphans: 0 };
+
+  for (const [index, { reader, dispatcher }] of partitions.entries()) {
+    const bound = bounds[index] as number;
+    const take = async ({ candidates, count = 0, orphans = 0 }: Step): Promise<void> => {
+      const command = { type: "purge.step", purge, bound, ...candidates } as const;
+      const taken = dryRun ? { count, orphans } : expectOutcome(await dispatcher.send(command, caller), "taken");
+      tally.count += taken.count;
+      tally.orphans += taken.orphans;
+    };
+    if (index === 0 && !purge.retention) await take({ candidates: {} });
+    for (const find of finders) {
+      const steps = find({ reader, bound, caller, dryRun })[Symbol.asyncIterator]();
+      // Waiting for the views keeps the purge from running ahead of the projector, and so holding up reads.
+      const next = (): Promise<IteratorResult<Step>> => reader.caughtUp(caller).then(() => steps.next());
+      for (let step = await next(); !step.done; ) [, step] = await Promise.all([take(step.value), next()]);
+    }
+  }
+  return tally;
+}

@@ -1,0 +1,100 @@
+import {
+  ABSENT_KEYS,
+  type Input,
+  type KeyVictim,
+  kindOf,
+  LIVE_KEYS,
+  type Output,
+  type StateRow,
+  stateRows,
+} from "@statekeel/schemas";
+import { JUST_AFTER, mergedSteps } from "../operations/paging.ts";
+import { Erased, History, partitionsUnder } from "../operations/state-read.ts";
+import type { Caller } from "../store/caller.ts";
+import type { Store } from "../store/store.ts";
+import { runPurge, type Search, type Step, type Tally } from "./run.ts";
+
+const KEYS_PER_STEP = 250;
+
+/** The rows of the keys that begin with `prefix`, deleted ones included. */
+async function* rowsUnder(
+  store: Store,
+  { reader, bound, caller }: Search,
+  prefix: string,
+  to?: string,
+): AsyncGenerator<StateRow[]> {
+  for await (const rests of mergedSteps(
+    reader,
+    [LIVE_KEYS + prefix, ABSENT_KEYS + prefix],
+    { to },
+    bound,
+    caller,
+    KEYS_PER_STEP,
+  )) {
+    const rows = await reader.rows(
+      rests.map((rest) => stateRows.key(store.idOf(prefix + rest))),
+      bound,
+      caller,
+    );
+    yield rows.filter((row) => row !== null);
+  }
+}
+
+export async function purgeState(
+  store: Store,
+  { prefix, dry_run }: Input<"state.purge">,
+  caller: Caller,
+): Promise<Output<"state.purge">> {
+  const finder = (start: string, to?: string) =>
+    async function* (search: Search): AsyncGenerator<Step> {
+      const { bound } = search;
+      for await (const rows of rowsUnder(store, search, start, to)) {
+        const keys = rows.map(({ key }) => ({ id: store.idOf(key), bound }));
+        if (keys.length > 0)
+          yield { candidates: { keys }, count: rows.filter(({ change }) => change === "put").length };
+      }
+    };
+  // Whole segments: the keys below the prefix, and the key that is the prefix.
+  const folder = prefix.endsWith("/") ? prefix : `${prefix}/`;
+  const finders = folder === prefix ? [finder(folder)] : [finder(folder), finder(prefix, JUST_AFTER)];
+  const partitions = partitionsUnder(store, prefix);
+  const { count } = await runPurge(
+    { kind: "state", before: null, retention: false, partitions, finders, dryRun: !!dry_run },
+    caller,
+  );
+  return { purged: BigInt(count) };
+}
+
+/** The offset below which a key's versions had been superseded, or the key deleted, by `timeMs`. */
+async function expiredBelow(history: History, timeMs: number): Promise<number> {
+  try {
+    for await (const { offset, change } of history.versions(({ timeMin }) => timeMin < timeMs)) {
+      return change === "delete" ? offset + 1 : offset;
+    }
+  } catch (error) {
+    if (!(error instanceof Erased)) throw error;
+  }
+  return 0;
+}
+
+/** Takes, from the keys that `applies` to, the versions superseded before `before`, and keys deleted before it. */
+export function purgeHistory(
+  store: Store,
+  applies: (kind: string | undefined) => boolean,
+  before: bigint,
+  caller: Caller,
+): Promise<Tally> {
+  async function* find(search: Search): AsyncGenerator<Step> {
+    for await (const rows of rowsUnder(store, search, "")) {
+      const keys: KeyVictim[] = [];
+      for (const row of rows) {
+        if (!applies(kindOf(row.key))) continue;
+        const bound = await expiredBelow(new History(row, search.reader, caller), Number(before) * 1000);
+        if (bound > row.floor) keys.push({ id: store.idOf(row.key), bound });
+      }
+      if (keys.length > 0) yield { candidates: { keys } };
+    }
+  }
+  const partitions = store.partitions("envelopes");
+  return runPurge({ kind: "history", before, retention: true, partitions, finders: [find], dryRun: false }, caller);
+}

@@ -1,0 +1,68 @@
+import { present } from "@statekeel/base";
+import {
+  type Call,
+  callChains,
+  callDigest,
+  chunkOf,
+  entryAt,
+  holeRows,
+  INTEGER_MAX,
+  principalRows,
+  type RowKey,
+  type Rows,
+  requestKey,
+} from "@statekeel/schemas";
+import { type CallAppend, type CallRecord, NO_VERSION } from "../commands.ts";
+import { type Decision, type Fact, type Peek, sameFields } from "./decision.ts";
+
+/** Which further rows are needed depends on the first ones, so this is asked again until nothing is missing. */
+export function rowsForCall(command: CallAppend | CallRecord, rows: Peek): RowKey[] {
+  const { id, call } = command;
+  const request = call.request_id ? requestKey(id, call.request_id) : undefined;
+  const keys: RowKey[] = request ? [principalRows.key(id), request] : [principalRows.key(id)];
+  const row = rows.peek(principalRows.key(id));
+  const head = row?.chain.head?.seq;
+  if (command.type === "call.append") {
+    keys.push(callChains.keyOf(id, command.call.seq));
+    if (head !== undefined && command.call.seq <= head) keys.push(holeRows.key(id));
+  } else if (row !== undefined) {
+    keys.push(callChains.keyOf(id, (request && rows.peek(request)?.seq) ?? (head ?? 0n) + 1n));
+  }
+  return keys;
+}
+
+function storedCall(id: string, principal: string, seq: bigint, rows: Rows): Call | undefined {
+  const entry = entryAt(rows.get(callChains.keyOf(id, seq)), seq);
+  return entry && callChains.unpack(principal, chunkOf(seq), entry);
+}
+
+function made(id: string, call: Call, claimsRequest: boolean): Fact[] {
+  return [{ type: "CallMade", id, claimsRequest, call, version: 0, expires_at: null }];
+}
+
+export function decideCallAppend({ id, call }: CallAppend, rows: Rows): Decision {
+  const { seq } = call;
+  const head = rows.get(principalRows.key(id))?.chain.head;
+  if (head && seq <= head.seq) {
+    const stored = storedCall(id, call.principal, seq, rows);
+    if (stored) return sameFields(call, stored) ? { kind: "recorded", call } : { kind: "fork" };
+    const holes = [rows.get(callChains.keyOf(id, seq)), rows.get(holeRows.key(id))].flatMap(
+      (row) => row?.holes ?? [],
+    );
+    if (holes.some(({ from, to }) => from <= seq && seq <= to)) return { kind: "purged" };
+  }
+  return made(id, call, call.request_id !== "" && !rows.get(requestKey(id, call.request_id)));
+}
+
+export function decideCallRecord({ id, call }: CallRecord, rows: Rows): Decision {
+  const first = call.request_id ? rows.get(requestKey(id, call.request_id)) : null;
+  if (first)
+    return { kind: "recorded", call: present(storedCall(id, call.principal, first.seq, rows), "a claimed call") };
+
+  const head = rows.get(principalRows.key(id))?.chain.head;
+  if (head?.seq === INTEGER_MAX)
+    return { kind: "conflict", index: 0, cause: "seq", latest: head.seq, version: NO_VERSION };
+  const linked = { ...call, seq: (head?.seq ?? 0n) + 1n, prev_hash: head?.hash ?? "", hash: "" };
+  linked.hash = callDigest(linked);
+  return made(id, linked, call.request_id !== "");
+}

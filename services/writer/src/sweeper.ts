@@ -1,0 +1,94 @@
+import { Backoff, type Logger, pause } from "@statekeel/base";
+import { entriesBetween, type Partition, recordIn } from "@statekeel/log";
+import { isDead, rowsToJudge } from "@statekeel/projector";
+import { decodeRow, ERASURE, type ErasureRow, HOLD_MS, NOTHING_TO_ERASE } from "@statekeel/schemas";
+import { RowCache } from "@statekeel/views";
+import { rowsAt, type ViewAccess } from "./known-rows.ts";
+import type { Term } from "./term.ts";
+
+/** A dead record stays this long, because a resent command may still have to find it. */
+const GRACE_MS = HOLD_MS + 1000;
+const CHECK_MS_MAX = 60_000;
+const TOMBSTONES_PER_APPEND = 500;
+
+/** Runs work between two of the owner's batches. */
+export type InTerm = (work: (term: Term) => Promise<void>) => Promise<void>;
+
+/**
+ * Takes a partition's dead and void records off the disks. Half of the erase period may pass before
+ * the sweep that tombstones them, and the log has the other half to drop them.
+ */
+export class Sweeper {
+  constructor(
+    private readonly partition: Partition,
+    private readonly access: ViewAccess,
+    private readonly inTerm: InTerm,
+    private readonly eraseWithinMs: number,
+    private readonly logger: Logger,
+  ) {}
+
+  async run(): Promise<void> {
+    const { signal } = this.access;
+    const backoff = new Backoff(this.logger, `erase from ${this.partition.shard.name}`);
+    const checkMs = Math.min(CHECK_MS_MAX, this.eraseWithinMs / 10);
+    while (!signal.aborted) {
+      try {
+        await this.#doWhatIsDue();
+        backoff.succeeded();
+      } catch (error) {
+        await backoff.failed(error, signal);
+      }
+      await pause(checkMs, signal);
+    }
+  }
+
+  async #doWhatIsDue(): Promise<void> {
+    const { partition, access } = this;
+    const [bytes] = await rowsAt(access, await partition.end(), [ERASURE]);
+    const erasure = decodeRow(ERASURE, bytes) ?? NOTHING_TO_ERASE;
+    const sinceSweepMs = Date.now() - erasure.sweptTime;
+    if (!erasure.cleaned) {
+      if (sinceSweepMs <= partition.cleanAfterMs) return;
+      await partition.clean();
+      await access.view.clean();
+      // On Kafka this append also rolls the segment of an idle partition, without which nothing is compacted.
+      await this.inTerm((term) => term.note({ type: "Swept", upTo: erasure.sweptUpTo, cleaned: true }));
+    } else if (erasure.killedAt >= erasure.sweptUpTo && sinceSweepMs >= this.eraseWithinMs / 2) {
+      await this.#sweep(erasure);
+    }
+  }
+
+  async #sweep({ killedAt, killedTime }: ErasureRow): Promise<void> {
+    const { partition, access } = this;
+    await pause(Math.max(0, Math.min(GRACE_MS, killedTime + GRACE_MS - Date.now())), access.signal);
+    const end = await partition.end();
+    const keys: Buffer[] = [];
+    let count = 0;
+    const forget = async (atLeast: number): Promise<void> => {
+      while (keys.length >= atLeast) {
+        const some = keys.splice(0, TOMBSTONES_PER_APPEND);
+        await this.inTerm((term) => term.forget(some));
+        count += some.length;
+      }
+    };
+
+    for await (const entries of entriesBetween(partition, 0, end)) {
+      const found = entries
+        .filter(({ value }) => value)
+        .map((entry) => ({ key: entry.key, record: recordIn(partition, entry) }));
+      const rows = new RowCache(0);
+      const needed = rows.missing(found.flatMap(({ record }) => (record ? rowsToJudge(record) : [])));
+      rows.fill(needed, await rowsAt(access, end, needed));
+      for (const { key, record } of found) {
+        if (!record || (record.head.offset < killedAt && isDead(record, rows))) keys.push(Buffer.from(key));
+      }
+      await forget(TOMBSTONES_PER_APPEND);
+    }
+    await forget(1);
+    await this.inTerm((term) => term.note({ type: "Swept", upTo: killedAt + 1, cleaned: false }));
+    this.logger.info(
+      { partition: partition.shard.name, records: count },
+      "swept: the log may now drop purged records",
+    );
+  }
+}

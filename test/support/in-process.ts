@@ -1,0 +1,44 @@
+import { serveApi } from "@statekeel/api";
+import { createServer } from "@statekeel/http";
+import { Metrics } from "@statekeel/telemetry";
+import { ROLES } from "@statekeel/views";
+import { pino } from "pino";
+import { Roles } from "../../packages/cli/src/serve/roles.ts";
+import { roleSettings } from "../../packages/cli/src/serve/settings.ts";
+import { openStorage } from "../../packages/cli/src/storage.ts";
+import { Http } from "./http.ts";
+
+/** An embedded store in the test's own process, which opens in milliseconds and shows its log and views. */
+export async function openInProcess(data: string, partitions?: number) {
+  const logger = pino({ level: "silent" });
+  const { signal } = new AbortController();
+  const settings = roleSettings({ eraseWithin: 86_400_000 });
+  const storage = await openStorage({ data, partitions }, logger, signal);
+  const roles = await Roles.start(
+    { ...storage, logger, metrics: new Metrics() },
+    { address: "", roles: ROLES },
+    settings,
+    signal,
+  );
+  const server = createServer(logger, "");
+  serveApi(server, { opening: Promise.resolve(roles.store), policy: settings.policy, version: "", logger });
+  const http = new Http(await server.listen({ host: "127.0.0.1", port: 0 }));
+  const close = async () => {
+    await server.close();
+    await roles.stop();
+    await storage.close();
+  };
+  return { ...storage, roles, http, close };
+}
+
+/** Everything in the views, for comparing them. */
+export async function dumpViews({ log, views }) {
+  const dump = {};
+  for (const { shard } of log.partitions) {
+    const view = views.view(shard);
+    const rows = {};
+    for await (const some of view.rows()) for (const [key, value] of some) rows[key] = value.toString("latin1");
+    dump[shard.name] = { rows, index: (await view.scan([{ prefix: "", limit: 1e6 }])).values[0] };
+  }
+  return dump;
+}

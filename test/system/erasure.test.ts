@@ -1,0 +1,141 @@
+import { randomBytes } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { EntryMaker } from "@statekeel/log";
+import { expect, inject, test } from "vitest";
+import { until } from "../servers/process.ts";
+import { BACKENDS, deploy, KAFKA } from "../support/deployment.ts";
+import { inParallel, range } from "../support/http.ts";
+import { openLog } from "../support/log.ts";
+
+const ERASING = ["--erase-within", "2s"];
+const newMarker = () => `MARK${randomBytes(8).toString("hex")}`;
+
+/** The bytes of every file that holds the store's data: the broker's, a Redis dump, or the embedded ones. */
+async function filesOf(store): Promise<Buffer> {
+  const { folder } = inject("kafka");
+  await store.redis?.call("save").catch(() => {});
+  const topics = () =>
+    readdirSync(folder)
+      .filter((name) => name.startsWith(store.namespace))
+      .map((name) => join(folder, name));
+  try {
+    const folders = store.redis ? [store.redis.folder, ...topics()] : [store.folder];
+    const paths = folders.flatMap((path) =>
+      readdirSync(path)
+        .filter((name) => !name.includes("index"))
+        .map((name) => join(path, name)),
+    );
+    return Buffer.concat(paths.map((path) => readFileSync(path)));
+  } catch (error) {
+    // A file was renamed under us, and what it held may be in another.
+    if (error.code !== "ENOENT") throw error;
+    return filesOf(store);
+  }
+}
+
+async function untilGone(store, marker: string): Promise<Buffer> {
+  let clear = 0;
+  return until(
+    `${marker} left the disks`,
+    async () => {
+      const files = await filesOf(store);
+      clear = files.includes(marker) ? 0 : clear + 1;
+      await new Promise((resolve) => setTimeout(resolve, 200));
+      return clear >= 2 && files;
+    },
+    150_000,
+  );
+}
+
+test.each(BACKENDS)(
+  "what is purged leaves the disks of an idle store, and the rest stays: $name",
+  async (shape) => {
+    const store = await deploy({ ...shape, flags: ERASING });
+    const { http } = store;
+    const [marker, keeper] = [newMarker(), newMarker()];
+    const places = [
+      "key",
+      "old",
+      "latest",
+      "large",
+      "deleted",
+      "cred",
+      "credkey",
+      "task",
+      "document",
+      "event",
+      "orphan",
+      "principal",
+      "reason",
+      "request",
+    ];
+    const at = Object.fromEntries(places.map((place) => [place, `${marker}-${place}.`]));
+
+    await http.put(`p/a/run/${at.key}`, 1, at.old);
+    await http.put(`p/a/run/${at.key}`, 2, at.latest);
+    await inParallel(range(40), (n) => http.put(`p/a/artifact/${n}`, 1, at.large.repeat(4000)));
+    await http.put("p/a/run/2", 1, at.deleted);
+    await http.ok("state.delete", { key: "p/a/run/2" });
+    await http.put("p/b/run/1", 1, keeper);
+    for (const [state, document] of [
+      ["working", at.document],
+      ["completed", 1],
+    ]) {
+      await http.ok("tasks.put", { task: { task_id: at.task, principal: at.principal, state, document } });
+    }
+    for (const kind of [at.event, "replaced"])
+      await http.ok("events.append", { event: { task_id: at.task, seq: 1, kind } });
+    await http.ok("events.append", { event: { task_id: at.orphan, seq: 1 } });
+    await http.ok("calls.record", { call: { principal: at.principal, reason: at.reason, request_id: at.request } });
+    await http.ok("calls.record", { call: { principal: "keeper", ts: 9, reason: keeper } });
+    await http.put("p/b/cred/1", 1, at.cred);
+    await http.put(`p/b/cred/${at.credkey}`, 1);
+    await http.ok("purges.list", {});
+    const before = await filesOf(store);
+    expect(places.filter((place) => !before.includes(at[place]))).toEqual([]);
+
+    await http.put("p/b/cred/1", 2, keeper);
+    await http.ok("state.delete", { key: `p/b/cred/${at.credkey}` });
+    await http.ok("state.purge", { prefix: "p/a" });
+    await http.ok("tasks.purge", { before: 1, orphans: true });
+    await http.ok("calls.purge", { before: 1 });
+    const after = await untilGone(store, marker);
+    expect(after.length).toBeLessThan(before.length / 4);
+
+    await http.put("p/b/run/1", 2);
+    await store.crash();
+    expect([await http.stateOf("p/b/run/1", { seq: 1 }), await http.stateOf("p/b/cred/1")]).toEqual([
+      keeper,
+      keeper,
+    ]);
+    expect((await http.ok("state.list", { prefix: "" })).keys).toEqual([
+      { key: "p/b/cred/1", seq: 2 },
+      { key: "p/b/run/1", seq: 2 },
+    ]);
+    expect(await http.ok("calls.verify", { principal: at.principal })).toEqual({ ok: true, count: 0, purged: 1 });
+    expect((await http.ok("calls.list", { principal: "keeper" })).calls).toMatchObject([{ reason: keeper }]);
+  },
+);
+
+test("erasure survives a crash in mid-sweep, and takes void records too", async () => {
+  const store = await deploy({ ...KAFKA, flags: ERASING });
+  const marker = newMarker();
+  const [partition] = (await openLog(store.namespace)).partitions;
+  for (const batch of range(30)) {
+    await store.http.ok("state.commit", {
+      ops: range(1000).map((n) => ({ op: "put", key: `p/a/run/${n}`, seq: batch + 1, state: { state: marker } })),
+    });
+  }
+  await partition.append([
+    new EntryMaker().entry({ type: "Term", head: { offset: 1, time: 0, token: marker, command: "", last: true } }),
+  ]);
+  await store.http.ok("state.purge", { prefix: "p" });
+
+  const purgedAt = await partition.end();
+  await partition.read(purgedAt, { bytes: 1, waitMs: 100_000 });
+  await store.kill();
+  expect((await partition.end()) - purgedAt).toBeLessThan(30_000);
+  await store.crash();
+  await untilGone(store, marker);
+});
