@@ -1,6 +1,7 @@
 // The peer: PostgreSQL behind the same routes, with a pool and prepared statements, keeping history as we do.
 import Fastify from "fastify";
 import pg from "pg";
+import { serveBusbarTables } from "./busbar-tables.ts";
 
 const [url, port] = process.argv.slice(2);
 const pool = new pg.Pool({ connectionString: url, max: 16, idleTimeoutMillis: 0 });
@@ -30,6 +31,8 @@ server.post("/v1/state.get", async (request, reply) => {
   const { rows } = await pool.query({ name: "get", text: "select envelope from state where key = $1", values });
   return rows[0] ? reply.type("application/json").send(rows[0].envelope) : reply.code(404).send({});
 });
+
+await serveBusbarTables(server, pool);
 
 await server.listen({ host: "127.0.0.1", port: Number(port), backlog: 4096 });
 console.log("ready");

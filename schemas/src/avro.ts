@@ -2,13 +2,16 @@ import avro from "avsc";
 
 export type AvroType = avro.Type;
 
+/** avsc copies a long out at once, so one buffer serves all. */
+const scratch = Buffer.alloc(8);
+const scratchView = new DataView(scratch.buffer);
+
 /** Users' integers reach 2^63-1, where avsc's own `long` has long since lost digits. */
 const bigintLong = avro.types.LongType.__with({
   fromBuffer: (bytes: Buffer): bigint => bytes.readBigInt64LE(),
   toBuffer: (value: bigint): Buffer => {
-    const bytes = Buffer.allocUnsafe(8);
-    bytes.writeBigInt64LE(value);
-    return bytes;
+    scratchView.setBigInt64(0, value, true);
+    return scratch;
   },
   fromJSON: BigInt,
   toJSON: Number,

@@ -141,7 +141,7 @@ export interface CallMade {
   type: "CallMade";
   head: Head;
   id: string;
-  claimsRequest: boolean;
+  claim: string;
   call: Call;
   version: 0;
   expires_at: null;

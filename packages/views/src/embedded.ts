@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { DiskFile, type Write } from "@statekeel/disk";
 import type { Shard } from "@statekeel/schemas";
-import { type Changes, limitsOf, type Range, type Stamped, type View, type Views } from "./port.ts";
+import type { Changes, Range, Stamped, View, Views } from "./port.ts";
 
 /** A key in the file is the shard's name, one of these bytes, and then the row's key or the member. */
 const STAMP = "\x01";
@@ -9,6 +9,14 @@ const ROW = "\x02";
 const MEMBER = "\x03";
 const BEYOND = "\x04";
 const NOTHING = Buffer.alloc(0);
+
+const ABOVE_UTF8 = Buffer.from([0xff]);
+
+/** A range's lowest member, and the first one above it. */
+function limitsOf({ prefix, from = "", to }: Range, lead: Buffer): [low: Buffer, high: Buffer] {
+  const high = to === undefined ? [Buffer.from(prefix), ABOVE_UTF8] : [Buffer.from(prefix + to)];
+  return [Buffer.concat([lead, Buffer.from(prefix + from)]), Buffer.concat([lead, ...high])];
+}
 
 class EmbeddedView implements View {
   constructor(

@@ -49,11 +49,3 @@ export interface Views {
   readonly location: string;
   close(): Promise<void>;
 }
-
-const ABOVE_UTF8 = Buffer.from([0xff]);
-
-/** A range's lowest member, and the first one above it. */
-export function limitsOf({ prefix, from = "", to }: Range, lead: Buffer): [low: Buffer, high: Buffer] {
-  const high = to === undefined ? [Buffer.from(prefix), ABOVE_UTF8] : [Buffer.from(prefix + to)];
-  return [Buffer.concat([lead, Buffer.from(prefix + from)]), Buffer.concat([lead, ...high])];
-}

@@ -29,16 +29,18 @@ export class RowCache implements MutableRows {
     return row;
   }
 
-  set<Row>(key: RowKey<Row>, row: Row | null): void {
-    this.#youngBytes += weightOf(key, row) - weightOf(key, this.#young.get(key) as Row | undefined);
+  /** Returns the row that it replaces, if that was used in this generation. */
+  set<Row>(key: RowKey<Row>, row: Row | null): Row | null | undefined {
+    const before = this.#young.get(key) as Row | null | undefined;
+    this.#youngBytes += weightOf(key, row) - weightOf(key, before);
     this.#young.set(key, row);
+    return before;
   }
 
   /** Those of `keys` that are not loaded, each once. */
-  missing(keys: Iterable<RowKey>): RowKey[] {
-    const missing = new Set<RowKey>();
-    for (const key of keys) if (this.peek(key) === undefined) missing.add(key);
-    return [...missing];
+  missing(keys: readonly RowKey[]): RowKey[] {
+    const missing = keys.filter((key) => this.peek(key) === undefined);
+    return missing.length > 1 ? [...new Set(missing)] : missing;
   }
 
   fill(keys: readonly RowKey[], values: readonly (Buffer | null)[]): void {

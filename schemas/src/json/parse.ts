@@ -29,6 +29,9 @@ const VALUES_MAX = 100_000;
 /** Longer literals are out of every range, and `BigInt` would take seconds over a huge one. */
 const INTEGER_LITERAL = /^(-?\d{1,30})(?:\.0{1,30})?$/;
 
+/** ASCII member names by a cheap hash. The same few recur in every request, and decoding one costs more than comparing. */
+const recentNames: (string | undefined)[] = Array.from({ length: 256 });
+
 class Parser extends Scanner {
   #values = 0;
 
@@ -103,7 +106,22 @@ class Parser extends Scanner {
 
   #name(): string {
     this.toName();
-    const name = this.#string();
+    const { bytes, at: start } = this;
+    this.skipString();
+    const length = this.at - start - 2;
+    const slot =
+      (length * 31 +
+        (bytes[start + 1] as number) * 7 +
+        (bytes[this.at - 2] as number) * 13 +
+        (bytes[start + (length >> 1)] as number)) &
+      0xff;
+    let name = recentNames[slot] ?? "";
+    let known = name.length === length && !this.escaped;
+    for (let at = 0; known && at < length; at++) known = name.charCodeAt(at) === bytes[start + 1 + at];
+    if (!known) {
+      name = this.#stringSince(start);
+      if (length < 32 && name.length === length) recentNames[slot] = name;
+    }
     this.skipColon();
     return name;
   }
@@ -111,6 +129,10 @@ class Parser extends Scanner {
   #string(): string {
     const start = this.at;
     this.skipString();
+    return this.#stringSince(start);
+  }
+
+  #stringSince(start: number): string {
     return this.escaped
       ? JSON.parse(this.bytes.toString("utf8", start, this.at))
       : this.bytes.toString("utf8", start + 1, this.at - 1);
@@ -119,6 +141,12 @@ class Parser extends Scanner {
   #scalar(): unknown {
     const start = this.at;
     this.skipValue(0);
+    let small = this.at - start < 16 ? 0 : Number.NaN;
+    for (let at = start; at < this.at && small >= 0; at++) {
+      const digit = (this.bytes[at] as number) - 0x30;
+      small = digit >= 0 && digit <= 9 ? small * 10 + digit : Number.NaN;
+    }
+    if (small >= 0) return BigInt(small);
     const text = this.bytes.toString("latin1", start, this.at);
     const digits = INTEGER_LITERAL.exec(text)?.[1];
     return digits === undefined ? JSON.parse(text) : BigInt(digits);

@@ -53,10 +53,7 @@ export const ok = z.literal(true);
 /** Fields of tasks, events and calls that may be left out. */
 export const label = text().default("");
 export const freeText = text(FREE_TEXT_BYTES_MAX).default("");
-export const amount = integer()
-  .optional()
-  .transform((value) => value ?? 0n)
-  .pipe(integer());
+export const amount = integer().default(0n);
 export const seconds = amount.describe("Unix seconds.");
 
 export const verdict = z.object({

@@ -2,7 +2,7 @@ import { BIGINT } from "../avro.ts";
 import { shortHash } from "../identity.ts";
 import type { Call, Hole } from "../records.ts";
 import { CHAIN_SUMMARY, type ChainSummary, DIGEST, defineChain, HOLES } from "./chain.ts";
-import { defineTable, type RowKey, sortable } from "./table.ts";
+import { defineTable, sortable } from "./table.ts";
 
 /** Index prefix, followed by each principal that has a call. */
 export const PRINCIPALS = "P";
@@ -52,9 +52,10 @@ export const callChains = defineChain<Call>(
   },
 );
 
-const requestRows = defineTable<{ seq: bigint }>("r", { seq: BIGINT });
+/** Which call of a chain first had a request id. */
+export const claimRows = defineTable<{ seq: bigint }>("r", { seq: BIGINT });
 
-/** The row that says which call of a chain first had this request id. */
-export function requestKey(id: string, requestId: string): RowKey<{ seq: bigint }> {
-  return requestRows.key(shortHash(id + requestId));
+/** The id of that row, or empty for a call without a request id. */
+export function claimOf(id: string, requestId: string): string {
+  return requestId && shortHash(id + requestId);
 }

@@ -10,13 +10,16 @@ import { defineTable, type RowKey, recordSchema, sortable, type Table } from "./
  */
 export const CHUNK_SLOTS = 16;
 
+/** Below this, arithmetic needs no `bigint`, which is several times slower. */
+const SMALL = 2n ** 30n;
+
 /** Seqs 1 to 16 are chunk 1. */
 export function chunkOf(seq: bigint): string {
-  return sortable((seq + 15n) >> 4n);
+  return sortable(seq < SMALL ? (Number(seq) + 15) >> 4 : (seq + 15n) >> 4n);
 }
 
 export function slotOf(seq: bigint): number {
-  return Number((seq + 15n) & 15n);
+  return seq < SMALL ? (Number(seq) + 15) & 15 : Number((seq + 15n) & 15n);
 }
 
 export function seqAt(chunk: string, slot: number): bigint {
@@ -62,7 +65,12 @@ export interface ChainTable<Item> {
 
 /** A hex digest takes half the room as bytes. Hashes are kept as given, so any other text stays text. */
 export const DIGEST = ["string", "bytes"];
-const HEX_DIGEST = /^[0-9a-f]{64}$/;
+
+function packDigest(text: string): string | Buffer {
+  if (text.length !== 64) return text;
+  const bytes = Buffer.from(text, "hex");
+  return bytes.toString("hex") === text ? bytes : text;
+}
 
 export function defineChain<Item extends { seq: bigint; ts: bigint }>(
   letter: string,
@@ -88,9 +96,7 @@ export function defineChain<Item extends { seq: bigint; ts: bigint }>(
     keyOf: (id, seq) => chunks.key(id + chunkOf(seq)),
     pack(item) {
       const packed: Record<string, unknown> = { ...item };
-      for (const name of digests) {
-        if (HEX_DIGEST.test(packed[name] as string)) packed[name] = Buffer.from(packed[name] as string, "hex");
-      }
+      for (const name of digests) packed[name] = packDigest(packed[name] as string);
       return body.toBuffer(packed);
     },
     unpack(subject, chunk, entry) {

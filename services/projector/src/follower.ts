@@ -50,7 +50,7 @@ export class Follower {
     while (!signal.aborted) {
       try {
         this.#stepper ??= await Stepper.open(this.view, this.store);
-        const chunk = await this.source.next(this.#stepper.position, this.lingerMs());
+        const chunk = await this.source.next(this.#stepper.position, this.#stepper.settled, this.lingerMs());
         if (signal.aborted) return;
         const current = chunk ? await this.#stepper.step(chunk) : await this.#stepper.isCurrent();
         if (!current) this.#stepper = undefined;

@@ -1,4 +1,4 @@
-export * from "./changes.ts";
+export * from "./edits.ts";
 export * from "./fold/dead.ts";
 export * from "./fold/fold.ts";
 export * from "./projector.ts";

@@ -1,6 +1,7 @@
 import { Bell } from "@statekeel/base";
 import { type Partition, type RecordChunk, readRecords } from "@statekeel/log";
-import { type LogRecord, MIB } from "@statekeel/schemas";
+import { MIB } from "@statekeel/schemas";
+import type { Edits } from "./edits.ts";
 
 /** Keeps one step of a view, during which Redis serves nobody else, to a few milliseconds. */
 const STEP_BYTES = MIB;
@@ -13,7 +14,8 @@ const IDLE_MS = 1000;
 export interface Appended {
   from: number;
   next: number;
-  records: readonly LogRecord[];
+  /** What its records did to the writer's rows, which spares the projector folding them again. */
+  edits: Edits;
   bytes: number;
 }
 
@@ -56,7 +58,7 @@ export class Source {
    * The next records, or null after a while without any. While nobody waits for them, handed records
    * gather for `lingerMs`, because one large step costs less than many small ones.
    */
-  async next(from: number, lingerMs: number): Promise<RecordChunk | null> {
+  async next(from: number, mayUseHanded: boolean, lingerMs: number): Promise<RecordChunk | Appended | null> {
     if (this.#fed && from >= this.#knownEnd) {
       await this.#arrived.wait(IDLE_MS);
       if (from >= this.#knownEnd) return null;
@@ -64,23 +66,25 @@ export class Source {
     if (lingerMs > 0 && this.#wanted <= from && this.#handed[0]?.from === from && this.#handedBytes < STEP_BYTES) {
       await this.#hurried.wait(lingerMs);
     }
-    const chunk = this.#takeHanded(from) ?? (await this.#fetch(from));
+    const chunk = (mayUseHanded && this.#takeHanded(from)) || (await this.#fetch(from));
     return chunk.next > from ? chunk : null;
   }
 
-  #takeHanded(from: number): RecordChunk | undefined {
-    const records: LogRecord[] = [];
-    let next = from;
-    let bytes = 0;
-    for (let first = this.#handed[0]; first && first.from <= next && bytes < STEP_BYTES; first = this.#handed[0]) {
+  #takeHanded(from: number): Appended | undefined {
+    let taken: Appended | undefined;
+    for (let first = this.#handed[0]; first && first.from <= (taken?.next ?? from); first = this.#handed[0]) {
+      if (taken && taken.bytes >= STEP_BYTES) break;
       this.#handed.shift();
       this.#handedBytes -= first.bytes;
-      if (first.from < next) continue;
-      for (const record of first.records) records.push(record);
-      next = first.next;
-      bytes += first.bytes;
+      if (taken) {
+        taken.edits.absorb(first.edits);
+        taken.next = first.next;
+        taken.bytes += first.bytes;
+      } else if (first.from === from) {
+        taken = first;
+      }
     }
-    return next > from ? { records, next, end: this.#knownEnd, gaps: false } : undefined;
+    return taken;
   }
 
   async #fetch(from: number): Promise<RecordChunk> {

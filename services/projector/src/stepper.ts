@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
 import type { RecordChunk } from "@statekeel/log";
-import { MIB } from "@statekeel/schemas";
+import { CLOCK, MIB } from "@statekeel/schemas";
 import { formatStamp, parseStamp, RowCache, type Stamp, type View } from "@statekeel/views";
-import { changesOf, rowsToChange } from "./changes.ts";
+import { Edits } from "./edits.ts";
+import { rowsToFold } from "./fold/fold.ts";
+import type { Appended } from "./source.ts";
 
 const CACHE_GENERATION_BYTES = 8 * MIB;
 
@@ -15,22 +17,19 @@ const CACHE_GENERATION_BYTES = 8 * MIB;
  */
 export class Stepper {
   readonly #id = randomBytes(6).toString("base64url");
-  readonly #rows: RowCache;
+  #rows: RowCache | undefined;
 
   private constructor(
     private readonly view: View,
     private text: string,
     private stamp: Stamp,
-    cacheBytes: number,
-  ) {
-    this.#rows = new RowCache(cacheBytes);
-  }
+  ) {}
 
-  static async open(view: View, store: string, cacheBytes = CACHE_GENERATION_BYTES): Promise<Stepper> {
+  static async open(view: View, store: string): Promise<Stepper> {
     for (;;) {
       const { stamp: text } = await view.get([]);
       const stamp = parseStamp(text, store);
-      if (stamp) return new Stepper(view, text, stamp, cacheBytes);
+      if (stamp) return new Stepper(view, text, stamp);
       await view.clear(text);
     }
   }
@@ -43,20 +42,38 @@ export class Stepper {
     return (await this.view.get([])).stamp === this.text;
   }
 
+  /** Whether the view shows a state that really was, so that a writer's edits apply to it. */
+  get settled(): boolean {
+    return this.stamp.position >= this.stamp.settlesAt;
+  }
+
   /** False if the view is no longer the one that this stepper left. */
-  async step({ records, next, end, gaps }: RecordChunk): Promise<boolean> {
-    this.#rows.rotate();
-    const missing = this.#rows.missing(rowsToChange(records));
+  async step(chunk: RecordChunk | Appended): Promise<boolean> {
+    if ("edits" in chunk) {
+      this.#rows = undefined;
+      return this.#apply(chunk.edits, chunk.next, this.stamp.settlesAt);
+    }
+
+    this.#rows ??= new RowCache(CACHE_GENERATION_BYTES);
+    const rows = this.#rows;
+    rows.rotate();
+    const missing = rows.missing([CLOCK, ...chunk.records.flatMap(rowsToFold)]);
     if (missing.length > 0) {
       const { stamp, values } = await this.view.get(missing);
       if (stamp !== this.text) return false;
-      this.#rows.fill(missing, values);
+      rows.fill(missing, values);
     }
+    const edits = new Edits();
+    for (const record of chunk.records) edits.fold(record, rows);
+    edits.tick(rows);
     // Compaction takes only what a record already in the log has killed, so by `end` nothing is amiss.
-    const settlesAt = gaps ? Math.max(end, this.stamp.settlesAt) : this.stamp.settlesAt;
-    const stamp = { store: this.stamp.store, position: next, settlesAt, stepper: this.#id };
+    return this.#apply(edits, chunk.next, Math.max(chunk.gaps ? chunk.end : 0, this.stamp.settlesAt));
+  }
+
+  async #apply(edits: Edits, position: number, settlesAt: number): Promise<boolean> {
+    const stamp = { store: this.stamp.store, position, settlesAt, stepper: this.#id };
     const text = formatStamp(stamp);
-    if (!(await this.view.step(this.text, text, changesOf(records, this.#rows)))) return false;
+    if (!(await this.view.step(this.text, text, edits.changes()))) return false;
     this.stamp = stamp;
     this.text = text;
     return true;

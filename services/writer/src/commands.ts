@@ -38,12 +38,15 @@ export interface EventAppend {
 export interface CallAppend {
   type: "call.append";
   id: string;
+  /** See `claimOf`. */
+  claim: string;
   call: Call;
 }
 
 export interface CallRecord {
   type: "call.record";
   id: string;
+  claim: string;
   call: Omit<Call, "seq" | "prev_hash" | "hash">;
 }
 

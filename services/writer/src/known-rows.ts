@@ -10,7 +10,7 @@ export interface ViewAccess {
   store: string;
   projector: Projector;
   /** Ends a wait for the view. */
-  signal: AbortSignal;
+  signal: Pick<AbortSignal, "throwIfAborted">;
 }
 
 /** Reads rows from a view that has reached `position`, waiting for the projector if need be. */
@@ -49,13 +49,13 @@ export class KnownRows extends RowCache {
   }
 
   /** Returns nothing when all are loaded already. */
-  load(keys: Iterable<RowKey>): Promise<void> | undefined {
+  load(keys: readonly RowKey[]): Promise<void> | undefined {
     const missing = this.missing(keys);
     if (missing.length === 0) return undefined;
     return rowsAt(this.access, this.#coveredFrom, missing).then((values) => this.fill(missing, values));
   }
 
-  /** Forgets old rows, if there are too many. Call it only when every change so far is in the log below `end`. */
+  /** Forgets old rows, if there are too many. Every change so far must be that of a record below `end`. */
   trim(end: number): void {
     if (!this.rotate()) return;
     this.#coveredFrom = this.#generationFrom;

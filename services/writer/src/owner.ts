@@ -1,33 +1,39 @@
 import { Backoff, Bell, type Logger } from "@statekeel/base";
 import type { Partition } from "@statekeel/log";
-import { type Identity, MIB } from "@statekeel/schemas";
+import type { Identity } from "@statekeel/schemas";
 import { bytesOf } from "./commands.ts";
-import type { Greeting, Reply, Submission } from "./endpoint.ts";
+import type { Greeting, Reply, Result, Submission } from "./endpoint.ts";
 import type { ViewAccess } from "./known-rows.ts";
 import { Sweeper } from "./sweeper.ts";
-import { type Job, Term } from "./term.ts";
+import { BATCH_BYTES, type Job, Term } from "./term.ts";
 
-/** A target. Reading one old version fetches its whole batch, and larger ones gain little. */
-const BATCH_BYTES = MIB;
 /** How long a greeting waits for a term before the API is told to ask again. */
 const GREETING_MS = 500;
 const IDLE_MS = 60_000;
+const UNDECIDED = { kind: "undecided" } as const;
 
 interface QueuedJob extends Job {
   term: number;
   abandoned(): boolean;
-  finish(): void;
 }
 
-/** Writes one partition, until stopped. One batch is in flight, and what arrives meanwhile forms the next. */
+interface Chore {
+  work(term: Term): Promise<void>;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** Writes one partition until stopped: it queues commands, and begins a term whenever one is needed. */
 export class Owner {
   readonly #work = new Bell();
   readonly #termBegan = new Bell();
   readonly #stopping = new AbortController();
-  readonly #access: ViewAccess;
+  readonly #access: ViewAccess & { signal: AbortSignal };
   readonly #running: Promise<void>;
   #queue: QueuedJob[] = [];
-  #chore: { work(term: Term): Promise<void>; resolve(): void; reject(error: unknown): void } | undefined;
+  /** Taken from the queue, and being decided. */
+  #staging: QueuedJob[] = [];
+  #chore: Chore | undefined;
   #term: Term | undefined;
   /**
    * Someone wants a term above this. A lost term is begun again only on demand, so that two writers
@@ -43,9 +49,8 @@ export class Owner {
     private readonly logger: Logger,
   ) {
     this.#access = { ...access, signal: this.#stopping.signal };
-    const sweeper = new Sweeper(partition, this.#access, (work) => this.#inTerm(work), eraseWithinMs, logger);
     this.#running = this.#run();
-    void sweeper.run();
+    void new Sweeper(partition, this.#access, (work) => this.#inTerm(work), eraseWithinMs, logger).run();
   }
 
   async greet(above: number): Promise<Greeting | null> {
@@ -58,24 +63,25 @@ export class Owner {
   }
 
   submit(term: number, submissions: Submission[], abandoned: (index: number) => boolean): Promise<Reply> {
+    if (term !== this.#term?.number || submissions.length === 0) {
+      return Promise.resolve({ results: submissions.map(() => UNDECIDED), end: 0 });
+    }
     return new Promise((resolve) => {
+      const results = new Array<Result>(submissions.length);
       let open = submissions.length;
-      const finish = (): void => {
-        if (--open <= 0) resolve({ results: jobs.map(({ result }) => result), end: this.#term?.end ?? 0 });
-      };
-      const jobs = submissions.map((submission, index): QueuedJob => {
-        return { submission, term, result: { kind: "undecided" }, abandoned: () => abandoned(index), finish };
-      });
-      if (term !== this.#term?.number || open === 0) {
-        open = 0;
-        return finish();
+      for (const [index, submission] of submissions.entries()) {
+        const finish = (result: Result): void => {
+          if (results[index]) return;
+          results[index] = result;
+          if (--open === 0) resolve({ results, end: this.#term?.end ?? 0 });
+        };
+        this.#queue.push({ submission, term, abandoned: () => abandoned(index), finish });
       }
-      for (const job of jobs) this.#queue.push(job);
       this.#work.ring();
     });
   }
 
-  /** Resolves when the batch in flight has its answer. */
+  /** Resolves when the append in flight has its answer. */
   stop(): Promise<void> {
     this.#stopping.abort();
     this.#work.ring();
@@ -92,7 +98,8 @@ export class Owner {
   }
 
   #greeting(above: number): Greeting | null {
-    return this.#term && this.#term.number > above ? { term: this.#term.number, end: this.#term.end } : null;
+    const term = this.#term;
+    return term && !term.failure && term.number > above ? { term: term.number, end: term.end } : null;
   }
 
   async #run(): Promise<void> {
@@ -100,60 +107,61 @@ export class Owner {
     const backoff = new Backoff(this.logger, `write ${this.partition.shard.name}`);
     while (!signal.aborted) {
       try {
-        if (this.#wantedAbove !== undefined) await this.#beginTerm(this.#wantedAbove);
+        if (this.#term?.failure) throw this.#term.failure;
+        if (this.#wantedAbove !== undefined) {
+          await this.#beginTerm(this.#wantedAbove);
+          backoff.succeeded();
+        }
         if (this.#term && this.#chore) {
           await this.#chore.work(this.#term);
           this.#chore.resolve();
           this.#chore = undefined;
         }
-        if (this.#term && this.#queue.length > 0) await this.#commit(this.#term);
-        else if (this.#wantedAbove === undefined && !signal.aborted) await this.#work.wait(IDLE_MS);
-        if (this.#term) backoff.succeeded();
+        if (this.#term && this.#queue.length > 0) await this.#stage(this.#term);
+        else if (this.#wantedAbove === undefined && !this.#term?.failure && !signal.aborted)
+          await this.#work.wait(IDLE_MS);
       } catch (error) {
-        this.#endTerm();
+        await this.#endTerm(error);
         await backoff.failed(error, signal);
       }
     }
-    this.#endTerm();
+    await this.#endTerm(new Error("the writer gave the partition up"));
   }
 
   async #beginTerm(above: number): Promise<void> {
-    if (!this.#term) this.#term = await Term.begin(this.partition, this.#access, this.identity);
+    if (!this.#term)
+      this.#term = await Term.begin(this.partition, this.#access, this.identity, () => this.#work.ring());
     else if (this.#term.number <= above) await this.#term.renew();
     // Whoever needs a later term still will ask again.
     this.#wantedAbove = undefined;
     this.#termBegan.ring();
   }
 
-  #endTerm(): void {
+  async #endTerm(reason: unknown): Promise<void> {
+    const term = this.#term;
     this.#term = undefined;
-    this.#chore?.reject(new Error("the writer's term ended"));
+    // First, because some of the jobs being staged may be in the append in flight.
+    await term?.abort(reason);
+    for (const job of [...this.#staging.splice(0), ...this.#queue.splice(0)]) job.finish(UNDECIDED);
+    this.#chore?.reject(reason);
     this.#chore = undefined;
     this.#access.projector.hand(this.partition.shard, null);
-    for (const job of this.#queue.splice(0)) job.finish();
     this.#termBegan.ring();
   }
 
-  async #commit(term: Term): Promise<void> {
-    const jobs: QueuedJob[] = [];
+  async #stage(term: Term): Promise<void> {
     let taken = 0;
     for (let bytes = 0; taken < this.#queue.length && bytes < BATCH_BYTES; taken++) {
       const job = this.#queue[taken] as QueuedJob;
       if (job.term !== term.number || job.abandoned()) {
-        job.finish();
+        job.finish(UNDECIDED);
       } else {
-        jobs.push(job);
+        this.#staging.push(job);
         bytes += bytesOf(job.submission.command);
       }
     }
     this.#queue = this.#queue.slice(taken);
-
-    let deferred: QueuedJob[] = [];
-    try {
-      deferred = (await term.commit(jobs)) as QueuedJob[];
-      if (deferred.length > 0) this.#queue = [...deferred, ...this.#queue];
-    } finally {
-      for (const job of jobs) if (!deferred.includes(job)) job.finish();
-    }
+    await term.stage(this.#staging);
+    this.#staging = [];
   }
 }

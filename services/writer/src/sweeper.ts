@@ -21,7 +21,7 @@ export type InTerm = (work: (term: Term) => Promise<void>) => Promise<void>;
 export class Sweeper {
   constructor(
     private readonly partition: Partition,
-    private readonly access: ViewAccess,
+    private readonly access: ViewAccess & { signal: AbortSignal },
     private readonly inTerm: InTerm,
     private readonly eraseWithinMs: number,
     private readonly logger: Logger,

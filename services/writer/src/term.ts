@@ -1,49 +1,79 @@
 import { Refusal } from "@statekeel/base";
 import { checkGenesis, ENTRY_OVERHEAD_BYTES, type Entry, EntryMaker, type Partition } from "@statekeel/log";
-import { fold, rowsToFold } from "@statekeel/projector";
-import { CLOCK, type Identity, type LogRecord } from "@statekeel/schemas";
+import { Edits, rowsToFold } from "@statekeel/projector";
+import { CLOCK, type Identity, type LogRecord, MIB } from "@statekeel/schemas";
 import type { Outcome } from "./commands.ts";
 import type { Result, Submission } from "./endpoint.ts";
 import { KnownRows, type ViewAccess } from "./known-rows.ts";
 import { recall } from "./recall.ts";
-import { decide, outcomeOf, rowsToDecide } from "./rules/decide.ts";
+import { chainOf, decide, outcomeOf, rowsToDecide } from "./rules/decide.ts";
 import type { Fact } from "./rules/decision.ts";
+
+/** A target. Reading one old version fetches its whole batch, and larger ones gain little. */
+export const BATCH_BYTES = MIB;
 
 export interface Job {
   submission: Submission;
-  /** What its sender is told if the term ends now. */
-  result: Result;
+  /** Only the first call counts. */
+  finish(result: Result): void;
 }
 
-interface Batch {
-  records: LogRecord[];
-  entries: Entry[];
-  bytes: number;
+/** Commands that are decided, and wait together for one append. */
+class Batch {
+  readonly entries: Entry[] = [];
+  readonly edits = new Edits();
+  readonly answers: { job: Job; outcome: Outcome; writes: boolean }[] = [];
+  bytes = 0;
+
+  get empty(): boolean {
+    return this.entries.length === 0 && this.answers.length === 0;
+  }
 }
 
 /**
  * An unbroken run of appends by one writer, each of which landed where it was expected. That proves
  * that nobody else wrote in between, so the rows it decides from are the partition's true state.
- * Any method that throws has ended the term: the object must not be used again.
+ *
+ * One append is in flight. Meanwhile the next batch is decided as if that one had landed: if it does
+ * not, the term ends, and those decisions reach nobody. Call one method at a time. Once any has
+ * thrown, or `failure` is set, the term is over.
  */
 export class Term {
   /** The offset of the record that began it. */
   number = -1;
+  failure: unknown;
   readonly #rows: KnownRows;
   readonly #maker = new EntryMaker();
+  #open = new Batch();
+  /** The offset after the open batch. */
+  #next: number;
+  #flying: Promise<void> | undefined;
   #time = 0;
 
   private constructor(
     private readonly partition: Partition,
     private readonly access: ViewAccess,
+    private readonly onFailure: () => void,
+    /** The offset after the last acknowledged append. */
     public end: number,
   ) {
-    this.#rows = new KnownRows(access, end);
+    // After a failure, the view may never reach what was decided.
+    const throwIfAborted = (): void => {
+      access.signal.throwIfAborted();
+      if (this.failure) throw this.failure;
+    };
+    this.#rows = new KnownRows({ ...access, signal: { throwIfAborted } }, end);
+    this.#next = end;
   }
 
-  static async begin(partition: Partition, access: ViewAccess, identity: Identity): Promise<Term> {
+  static async begin(
+    partition: Partition,
+    access: ViewAccess,
+    identity: Identity,
+    onFailure: () => void,
+  ): Promise<Term> {
     await checkGenesis(partition, identity);
-    const term = new Term(partition, access, await partition.end());
+    const term = new Term(partition, access, onFailure, await partition.end());
     await term.#rows.load([CLOCK]);
     term.#time = term.#rows.get(CLOCK)?.time ?? 0;
     await term.renew();
@@ -52,71 +82,91 @@ export class Term {
 
   /** Takes a new number, which kills every command that names the old one. */
   async renew(): Promise<void> {
-    const number = this.end;
+    const number = this.#next;
     await this.note({ type: "Term" });
     this.number = number;
   }
 
   /** Appends a record of the writer's own. */
   async note(fact: Fact): Promise<void> {
-    const batch = this.#encode([fact], this.end, { id: "", token: "" });
-    await this.#rows.load(batch.records.flatMap(rowsToFold));
-    for (const record of batch.records) fold(record, this.#rows);
-    await this.#append(batch);
+    await this.drain();
+    const records = this.#stamp([fact], { id: "", token: "" });
+    await this.#rows.load(records.flatMap(rowsToFold));
+    this.#add(
+      records.map((record) => this.#maker.entry(record)),
+      records,
+    );
+    await this.drain();
   }
 
-  /** Appends tombstones. They take offsets, so they too must go through the one append in flight. */
-  forget(keys: readonly Buffer[]): Promise<void> {
-    return this.#append({ records: [], entries: keys.map((key) => ({ key, value: null })), bytes: keys.length });
+  /** Appends tombstones. They take offsets, so they too go through the one append in flight. */
+  async forget(keys: readonly Buffer[]): Promise<void> {
+    await this.drain();
+    this.#add(
+      keys.map((key) => ({ key, value: null })),
+      [],
+    );
+    await this.drain();
   }
 
-  /** Decides the jobs in order, and commits them in one append. Returns those that did not fit. */
-  async commit(jobs: readonly Job[]): Promise<Job[]> {
+  /** Decides the jobs in order. Each is finished once the append after its decision has landed. */
+  async stage(jobs: readonly Job[]): Promise<void> {
     const fresh = await this.#withoutLanded(jobs);
     await this.#loadFor(fresh);
-
-    const batch: Batch = { records: [], entries: [], bytes: 0 };
-    const outcomes: Outcome[] = [];
-    const writers: Job[] = [];
+    const extended = new Set<string>();
     for (const job of fresh) {
-      // The jobs before it may have changed which rows this one needs.
-      const reloading = this.#loadFor([job]);
-      if (reloading) await reloading;
-      const offset = this.end + batch.records.length;
-      const decision = decide(job.submission.command, this.#rows, offset);
-      if (!Array.isArray(decision)) {
-        outcomes.push(decision);
-        continue;
-      }
-      const { records, entries, bytes } = this.#encode(decision, offset, job.submission);
-      if (batch.bytes + bytes > this.partition.appendBytesMax) {
-        if (batch.bytes > 0) break;
-        outcomes.push({ kind: "too_large", bytesMax: this.partition.appendBytesMax });
-        continue;
-      }
-      const loading = this.#rows.load(records.flatMap(rowsToFold));
-      if (loading) await loading;
-      for (const record of records) fold(record, this.#rows);
-      batch.records.push(...records);
-      batch.entries.push(...entries);
-      batch.bytes += bytes;
-      outcomes.push(outcomeOf(records));
-      writers.push(job);
+      const { command } = job.submission;
+      const chain = chainOf(command);
+      if (chain && extended.has(chain)) await this.#loadFor([job]);
+      if (chain) extended.add(chain);
+      const waiting = this.#stageOne(job);
+      if (waiting) await waiting;
     }
+    // Every append needs the clock, and using a row keeps it.
+    this.#rows.get(CLOCK);
+    this.#rows.trim(this.#next);
+    this.#launch();
+    while (this.#open.bytes >= BATCH_BYTES) await this.#landing();
+  }
 
-    // A refusal is a read, and is only as good as the proof that these rows are still the latest.
-    for (const job of writers) job.result = { kind: "unknown" };
-    if (writers.length > 0) await this.#append(batch);
-    else if (outcomes.length > 0 && (await this.partition.end()) !== this.end) throw this.#overtaken();
-    for (const [index, outcome] of outcomes.entries()) (fresh[index] as Job).result = outcome;
-    this.#rows.trim(this.end);
-    return fresh.slice(outcomes.length);
+  /** Resolves when everything decided so far has its answer. */
+  async drain(): Promise<void> {
+    do await this.#landing();
+    while (this.#flying || !this.#open.empty);
+  }
+
+  /** Ends the term, and resolves when the append in flight has its answer. */
+  async abort(reason: unknown): Promise<void> {
+    this.failure ??= reason;
+    for (const { job } of this.#open.answers) job.finish({ kind: "undecided" });
+    await this.#flying;
+  }
+
+  /** Returns nothing when it had no need to wait. */
+  #stageOne(job: Job): Promise<void> | undefined {
+    const decision = decide(job.submission.command, this.#rows, this.#next);
+    const answer = (outcome: Outcome, writes: boolean): undefined =>
+      void this.#open.answers.push({ job, outcome, writes });
+    if (!Array.isArray(decision)) return answer(decision, false);
+
+    const records = this.#stamp(decision, job.submission);
+    const entries = records.map((record) => this.#maker.entry(record));
+    const [bytes, bytesMax] = [sizeOf(entries), this.partition.appendBytesMax];
+    if (bytes > bytesMax) return answer({ kind: "too_large", bytesMax }, false);
+    const add = (): undefined => {
+      this.#add(entries, records);
+      return answer(outcomeOf(records), true);
+    };
+    const loading = this.#rows.load(records.flatMap(rowsToFold));
+    if (this.#open.bytes + bytes > bytesMax) return Promise.all([loading, this.drain()]).then(add);
+    return loading ? loading.then(add) : add();
   }
 
   /** Returns nothing when all that the jobs need is loaded already. */
   #loadFor(jobs: readonly Job[]): Promise<void> | undefined {
     const keys = jobs.flatMap((job) => rowsToDecide(job.submission.command, this.#rows));
-    return this.#rows.load(keys)?.then(() => this.#loadFor(jobs));
+    const again = jobs.some((job) => chainOf(job.submission.command));
+    return this.#rows.load(keys)?.then(() => (again ? this.#loadFor(jobs) : undefined));
   }
 
   /** Answers the jobs whose earlier attempt is in the log, and returns the others. */
@@ -126,17 +176,17 @@ export class Term {
     const landed = await recall(this.partition, resent, this.number);
     return jobs.filter((job) => {
       const records = landed.get(job.submission.id);
-      if (records) job.result = outcomeOf(records);
+      if (records) job.finish(outcomeOf(records));
       return !records;
     });
   }
 
-  #encode(facts: readonly Fact[], offset: number, { id, token }: { id: string; token: string }): Batch {
+  #stamp(facts: readonly Fact[], { id, token }: { id: string; token: string }): LogRecord[] {
     this.#time = Math.max(this.#time, Date.now());
-    const records = facts.map((fact, index) => {
+    return facts.map((fact, index) => {
       const record = fact as LogRecord;
       record.head = {
-        offset: offset + index,
+        offset: this.#next + index,
         time: this.#time,
         token,
         command: id,
@@ -144,25 +194,53 @@ export class Term {
       };
       return record;
     });
-    const entries = records.map((record) => this.#maker.entry(record));
-    const bytes = entries.reduce((sum, { value }) => sum + (value?.length ?? 0) + ENTRY_OVERHEAD_BYTES, 0);
-    return { records, entries, bytes };
   }
 
-  async #append({ records, entries, bytes }: Batch): Promise<void> {
+  #add(entries: readonly Entry[], records: readonly LogRecord[]): void {
+    for (const record of records) this.#open.edits.fold(record, this.#rows);
+    for (const entry of entries) this.#open.entries.push(entry);
+    this.#open.bytes += sizeOf(entries);
+    this.#next += entries.length;
+  }
+
+  async #landing(): Promise<void> {
+    this.#launch();
+    await this.#flying;
+    if (this.failure) throw this.failure;
+  }
+
+  #launch(): void {
+    if (this.#flying || this.#open.empty || this.failure) return;
+    const batch = this.#open;
+    this.#open = new Batch();
+    const landed = (): void => {
+      this.#flying = undefined;
+      this.#launch();
+      for (const { job, outcome } of batch.answers) job.finish(outcome);
+    };
+    this.#flying = this.#confirm(batch).then(landed, (error) => {
+      this.failure ??= error;
+      for (const { job, writes } of batch.answers) job.finish({ kind: writes ? "unknown" : "undecided" });
+      this.onFailure();
+    });
+  }
+
+  /** A refusal is a read, so even a batch with nothing to append needs proof that its rows are the latest. */
+  async #confirm({ entries, edits, bytes }: Batch): Promise<void> {
     const from = this.end;
-    const landed = await this.partition.append(entries);
-    if (landed > from) throw this.#overtaken();
-    if (landed < from) {
+    if (entries.length > 0) edits.tick(this.#rows);
+    const found = await (entries.length > 0 ? this.partition.append(entries) : this.partition.end());
+    if (found > from) throw new Error("another writer has appended to the partition");
+    if (found < from)
       throw new Refusal(
-        `An append meant for offset ${from} landed at ${landed}, so the log was truncated. Restore it.`,
+        `The log should end at offset ${from} and ends at ${found}, so it was truncated. Restore it.`,
       );
-    }
     this.end += entries.length;
-    this.access.projector.hand(this.partition.shard, { from, next: this.end, records, bytes });
+    if (entries.length > 0)
+      this.access.projector.hand(this.partition.shard, { from, next: this.end, edits, bytes });
   }
+}
 
-  #overtaken(): Error {
-    return new Error("another writer has appended to the partition");
-  }
+function sizeOf(entries: readonly Entry[]): number {
+  return entries.reduce((sum, { value }) => sum + (value?.length ?? 0) + ENTRY_OVERHEAD_BYTES, 0);
 }

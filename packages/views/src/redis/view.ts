@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { type Changes, limitsOf, type Range, type Stamped, type View } from "../port.ts";
+import type { Changes, Range, Stamped, View } from "../port.ts";
 import { DIRTY } from "../stamp.ts";
 import { type Argument, script } from "./script.ts";
 
@@ -10,16 +10,23 @@ import { type Argument, script } from "./script.ts";
 const STAMP = "!";
 const READ_STAMP = `local stamp = redis.call('HGET', KEYS[1], '${STAMP}') or ''`;
 
-const scan = script<[Buffer, ...(Buffer[] | number)[]]>(`
+/** Lists of text travel as JSON, because ioredis spends a microsecond on each argument and each reply. */
+const scan = script<[Buffer, Buffer]>(`
 ${READ_STAMP}
-local reply = { stamp }
-for i = 1, #ARGV, 3 do
-  local low, high, limit = '[' .. ARGV[i], '(' .. ARGV[i + 1], tonumber(ARGV[i + 2])
-  if not limit then reply[#reply + 1] = redis.call('ZLEXCOUNT', KEYS[2], low, high)
-  elseif limit < 0 then reply[#reply + 1] = redis.call('ZREVRANGEBYLEX', KEYS[2], high, low, 'LIMIT', 0, -limit)
-  else reply[#reply + 1] = redis.call('ZRANGEBYLEX', KEYS[2], low, high, 'LIMIT', 0, limit) end
+local reply = {}
+for i, range in ipairs(cjson.decode(ARGV[1])) do
+  local prefix, limit = range[1], range[4]
+  local low, high = '[' .. prefix .. range[2], '(' .. prefix .. (range[3] or '\\255')
+  if limit == 'count' then
+    reply[i] = redis.call('ZLEXCOUNT', KEYS[2], low, high)
+  else
+    local members = range[5] and redis.call('ZREVRANGEBYLEX', KEYS[2], high, low, 'LIMIT', '0', limit)
+      or redis.call('ZRANGEBYLEX', KEYS[2], low, high, 'LIMIT', '0', limit)
+    for m = 1, #members do members[m] = string.sub(members[m], #prefix + 1) end
+    reply[i] = #members > 0 and members
+  end
 end
-return reply`);
+return { stamp, #reply > 0 and cjson.encode(reply) or '[]' }`);
 
 /**
  * A script that fails keeps its earlier writes, so the view is marked dirty until the last one. A
@@ -30,24 +37,20 @@ ${READ_STAMP}
 if stamp ~= ARGV[1] then return 0 end
 redis.call('HSET', KEYS[1], '${STAMP}', '${DIRTY}')
 if stamp == '' then redis.call('UNLINK', KEYS[2]) end
-local at = 7
-local function each(command, key, count)
-  local last = at + tonumber(count) - 1
-  for first = at, last, 2000 do redis.call(command, key, unpack(ARGV, first, math.min(first + 1999, last))) end
-  at = last + 1
+local function each(command, key, list, from)
+  for first = from, #list, 2000 do redis.call(command, key, unpack(list, first, math.min(first + 1999, #list))) end
 end
-each('HSET', KEYS[1], ARGV[3])
-each('HDEL', KEYS[1], ARGV[4])
-each('ZREM', KEYS[2], ARGV[5])
-each('ZADD', KEYS[2], ARGV[6])
+local lists = cjson.decode(ARGV[3])
+each('HSET', KEYS[1], ARGV, 4)
+each('HDEL', KEYS[1], lists[1], 1)
+each('ZREM', KEYS[2], lists[2], 1)
+each('ZADD', KEYS[2], lists[3], 1)
 redis.call('HSET', KEYS[1], '${STAMP}', ARGV[2])
 return 1`);
 
 const clear = script<null>(`
 ${READ_STAMP}
 if stamp == ARGV[1] then redis.call('UNLINK', KEYS[1], KEYS[2]) end`);
-
-const NO_LEAD = Buffer.alloc(0);
 
 export class RedisView implements View {
   readonly #keys: [rows: string, index: string];
@@ -66,16 +69,16 @@ export class RedisView implements View {
   }
 
   async scan(ranges: readonly Range[]): Promise<Stamped<string[] | number>> {
-    const args = ranges.flatMap((range): Argument[] => [
-      ...limitsOf(range, NO_LEAD),
-      range.reverse && range.limit !== "count" ? -range.limit : range.limit,
+    const asked = ranges.map(({ prefix, from = "", to, limit, reverse }) => [
+      prefix,
+      from,
+      to ?? false,
+      String(limit),
+      !!reverse,
     ]);
-    const [stamp, ...replies] = await scan(this.redis, this.#keys, args);
-    const values = replies.map((reply, index) => {
-      const skip = Buffer.byteLength((ranges[index] as Range).prefix);
-      return typeof reply === "number" ? reply : reply.map((member) => member.toString("utf8", skip));
-    });
-    return { stamp: stamp.toString(), values };
+    const [stamp, reply] = await scan(this.redis, this.#keys, [JSON.stringify(asked)]);
+    const values: (string[] | number | false)[] = JSON.parse(reply.toString());
+    return { stamp: stamp.toString(), values: values.map((value) => (value === false ? [] : value)) };
   }
 
   async *rows(): AsyncIterable<[string, Buffer][]> {
@@ -97,10 +100,11 @@ export class RedisView implements View {
       if (value) written.push(key, value);
       else dropped.push(key);
     }
-    const args: Argument[] = [from, to, written.length, dropped.length, removed.length, 2 * added.length];
-    const all = args.concat(written, dropped, removed);
-    for (const member of added) all.push("0", member);
-    return (await step(this.redis, this.#keys, all)) === 1;
+    const scored: string[] = [];
+    for (const member of added) scored.push("0", member);
+    return (
+      (await step(this.redis, this.#keys, [from, to, JSON.stringify([dropped, removed, scored]), ...written])) === 1
+    );
   }
 
   /** A Redis that forbids these commands replaces its files on its own schedule. */

@@ -1,6 +1,7 @@
 import {
   type Call,
   callChains,
+  claimOf,
   holeRows,
   type Input,
   type Output,
@@ -29,10 +30,10 @@ export async function appendCall(
   caller: Caller,
 ): Promise<Output<"calls.append">> {
   const { principal, seq } = call;
-  const id = store.idOf(principal);
+  const id = store.principalId(principal);
   const outcome = await store
     .partition("calls", principal)
-    .dispatcher.send({ type: "call.append", id, call }, caller);
+    .dispatcher.send({ type: "call.append", id, claim: claimOf(id, call.request_id), call }, caller);
   if (outcome.kind === "fork") {
     store.metrics.forks.add(1);
     store.logger.warn(
@@ -60,10 +61,10 @@ export async function recordCall(
   { call }: Input<"calls.record">,
   caller: Caller,
 ): Promise<Output<"calls.record">> {
-  const id = store.idOf(call.principal);
+  const id = store.principalId(call.principal);
   const outcome = await store
     .partition("calls", call.principal)
-    .dispatcher.send({ type: "call.record", id, call }, caller);
+    .dispatcher.send({ type: "call.record", id, claim: claimOf(id, call.request_id), call }, caller);
   if (outcome.kind === "conflict") {
     throw new Problem("conflict", "The chain has reached the highest seq. Use another principal.", {
       ok: false,

@@ -22,7 +22,7 @@ export async function appendEvent(
   const command = {
     type: "event.append",
     id: store.idOf(event.task_id),
-    owner: store.idOf(event.principal),
+    owner: store.principalId(event.principal),
     event,
   } as const;
   expectOutcome(await store.partition("tasks", event.task_id).dispatcher.send(command, caller), "stored");

@@ -29,7 +29,7 @@ export async function putTask(
     {
       type: "task.put",
       id: store.idOf(task.task_id),
-      owner: store.idOf(task.principal),
+      owner: store.principalId(task.principal),
       task,
       document: document?.bytes ?? null,
       ifVersion: input.if_revision === undefined ? null : store.versionOf(input.if_revision),

@@ -59,6 +59,7 @@ export async function purgeCalls(
         again = !search.dryRun;
         yield step;
       }
+      await search.settle();
     }
   }
 

@@ -23,6 +23,8 @@ export interface Search {
   bound: number;
   caller: Caller;
   dryRun: boolean;
+  /** Resolves when the steps yielded so far are in the views. */
+  settle(): Promise<unknown>;
 }
 
 export interface Plan extends Pick<Purge, "kind" | "before" | "retention"> {
@@ -30,6 +32,9 @@ export interface Plan extends Pick<Purge, "kind" | "before" | "retention"> {
   finders: ((search: Search) => AsyncIterable<Step>)[];
   dryRun: boolean;
 }
+
+/** Enough to keep Redis and this process both busy. */
+const STEPS_AT_ONCE = 3;
 
 /** Finds victims in the views, and has the writers take them a step at a time, so that other writes go on between. */
 export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, caller: Caller): Promise<Tally> {
@@ -48,10 +53,20 @@ export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, c
     };
     if (index === 0 && !purge.retention) await take({ candidates: {} });
     for (const find of finders) {
-      const steps = find({ reader, bound, caller, dryRun })[Symbol.asyncIterator]();
-      // Waiting for the views keeps the purge from running ahead of the projector, and so holding up reads.
-      const next = (): Promise<IteratorResult<Step>> => reader.caughtUp(caller).then(() => steps.next());
-      for (let step = await next(); !step.done; ) [, step] = await Promise.all([take(step.value), next()]);
+      const underWay: Promise<void>[] = [];
+      for await (const step of find({
+        reader,
+        bound,
+        caller,
+        dryRun,
+        settle: () => Promise.all(underWay.splice(0)),
+      })) {
+        // Waiting for the views keeps the purge from running ahead of the projector, and so holding up reads.
+        const taking = take(step).then(() => reader.caughtUp(caller));
+        taking.catch(() => {});
+        if (underWay.push(taking) >= STEPS_AT_ONCE) await underWay.shift();
+      }
+      await Promise.all(underWay);
     }
   }
   return tally;

@@ -17,7 +17,7 @@ import type { Store } from "../store/store.ts";
 import { CHUNKS_PER_STEP, chunkStep } from "./calls.ts";
 import { runPurge, type Search, type Step } from "./run.ts";
 
-const TASKS_PER_STEP = 500;
+const TASKS_PER_STEP = 400;
 /** More chunks than any chain has. */
 const ALL = 2 ** 31 - 1;
 

@@ -13,7 +13,7 @@ import type { Caller, Wait } from "./caller.ts";
 import type { Writers } from "./writers.ts";
 
 const SUBMIT_BYTES = 2 * MIB;
-const CROWD_MIN = 8;
+const PART_MIN = 4;
 const CROWD_DECAY = 0.99;
 const RETRY_MS_MAX = 50;
 /** A resent command is looked for from the last end that we heard of, so that must be recent. */
@@ -64,10 +64,9 @@ export class Dispatcher {
   #enqueue(pending: Pending): void {
     this.#queue.push(pending);
     this.#crowd = Math.max(this.#crowd, this.#inFlight + this.#queue.length);
-    // A crowd that travels as one leaves this process idle while the disk syncs. In halves, one is read
-    // and answered while the other is being stored.
-    if (this.#inFlight === 0 && this.#queue.length * 2 >= this.#crowd && this.#crowd >= CROWD_MIN)
-      void this.#flush();
+    // A crowd that travels as one leaves this process idle while the disk syncs. In parts, one is read
+    // and answered while another is being stored.
+    if (this.#queue.length >= Math.max(PART_MIN, this.#crowd / 3)) void this.#flush();
     if (this.#planned) return;
     this.#planned = true;
     // Let the requests that are already at the socket join.
@@ -146,8 +145,6 @@ export class Dispatcher {
     }
     this.#inFlight -= batch.length;
     this.#crowd *= CROWD_DECAY;
-    // The next batch should be on its way to the disk before these answers are written.
-    if (this.#inFlight > 0) await new Promise(setImmediate);
 
     for (const [index, pending] of batch.entries()) {
       const result = results[index] ?? { kind: "unknown" };

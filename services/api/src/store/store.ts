@@ -1,4 +1,5 @@
 import type { Logger } from "@statekeel/base";
+import { obtain } from "@statekeel/base";
 import type { Backends, Projector } from "@statekeel/projector";
 import { type Identity, idOf, partitionOf, STREAMS, type Stream } from "@statekeel/schemas";
 import type { Metrics } from "@statekeel/telemetry";
@@ -6,6 +7,8 @@ import { NO_VERSION, UNKNOWN_VERSION, type WriterEndpoint } from "@statekeel/wri
 import { Dispatcher } from "./dispatcher.ts";
 import { Reader } from "./reader.ts";
 import { Writers } from "./writers.ts";
+
+const PRINCIPALS_REMEMBERED = 4096;
 
 export interface Policy {
   envelopeBytesMax: number;
@@ -26,6 +29,7 @@ export class Store {
   readonly metrics: Metrics;
   readonly #streams: Record<Stream, Access[]>;
   readonly #writers: Writers;
+  readonly #principalIds = new Map<string, string>();
   /** Begins every revision, so that one from another store matches nothing here. */
   readonly #revisionPrefix: string;
 
@@ -64,6 +68,12 @@ export class Store {
 
   idOf(text: string): string {
     return idOf(this.identity, text);
+  }
+
+  /** `idOf`, remembered: principals are few, and recur. */
+  principalId(principal: string): string {
+    if (this.#principalIds.size > PRINCIPALS_REMEMBERED) this.#principalIds.clear();
+    return obtain(this.#principalIds, principal, () => this.idOf(principal));
   }
 
   /** A record's revision is its offset, which never repeats. */

@@ -3,21 +3,22 @@ import {
   CHUNK_SLOTS,
   type ChainVictim,
   callChains,
+  claimOf,
+  claimRows,
   holeRows,
   joinRuns,
   type MutableRows,
   NO_CHAIN,
   principalRows,
-  requestKey,
 } from "@statekeel/schemas";
 import { putInChain, takeFromChain } from "./chain.ts";
 
-export function foldCallMade({ head, id, call, claimsRequest }: CallMade, rows: MutableRows): void {
+export function foldCallMade({ head, id, call, claim }: CallMade, rows: MutableRows): void {
   const key = principalRows.key(id);
-  const place = { offset: head.offset, since: head.offset, claimsRequest };
+  const place = { offset: head.offset, since: head.offset, claimsRequest: claim !== "" };
   const chain = putInChain(callChains, id, call, place, rows.get(key)?.chain ?? NO_CHAIN, rows);
   rows.set(key, { principal: call.principal, chain });
-  if (claimsRequest) rows.set(requestKey(id, call.request_id), { seq: call.seq });
+  if (claim) rows.set(claimRows.key(claim), { seq: call.seq });
 }
 
 export function foldCallsVictim(victim: ChainVictim, rows: MutableRows): void {
@@ -27,7 +28,8 @@ export function foldCallsVictim(victim: ChainVictim, rows: MutableRows): void {
   const { summary, taken } = takeFromChain(callChains, victim, row?.chain ?? NO_CHAIN, rows);
   rows.set(key, { principal: row && summary.count > 0 ? row.principal : "", chain: summary });
   for (const entry of taken) {
-    if (entry.claimsRequest) rows.set(requestKey(id, callChains.unpack("", chunk, entry).request_id), null);
+    if (entry.claimsRequest)
+      rows.set(claimRows.key(claimOf(id, callChains.unpack("", chunk, entry).request_id)), null);
   }
 
   // A chunk that is one hole joins its neighbours, so that purged calls cost next to nothing.

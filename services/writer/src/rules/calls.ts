@@ -4,21 +4,21 @@ import {
   callChains,
   callDigest,
   chunkOf,
+  claimRows,
   entryAt,
   holeRows,
   INTEGER_MAX,
   principalRows,
   type RowKey,
   type Rows,
-  requestKey,
 } from "@statekeel/schemas";
 import { type CallAppend, type CallRecord, NO_VERSION } from "../commands.ts";
 import { type Decision, type Fact, type Peek, sameFields } from "./decision.ts";
 
 /** Which further rows are needed depends on the first ones, so this is asked again until nothing is missing. */
 export function rowsForCall(command: CallAppend | CallRecord, rows: Peek): RowKey[] {
-  const { id, call } = command;
-  const request = call.request_id ? requestKey(id, call.request_id) : undefined;
+  const { id, claim } = command;
+  const request = claim ? claimRows.key(claim) : undefined;
   const keys: RowKey[] = request ? [principalRows.key(id), request] : [principalRows.key(id)];
   const row = rows.peek(principalRows.key(id));
   const head = row?.chain.head?.seq;
@@ -36,11 +36,11 @@ function storedCall(id: string, principal: string, seq: bigint, rows: Rows): Cal
   return entry && callChains.unpack(principal, chunkOf(seq), entry);
 }
 
-function made(id: string, call: Call, claimsRequest: boolean): Fact[] {
-  return [{ type: "CallMade", id, claimsRequest, call, version: 0, expires_at: null }];
+function made(id: string, call: Call, claim: string): Fact[] {
+  return [{ type: "CallMade", id, claim, call, version: 0, expires_at: null }];
 }
 
-export function decideCallAppend({ id, call }: CallAppend, rows: Rows): Decision {
+export function decideCallAppend({ id, claim, call }: CallAppend, rows: Rows): Decision {
   const { seq } = call;
   const head = rows.get(principalRows.key(id))?.chain.head;
   if (head && seq <= head.seq) {
@@ -51,11 +51,11 @@ export function decideCallAppend({ id, call }: CallAppend, rows: Rows): Decision
     );
     if (holes.some(({ from, to }) => from <= seq && seq <= to)) return { kind: "purged" };
   }
-  return made(id, call, call.request_id !== "" && !rows.get(requestKey(id, call.request_id)));
+  return made(id, call, claim && !rows.get(claimRows.key(claim)) ? claim : "");
 }
 
-export function decideCallRecord({ id, call }: CallRecord, rows: Rows): Decision {
-  const first = call.request_id ? rows.get(requestKey(id, call.request_id)) : null;
+export function decideCallRecord({ id, claim, call }: CallRecord, rows: Rows): Decision {
+  const first = claim ? rows.get(claimRows.key(claim)) : null;
   if (first)
     return { kind: "recorded", call: present(storedCall(id, call.principal, first.seq, rows), "a claimed call") };
 
@@ -64,5 +64,5 @@ export function decideCallRecord({ id, call }: CallRecord, rows: Rows): Decision
     return { kind: "conflict", index: 0, cause: "seq", latest: head.seq, version: NO_VERSION };
   const linked = { ...call, seq: (head?.seq ?? 0n) + 1n, prev_hash: head?.hash ?? "", hash: "" };
   linked.hash = callDigest(linked);
-  return made(id, linked, call.request_id !== "");
+  return made(id, linked, claim);
 }

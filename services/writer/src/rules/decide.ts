@@ -25,6 +25,11 @@ export function rowsToDecide(command: Command, rows: Peek): RowKey[] {
   }
 }
 
+/** The chain that a call extends. Which rows a call needs depends on the calls to that chain decided before it. */
+export function chainOf(command: Command): string | undefined {
+  return command.type === "call.append" || command.type === "call.record" ? command.id : undefined;
+}
+
 export function decide(command: Command, rows: Rows, offset: number): Decision {
   switch (command.type) {
     case "state.write":
