@@ -201,6 +201,14 @@ describe.each([...BACKENDS, { name: "a process for each role", ...SPLIT }])(
       for (const state of NOT_TERMINAL) expect(await eventCount(`old ${state}`)).toBe(2);
       expect([await eventCount("orphan"), await eventCount("lone orphan")]).toEqual([2, 0]);
       expect(await http.ok("events.verify", { task_id: "orphan" })).toEqual({ ok: true, count: 2, purged: 2 });
+      // An event put into a hole is checked against its neighbours like any other.
+      const [refill] = chainOf({ task_id: "orphan", kind: "forged" }, [1]);
+      await http.ok("events.append", { event: refill });
+      expect(await http.ok("events.verify", { task_id: "orphan" })).toMatchObject({
+        ok: false,
+        seq: 2,
+        kind: "link_mismatch",
+      });
       const record = { time: expect.any(String), token: "", kind: "tasks", before: 100 };
       expect((await http.pages("purges.list", { limit: 1 })).flatMap(({ purges }) => purges)).toEqual([
         { ...record, count: 0, orphans: 3 },

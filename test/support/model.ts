@@ -134,7 +134,7 @@ export class Model {
   async appendEvent(http, { twist, ...fields }) {
     const chain = this.events.get(fields.task_id);
     const event = chain.next({ ...EVENT, ...fields }, twist);
-    if (chain.purged.has(event.seq)) return;
+    chain.purged.delete(event.seq);
     await http.ok("events.append", { event });
     chain.records.set(event.seq, event);
   }
@@ -149,7 +149,6 @@ export class Model {
         this.events.set(id, new Chain());
       } else if (!task && orphans) {
         expected.orphans += this.events.get(id).purge(before);
-        if (this.events.get(id).live.length === 0) this.events.set(id, new Chain());
       }
     }
     expect(await http.ok("tasks.purge", { before, orphans })).toEqual(expected);

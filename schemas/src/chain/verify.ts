@@ -42,7 +42,7 @@ export class ChainWalk {
     return this.#last.seq + 1n;
   }
 
-  /** A run may begin among seqs already walked, if they were purged meanwhile or an event was put into a hole. */
+  /** A run may begin among seqs already walked, if they were purged meanwhile. */
   take(run: Run, stored: boolean): void {
     if (this.flaw) return;
     const { expected } = this;

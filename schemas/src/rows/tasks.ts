@@ -48,7 +48,7 @@ const BUCKETS = new Map(BUCKETED_STATES.map((state, index) => [state, String.fro
 /** Holds every other state. Each of those has a bucket of its own besides. */
 const OTHER_BUCKET = "?";
 
-/** Index prefix, followed by the id of each row that has no task. */
+/** Index prefix, followed by the id of each row that has events and no task. */
 export const ORPHANS = "O";
 
 /** Short, and never the beginning of another text's tag. */
@@ -70,8 +70,8 @@ export function taskPrefixes({ principal, context_id, state }: TaskFilter): stri
   return (state == null ? [...BUCKETS.values(), OTHER_BUCKET] : [bucketOf(state)]).map((bucket) => lead + bucket);
 }
 
-function taskMembers({ task }: TaskRow, id: string): string[] {
-  if (!task) return [ORPHANS + id];
+function taskMembers({ task, chain }: TaskRow, id: string): string[] {
+  if (!task) return chain.count > 0 ? [ORPHANS + id] : [];
   const [principal, context] = [tag(task.principal), tag(task.context_id)];
   const leads = ["T**", `T${principal}*`, `T*${context}`, `T${principal}${context}`];
   const place = sortable(task.updated_at) + task.task_id;

@@ -109,11 +109,14 @@ export class RedisView implements View {
 
   /** A Redis that forbids these commands replaces its files on its own schedule. */
   async clean(): Promise<void> {
-    const ask = (command: string, ...args: string[]): Promise<string> =>
-      this.redis.call(command, args).then(
-        (reply) => JSON.stringify(reply),
-        () => "",
-      );
+    const ask = async (command: string, ...args: string[]): Promise<string> => {
+      try {
+        return JSON.stringify(await this.redis.call(command, args));
+      } catch (error) {
+        if (/NOPERM|unknown (sub)?command|not allowed/i.test((error as Error).message)) return "";
+        throw error;
+      }
+    };
     if (/\d/.test(await ask("config", "get", "save"))) await ask("bgsave", "schedule");
     if ((await ask("info", "persistence")).includes("aof_enabled:1")) await ask("bgrewriteaof");
   }

@@ -9,7 +9,6 @@ import {
   type TaskVictim,
   TERMINAL_STATES,
   taskPrefixes,
-  taskRows,
 } from "@statekeel/schemas";
 import { memberSteps } from "../operations/paging.ts";
 import type { Caller } from "../store/caller.ts";
@@ -18,6 +17,7 @@ import { CHUNKS_PER_STEP, chunkStep } from "./calls.ts";
 import { runPurge, type Search, type Step } from "./run.ts";
 
 const TASKS_PER_STEP = 400;
+const EVENT_CHUNKS_PER_STEP = 2000;
 /** More chunks than any chain has. */
 const ALL = 2 ** 31 - 1;
 
@@ -25,6 +25,18 @@ async function withChunks(ids: string[], { reader, bound, caller }: Search): Pro
   const ranges = ids.map((id) => ({ prefix: eventChains.chunks.key(id), limit: ALL }));
   const chunks = (await reader.scan(ranges, bound, caller)) as string[][];
   return ids.map((id, index) => ({ id, chunks: chunks[index] as string[] }));
+}
+
+/** Keeps a step small when tasks have many events. A task and its events always go together. */
+function* inGroups(victims: TaskVictim[]): Generator<TaskVictim[]> {
+  let start = 0;
+  let chunks = 0;
+  for (const [index, victim] of victims.entries()) {
+    chunks += victim.chunks.length;
+    if (chunks < EVENT_CHUNKS_PER_STEP && index < victims.length - 1) continue;
+    yield victims.slice(start, index + 1);
+    [start, chunks] = [index + 1, 0];
+  }
 }
 
 export async function purgeTasks(
@@ -45,7 +57,8 @@ export async function purgeTasks(
         TASKS_PER_STEP,
       )) {
         const ids = places.map((place) => store.idOf(afterSortable(place)));
-        yield { candidates: { tasks: await withChunks(ids, search) }, count: ids.length };
+        for (const tasks of inGroups(await withChunks(ids, search)))
+          yield { candidates: { tasks }, count: tasks.length };
       }
     }
   }
@@ -62,16 +75,7 @@ export async function purgeTasks(
     }
   }
 
-  /** A task id that has lost its last event needs no record of where its events were. */
-  async function* emptied(search: Search): AsyncGenerator<Step> {
-    for await (const ids of memberSteps(search.reader, { prefix: ORPHANS }, search.bound, caller)) {
-      const rows = await search.reader.rows(ids.map(taskRows.key), search.bound, caller);
-      const empty = ids.filter((_, index) => rows[index]?.chain.count === 0);
-      if (empty.length > 0) yield { candidates: { tasks: await withChunks(empty, search) } };
-    }
-  }
-
-  const finders = input.orphans ? [finished, oldOrphans, emptied] : [finished];
+  const finders = input.orphans ? [finished, oldOrphans] : [finished];
   const plan = {
     kind: "tasks",
     before,

@@ -15,7 +15,7 @@ function higher(head: Link | null, other: Link): Link {
   return head && head.seq > other.seq ? head : { seq: other.seq, hash: other.hash };
 }
 
-/** Stores an item in its chunk, in place of any with its seq, and returns the chain's new summary. */
+/** Stores an item in its chunk, in place of any item or hole with its seq, and returns the chain's new summary. */
 export function putInChain<Item extends Link & { ts: bigint }>(
   table: ChainTable<Item>,
   id: string,
@@ -30,7 +30,7 @@ export function putInChain<Item extends Link & { ts: bigint }>(
   const entries = before.entries.filter((entry) => entry.slot !== slot);
   const place = entries.findLastIndex((entry) => entry.slot < slot) + 1;
   entries.splice(place, 0, { slot, offset, since, claimsRequest, ts: item.ts, body: table.pack(item) });
-  rows.set(key, { entries, holes: before.holes });
+  rows.set(key, { entries, holes: before.holes.filter(({ from }) => from !== item.seq) });
   return { count: summary.count + entries.length - before.entries.length, head: higher(summary.head, item) };
 }
 

@@ -1,4 +1,5 @@
 import {
+  byStart,
   type ChainVictim,
   type Chunk,
   type ChunkEntry,
@@ -48,9 +49,11 @@ function chainVictim(
   if (!row?.chain.head || !stored || due.length === 0 || ("task" in row && row.task)) return undefined;
   const subject = "task" in row ? row.orphanId : row.principal;
   const runs = due.map((entry) => runOf(table.unpack(subject, chunk, entry)));
+  // An event may be put again where one was purged, so each keeps a hole of its own, with both its hashes.
+  const holes = of === "events" ? [...stored.holes, ...runs].sort(byStart) : joinRuns([...stored.holes, ...runs]);
   const slots = due.reduce((mask, { slot }) => mask | (1 << slot), 0);
   return {
-    victim: { id, of, chunk, head: row.chain.head, slots, holes: joinRuns([...stored.holes, ...runs]) },
+    victim: { id, of, chunk, head: row.chain.head, slots, holes },
     count: due.length,
   };
 }
@@ -81,9 +84,8 @@ export function decidePurgeStep(step: PurgeStep, rows: Rows): Decision {
     const row = rows.get(taskRows.key(victim.id));
     const finished =
       row?.task && TERMINAL_STATES.includes(row.task.state) && row.task.updated_at < (purge.before ?? 0n);
-    if (finished && row.touchedAt < bound) fact.count++;
-    // Otherwise only a row that is left with neither task nor events goes.
-    else if (!row || row.task || row.chain.count > 0) continue;
+    if (!finished || row.touchedAt >= bound) continue;
+    fact.count++;
     fact.tasks.push(victim);
   }
   for (const candidate of chunks) {
