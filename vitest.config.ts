@@ -20,6 +20,7 @@ export default defineConfig({
         test: {
           name: "system",
           include: ["test/**/*.test.ts"],
+          exclude: ["test/faults/long/**"],
           globalSetup: "test/support/global-setup.ts",
           // Generous, because these bound a hang. No test measures speed.
           testTimeout: 180_000,

@@ -35,7 +35,9 @@ export interface KafkaOptions {
   /** Keeps its data and its port between runs. */
   home?: { folder: string; port: number };
   /** More broker settings. */
-  settings?(broker: Broker): Record<string, string | number>;
+  settings?(broker: Broker, all: Broker[]): Promise<Record<string, string | number>>;
+  /** More arguments for the tool that formats a broker's storage. */
+  format?: string[];
   /** Starts sooner and runs slower, which suits tests and not benchmarks. */
   quickStart?: boolean;
 }
@@ -56,7 +58,12 @@ export class Broker {
     return new Process(java(), [...this.jvmFlags, "-cp", join(kafkaJars(), "*"), ...args]);
   }
 
-  async configure(cluster: string, all: Broker[], more: Record<string, string | number>): Promise<void> {
+  async configure(
+    cluster: string,
+    all: Broker[],
+    more: Record<string, string | number>,
+    formatArgs: string[],
+  ): Promise<void> {
     const settings = {
       "process.roles": "broker,controller",
       "node.id": this.id,
@@ -82,7 +89,14 @@ export class Broker {
         .join(""),
     );
     if (existsSync(join(this.folder, "data/meta.properties"))) return;
-    const format = this.#java("kafka.tools.StorageTool", "format", `--cluster-id=${cluster}`, "-c", file);
+    const format = this.#java(
+      "kafka.tools.StorageTool",
+      "format",
+      `--cluster-id=${cluster}`,
+      "-c",
+      file,
+      ...formatArgs,
+    );
     if ((await format.exited) !== 0) throw new Error(`could not format Kafka's storage:\n${format.output}`);
   }
 
@@ -107,6 +121,7 @@ export interface Kafka {
 export async function prepareKafka({
   brokers: count = 1,
   home,
+  format = [],
   settings,
   quickStart,
 }: KafkaOptions = {}): Promise<Kafka> {
@@ -118,7 +133,9 @@ export async function prepareKafka({
     brokers.push(new Broker(id, join(folder, String(id)), await port(0), await port(1), await port(2), jvmFlags));
   }
   const cluster = randomBytes(16).toString("base64url");
-  await Promise.all(brokers.map((broker) => broker.configure(cluster, brokers, settings?.(broker) ?? {})));
+  const more = [];
+  for (const broker of brokers) more.push((await settings?.(broker, brokers)) ?? {});
+  await Promise.all(brokers.map((broker, index) => broker.configure(cluster, brokers, more[index], format)));
   return {
     brokers,
     address: brokers.map(({ port }) => `127.0.0.1:${port}`).join(),

@@ -9,6 +9,8 @@ export const TRANSPORTS = ["http", STATELESS, HANDSHAKE];
  * three quick tries, and a halt on a conflict over a key that it knows.
  */
 export class Agentd {
+  /** The errors after which it tried again. */
+  readonly retried: string[] = [];
   readonly #seqs = new Map<string, number>();
 
   constructor(
@@ -61,7 +63,8 @@ export class Agentd {
     for (const waitMs of [50, 100]) {
       try {
         return await this.#attempt(name, body);
-      } catch {
+      } catch (error) {
+        this.retried.push(error.message);
         await sleep(waitMs);
       }
     }

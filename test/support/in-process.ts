@@ -13,7 +13,7 @@ export async function openInProcess(data: string, partitions?: number) {
   const logger = pino({ level: "silent" });
   const { signal } = new AbortController();
   const settings = roleSettings({ eraseWithin: 86_400_000 });
-  const storage = await openStorage({ data, partitions }, logger, signal);
+  const storage = await openStorage({ folder: data, partitions }, { logger, signal });
   const roles = await Roles.start(
     { ...storage, logger, metrics: new Metrics() },
     { address: "", roles: ROLES },

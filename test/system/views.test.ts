@@ -1,6 +1,6 @@
 import { Stepper } from "@statekeel/projector";
 import { shardsOf } from "@statekeel/schemas";
-import { openEmbeddedViews, openRedisViews, reachOf } from "@statekeel/views";
+import { openEmbeddedViews, openRedisViews, parseRedisUrl, reachOf } from "@statekeel/views";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startRedis } from "../servers/redis.ts";
@@ -12,7 +12,7 @@ const NONE = { rows: [], added: [], removed: [] };
 async function open(backend) {
   const redis = backend === "Redis" ? await startRedis() : undefined;
   const views = redis
-    ? await openRedisViews({ url: redis.url, namespace: "n" })
+    ? await openRedisViews({ target: parseRedisUrl(redis.url), namespace: "n" })
     : openEmbeddedViews(scratch("views"));
   onTestFinished(async () => void (await Promise.all([views.close(), redis?.stop()])));
   return { redis, views, view: views.view(SHARD) };

@@ -16,3 +16,8 @@ export function present<T>(value: T | null | undefined, what: string): T {
   if (value === null || value === undefined) throw new Error(`bug: ${what} is missing`);
   return value;
 }
+
+/** Whether TLS failed over a certificate, ours or theirs. */
+export function isCertificateFault(error: unknown): boolean {
+  return /certificate|altnames/i.test(messageOf(error));
+}

@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
-import { addServeOptions } from "./options.ts";
+import { addServeOptions, addStoreOptions } from "./options.ts";
 
 /** Each command loads its code only when it runs, so that `--help` is quick. */
 const program = new Command("statekeel")
@@ -15,5 +15,19 @@ addServeOptions(program.command("serve").description("Run the store: embedded, o
     process.exit(await serve(command, manifest.version));
   },
 );
+
+for (const [name, description] of [
+  ["status", "Show each partition's owners, end, lag and bytes"],
+  ["check", "Fold the log afresh, and report any difference from the live views"],
+  ["rebuild", "Build fresh views beside the live ones, and switch over"],
+] as const) {
+  const command = program.command(name).description(description);
+  if (name === "status") command.option("--json", "print JSON");
+  addStoreOptions(command).action(async () => {
+    const { runTool } = await import("./tools/run.ts");
+    process.exitCode = await runTool(name, command);
+    process.stdout.write("", () => process.exit());
+  });
+}
 
 await program.parseAsync();

@@ -33,8 +33,28 @@ export interface StoreOptions {
   namespace?: string;
   partitions?: number;
   kafkaFlush: boolean;
+  kafkaTls?: boolean;
+  kafkaCa?: string;
+  kafkaCert?: string;
+  kafkaKey?: string;
+  kafkaSasl?: "plain" | "scram-sha-256" | "scram-sha-512";
+  kafkaUser?: string;
+  kafkaPassword?: string;
+  kafkaPasswordFile?: string;
+  redisCa?: string;
+  redisCert?: string;
+  redisKey?: string;
+  redisSentinelPassword?: string;
   maxEnvelopeBytes?: number;
   logLevel: string;
+}
+
+function tlsFlags(server: string): Option[] {
+  return [
+    flag(`--${server}-ca <file>`, "trust these authorities (PEM) instead of the usual ones"),
+    flag(`--${server}-cert <file>`, "a client certificate (PEM), for mutual TLS"),
+    flag(`--${server}-key <file>`, "its key (PEM)"),
+  ];
 }
 
 /** The flags that say where a store is. */
@@ -43,6 +63,18 @@ export function addStoreOptions(command: Command): Command {
     flag("--data <dir>", "embedded: keep the log and views in this folder (default: ./statekeel-data)"),
     flag("--kafka <host:port,...>", "keep the log in Kafka", brokers),
     flag("--redis <url>", "keep the views in Redis, such as redis://localhost:6379"),
+    flag("--kafka-tls <true|false>", "reach Kafka over TLS; implied by --kafka-ca or --kafka-cert", yesOrNo),
+    ...tlsFlags("kafka"),
+    flag(
+      "--kafka-sasl <mechanism>",
+      "plain, scram-sha-256 or scram-sha-512",
+      oneOf(["plain", "scram-sha-256", "scram-sha-512"]),
+    ),
+    flag("--kafka-user <name>", "the SASL user"),
+    flag("--kafka-password <password>", "its password; prefer the variable or the file"),
+    flag("--kafka-password-file <file>", "a file that holds its password"),
+    ...tlsFlags("redis"),
+    flag("--redis-sentinel-password <password>", "the sentinels' own password; prefer the variable"),
     flag("--namespace <name>", "prefix of topics and Redis keys (default: statekeel)", namespace),
     flag(
       "--partitions <n>",
@@ -75,6 +107,7 @@ export interface ServeOptions extends StoreOptions {
   retainTasks?: number;
   retainCalls?: number;
   eraseWithin: number;
+  stopDelay?: number;
 }
 
 export function addServeOptions(command: Command): Command {
@@ -87,6 +120,11 @@ export function addServeOptions(command: Command): Command {
       several(oneOf(["api", "writer", "projector"])),
     ),
     flag("--advertise <url>", "where other processes reach this one (default: its host and port)", httpOrigin),
+    flag(
+      "--stop-delay <time>",
+      "after SIGTERM, serve on while not ready (default: 1s if another API runs)",
+      duration,
+    ),
     flag(
       "--retain-history <[kind=]age>",
       "purge versions superseded, and keys deleted, this long ago (repeatable)",

@@ -1,31 +1,17 @@
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { Backoff, type Logger, Refusal } from "@statekeel/base";
 import { lockFolder } from "@statekeel/disk";
 import { establishIdentity, type Log, openEmbeddedLog, openKafkaLog, readIdentity } from "@statekeel/log";
-import { ENVELOPE_BYTES_DEFAULT, type Identity, WRAPPING_BYTES } from "@statekeel/schemas";
+import type { Identity } from "@statekeel/schemas";
 import { openEmbeddedViews, openRedisViews, parseStamp, type Views } from "@statekeel/views";
-import type { StoreOptions } from "./options.ts";
+import type { Location } from "./location.ts";
 
 export interface Storage {
   identity: Identity;
   log: Log;
   views: Views;
   close(): Promise<void>;
-}
-
-/** Checks the flags that say where the store is against each other. */
-export function checkStoreOptions({ data, kafka, redis, namespace }: StoreOptions): void {
-  if (kafka && data !== undefined)
-    throw new Refusal("--data is for an embedded store, so it cannot go with --kafka.");
-  if (kafka && !redis) throw new Refusal("--kafka needs --redis, for the views.");
-  if (redis !== undefined && !kafka) throw new Refusal("--redis needs --kafka, for the log.");
-  if (namespace && !kafka)
-    throw new Refusal("--namespace needs --kafka and --redis. An embedded store has its own --data.");
-  if (data === "") throw new Refusal("--data must name a folder.");
-  // Checked here, because the flag parser would quote the value, password and all.
-  if (redis && !(/^rediss?:\/\/./.test(redis) && URL.canParse(redis))) {
-    throw new Refusal("--redis must be a URL such as redis://localhost:6379.");
-  }
 }
 
 /** Refuses views that the log does not account for. They may be the last trace of a lost log, so they are left alone. */
@@ -53,12 +39,19 @@ async function checkViews(log: Log, views: Views): Promise<void> {
   }
 }
 
-/** Opens the log and the views, waiting for servers that are not up yet. */
+export interface Opening {
+  logger: Logger;
+  /** Ends the wait for servers that are not up yet. */
+  signal: AbortSignal;
+  /** Refuse to create a store. */
+  existing?: boolean;
+  /** Set by a process that erases. */
+  eraseWithinMs?: number | undefined;
+}
+
 export async function openStorage(
-  options: StoreOptions,
-  logger: Logger,
-  signal: AbortSignal,
-  eraseWithinMs?: number,
+  location: Location,
+  { logger, signal, existing, eraseWithinMs }: Opening,
 ): Promise<Storage> {
   const closers: (() => unknown)[] = [];
   const close = async (): Promise<void> => {
@@ -74,19 +67,17 @@ export async function openStorage(
   try {
     let log: Log;
     let views: Views;
-    if (options.kafka && options.redis) {
-      const { kafka: brokers, redis: url, namespace = "statekeel", partitions, kafkaFlush: flush } = options;
-      const appendBytesMin = (options.maxEnvelopeBytes ?? ENVELOPE_BYTES_DEFAULT) + WRAPPING_BYTES;
+    if ("kafka" in location) {
       [log, views] = await Promise.all([
-        persist("reach Kafka", () =>
-          openKafkaLog({ brokers, namespace, partitions, flush, appendBytesMin, eraseWithinMs }),
-        ).then(closing),
-        persist("reach Redis", () => openRedisViews({ url, namespace })).then(closing),
+        persist("reach Kafka", () => openKafkaLog({ ...location.kafka, eraseWithinMs }, !existing)).then(closing),
+        persist("reach Redis", () => openRedisViews(location.redis)).then(closing),
       ]);
     } else {
-      const folder = resolve(options.data ?? "statekeel-data");
+      const { folder, partitions } = location;
+      if (existing && !existsSync(join(folder, "log.mdb")))
+        throw new Refusal(`${folder} holds no store. Check --data.`);
       closers.push(lockFolder(folder));
-      log = closing(await openEmbeddedLog(folder, options.partitions));
+      log = closing(await openEmbeddedLog(folder, partitions));
       views = closing(openEmbeddedViews(folder));
     }
     const identity = await persist("check the store", async () => {

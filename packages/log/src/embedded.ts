@@ -65,6 +65,16 @@ class EmbeddedPartition implements Partition {
     return this.#end;
   }
 
+  async bytes(): Promise<number> {
+    let sum = 0;
+    for (const { value } of this.file.entries({
+      start: batchKey(this.shard, 0),
+      end: batchKey(this.shard, OFFSET_MAX),
+    }))
+      sum += value.length;
+    return sum;
+  }
+
   async clean(): Promise<void> {
     const end = this.#end;
     const forgotten = new Set<string>();
@@ -96,6 +106,7 @@ export async function openEmbeddedLog(folder: string, askedPartitions?: number):
   return {
     location,
     partitions: shardsOf(partitions).map((shard) => new EmbeddedPartition(file, shard)),
+    ping: async () => {},
     close: () => file.close(),
   };
 }

@@ -44,6 +44,8 @@ export interface Partition {
   readonly cleanAfterMs: number;
   /** With one more append after it, makes the entries that have tombstones leave the disks. */
   clean(): Promise<void>;
+  /** What one copy of the partition takes on disk. */
+  bytes(): Promise<number>;
 }
 
 /** Covers an entry's key and framing, and its share of the append's. */
@@ -54,5 +56,7 @@ export interface Log {
   readonly partitions: readonly Partition[];
   /** Where the log is, for messages. */
   readonly location: string;
+  /** Rejects if this process can reach none of the log's servers. */
+  ping(): Promise<void>;
   close(): Promise<void>;
 }

@@ -79,6 +79,10 @@ class EmbeddedView implements View {
     return this.file.rewrite();
   }
 
+  async bytes(): Promise<null> {
+    return null;
+  }
+
   #key(kind: string, rest = ""): Buffer {
     return Buffer.from(this.name + kind + rest);
   }

@@ -39,10 +39,20 @@ export interface View {
   clear(from: string): Promise<void>;
   /** Makes what steps have removed leave the disks too. */
   clean(): Promise<void>;
+  /** An estimate, or null where there is none. */
+  bytes(): Promise<number | null>;
+}
+
+/** A view that is built beside the live one. It vanishes by itself if it is abandoned. */
+export interface SpareView extends View {
+  /** Atomically takes the live view's place, only if its own stamp is `from`. */
+  promote(from: string): Promise<boolean>;
 }
 
 export interface Views {
   view(shard: Shard): View;
+  /** An embedded store has none, because it is rebuilt only while stopped. */
+  spare?(shard: Shard): SpareView;
   /** Where the processes of a cluster meet. An embedded store has none. */
   readonly board?: Board;
   /** Where the views are and how to remove them, for messages. */

@@ -18,15 +18,23 @@ export interface Board {
   /** Renews the lease of `member`, if there is one, and returns all the leases, recently ended ones included. */
   post(member: Member | undefined, leaseMs: number): Promise<Lease[]>;
   /** Calls back soon after a member comes, goes or changes. News may be lost. */
-  onNews(listener: () => void): Promise<void>;
+  onNews(listener: () => void): void;
 }
 
 /** A dead process keeps its partitions for at most `LEASE_MS + BEAT_MS`. */
 const LEASE_MS = 1800;
 const BEAT_MS = 500;
 
+/** The members with a role share the partitions out in turn, in the order of their addresses. */
+export function ownerAmong(members: readonly Member[], role: Role, index: number): Member | undefined {
+  const able = members.filter(({ roles }) => roles.includes(role)).sort(byAddress);
+  return able[index % able.length];
+}
+
+const byAddress = (a: Member, b: Member): number => (a.address < b.address ? -1 : 1);
+
 /**
- * Who should own each partition: the live members with a role share the partitions out in turn.
+ * Who should own each partition, as far as this process knows.
  * This serves progress only. Members may disagree for a moment, and safety never rests on it.
  */
 export class Roster {
@@ -54,8 +62,8 @@ export class Roster {
 
   /** `self` when it is this process. A process that has withdrawn keeps a role that nobody else has. */
   ownerOf(role: Role, index: number): Member | undefined {
-    const able = this.#members.filter(({ roles }) => roles.includes(role));
-    const owner = able[index % able.length] ?? (this.self.roles.includes(role) ? this.self : undefined);
+    const owner =
+      ownerAmong(this.#members, role, index) ?? (this.self.roles.includes(role) ? this.self : undefined);
     return owner?.address === this.self.address ? this.self : owner;
   }
 
@@ -69,8 +77,8 @@ export class Roster {
 
   async join(): Promise<void> {
     if (!this.board) return;
-    await this.board.onNews(() => this.refresh());
     await this.#beat(this.board);
+    this.board.onNews(() => this.refresh());
     this.#beating = this.#keepBeating(this.board);
   }
 
@@ -118,7 +126,7 @@ export class Roster {
     for (const [address, { endsAt }] of this.#leases) if (endsAt <= now) this.#leases.delete(address);
 
     const members = Array.from(this.#leases.values(), ({ member }) => member);
-    members.sort((a, b) => (a.address < b.address ? -1 : 1));
+    members.sort(byAddress);
     if (JSON.stringify(members) === JSON.stringify(this.#members)) return;
     this.#members = members;
     this.logger.info({ members: members.map(({ address, roles }) => `${address} ${roles}`) }, "members changed");

@@ -21,7 +21,8 @@ export class Stepper {
 
   private constructor(
     private readonly view: View,
-    private text: string,
+    /** The stamp as the view has it. */
+    public text: string,
     private stamp: Stamp,
   ) {}
 

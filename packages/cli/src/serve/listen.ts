@@ -1,6 +1,6 @@
 import type { AddressInfo } from "node:net";
 import { isLoopback } from "@statekeel/api";
-import { messageOf, Refusal } from "@statekeel/base";
+import { messageOf, pause, Refusal } from "@statekeel/base";
 import type { FastifyInstance } from "fastify";
 import type { ServeOptions } from "../options.ts";
 
@@ -36,8 +36,13 @@ export async function listen(server: FastifyInstance, { host, port }: ServeOptio
   return `http://${host.includes(":") ? `[${host}]` : host}:${(server.server.address() as AddressInfo).port}`;
 }
 
-/** Stops listening, and resolves when the requests in hand have their answers, or after `limitMs`. */
-export async function drain(server: FastifyInstance, limitMs: number): Promise<void> {
+/**
+ * Serves on for `delayMs`, asking clients to close their connections. Then it stops listening, and
+ * resolves when the requests in hand have their answers, or after `limitMs`.
+ */
+export async function drain(server: FastifyInstance, delayMs: number, limitMs: number): Promise<void> {
+  server.server.prependListener("request", (_request, response) => response.setHeader("connection", "close"));
+  await pause(delayMs);
   // Node closes only the connections that are idle at the start. The others would stay for a keep-alive period.
   const sweeper = setInterval(() => server.server.closeIdleConnections(), 20);
   const limit = setTimeout(() => server.server.closeAllConnections(), limitMs);

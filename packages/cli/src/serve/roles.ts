@@ -1,11 +1,12 @@
 import { Store, startRetention } from "@statekeel/api";
-import { Backoff, withTimeout } from "@statekeel/base";
+import { Backoff, pause, withTimeout } from "@statekeel/base";
 import { type Backends, Projector } from "@statekeel/projector";
 import { type Member, Roster } from "@statekeel/views";
 import { Writer } from "@statekeel/writer";
 import type { RoleSettings } from "./settings.ts";
 
 const PROBE_MS = 900;
+const PING_MS = 750;
 
 /** The three services over one storage. The roster decides which of them have work in this process. */
 export class Roles {
@@ -13,7 +14,7 @@ export class Roles {
   readonly writer: Writer;
   readonly store: Store;
 
-  readonly #stopping = new AbortController();
+  readonly #leaving = new AbortController();
 
   private constructor(
     readonly backends: Backends,
@@ -22,7 +23,8 @@ export class Roles {
     this.projector = new Projector(backends);
     this.writer = new Writer(backends, this.projector, eraseWithinMs);
     this.store = new Store(backends, this.writer, this.projector, policy);
-    startRetention(this.store, backends.roster, retention, this.#stopping.signal);
+    startRetention(this.store, backends.roster, retention, this.#leaving.signal);
+    if (backends.views.board) void this.#standAsideWhileCutOff();
   }
 
   static async start(
@@ -50,8 +52,32 @@ export class Roles {
     await withTimeout(Promise.any(answers), PROBE_MS, "the log or the views");
   }
 
+  /** Hands this process's partitions to the others. It keeps those that nobody else can take. */
+  leave(): Promise<void> {
+    this.#leaving.abort();
+    return this.backends.roster.offer(false);
+  }
+
+  /** A process that reaches Redis and not Kafka would otherwise keep partitions that it cannot serve. */
+  async #standAsideWhileCutOff(): Promise<void> {
+    const { log, roster, logger } = this.backends;
+    const { signal } = this.#leaving;
+    for (let willing = true; !signal.aborted; await pause(PING_MS, signal)) {
+      const ping = (): Promise<boolean> =>
+        withTimeout(log.ping(), PING_MS, "Kafka").then(
+          () => true,
+          () => false,
+        );
+      const reached: boolean = (await ping()) || (await ping());
+      if (reached === willing || signal.aborted) continue;
+      willing = reached;
+      if (!reached) logger.warn("no Kafka broker answers, so this process offers its partitions to the others");
+      await roster.offer(reached);
+    }
+  }
+
   async stop(): Promise<void> {
-    this.#stopping.abort();
+    this.#leaving.abort();
     this.store.close();
     await this.writer.stop();
     this.projector.stop();

@@ -7,14 +7,17 @@ import { Metrics } from "@statekeel/telemetry";
 import { ROLES } from "@statekeel/views";
 import { serveWriter } from "@statekeel/writer";
 import type { Command } from "commander";
+import { locateStore } from "../location.ts";
 import { createLogger } from "../logger.ts";
 import type { ServeOptions } from "../options.ts";
-import { checkStoreOptions, openStorage } from "../storage.ts";
+import { openStorage } from "../storage.ts";
 import { serveHealth } from "./health.ts";
 import { checkListenOptions, drain, listen } from "./listen.ts";
 import { Roles } from "./roles.ts";
 import { roleSettings } from "./settings.ts";
 
+/** Time for a load balancer to notice that this process is no longer ready. */
+const STOP_DELAY_MS = 1000;
 const DRAIN_MS = HOLD_MS + 2000;
 
 function announce(url: string, roles: readonly string[], location: string, logger: Logger): void {
@@ -58,12 +61,8 @@ async function run(options: ServeOptions, version: string, logger: Logger, stop:
   // Listening comes first, so that probes are answered and requests held while a back end starts.
   const url = await listen(server, options);
   if (options.kafka) logger.info({ url }, `listening at ${url}`);
-  const storage = await openStorage(
-    options,
-    logger,
-    stop,
-    names.includes("writer") ? settings.eraseWithinMs : undefined,
-  );
+  const eraseWithinMs = names.includes("writer") ? settings.eraseWithinMs : undefined;
+  const storage = await openStorage(locateStore(options), { logger, signal: stop, eraseWithinMs });
   roles = await Roles.start(
     { ...storage, logger, metrics },
     { address: options.advertise ?? url, roles: names },
@@ -75,8 +74,10 @@ async function run(options: ServeOptions, version: string, logger: Logger, stop:
 
   if (!stop.aborted) await once(stop, "abort");
   logger.info("stopping: handing over partitions and finishing requests");
-  await roles.backends.roster.offer(false);
-  await drain(server, DRAIN_MS);
+  const { roster } = roles.backends;
+  await roles.leave();
+  const otherApi = roster.members.some((member) => member.roles.includes("api"));
+  await drain(server, hasApi ? (options.stopDelay ?? (otherApi ? STOP_DELAY_MS : 0)) : 0, DRAIN_MS);
   await roles.stop();
   await storage.close();
   logger.info("stopped");
@@ -86,7 +87,7 @@ async function run(options: ServeOptions, version: string, logger: Logger, stop:
 export async function serve(command: Command, version: string): Promise<number> {
   const options = command.opts<ServeOptions>();
   try {
-    checkStoreOptions(options);
+    locateStore(options);
     checkListenOptions(options);
     roleSettings(options);
   } catch (error) {

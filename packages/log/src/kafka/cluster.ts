@@ -1,9 +1,12 @@
 import { messageOf, obtain } from "@statekeel/base";
 import { type Address, Connection } from "./connection.ts";
 import { type Layout, layoutOf } from "./protocol.ts";
+import type { KafkaSecurity } from "./security.ts";
 
 /** For a request that a healthy broker answers from memory. */
 export const QUERY_MS = 2000;
+
+const HEDGE_MS = 200;
 
 /** Knows the brokers, and keeps the connections to them. */
 export class Cluster {
@@ -12,7 +15,10 @@ export class Cluster {
   #turn = 0;
   #closed = false;
 
-  constructor(private readonly seeds: readonly Address[]) {}
+  constructor(
+    private readonly seeds: readonly Address[],
+    private readonly security: KafkaSecurity,
+  ) {}
 
   /**
    * A broker answers one connection's requests in order, so work that may wait, or must not, goes
@@ -22,24 +28,38 @@ export class Cluster {
     if (this.#closed) throw new Error("the log is closed");
     const name = `${address.host}:${address.port} ${lane}`;
     if (this.#connections.get(name)?.closed) this.#connections.delete(name);
-    return obtain(this.#connections, name, () => new Connection(address));
+    return obtain(this.#connections, name, () => new Connection(address, this.security));
   }
 
-  /** Asks the brokers in turn, until one answers. Each call starts at another, so no stale one misleads for long. */
-  async layout(topic: string): Promise<Layout> {
+  /**
+   * Asks the brokers in turn until one answers, moving on from one that is slow. Each call starts at
+   * another, so that no stale one misleads for long.
+   */
+  layout(topic: string): Promise<Layout> {
     const candidates = [...this.#known, ...this.seeds];
-    let failure: unknown;
-    for (const _ of candidates) {
-      const address = candidates[this.#turn++ % candidates.length] as Address;
-      try {
-        const layout = await this.connection(address, "metadata").send(layoutOf(topic), QUERY_MS);
-        this.#known = layout.brokers;
-        return layout;
-      } catch (error) {
-        failure = error;
-      }
-    }
-    throw new Error(`no Kafka broker answers at ${this.location} (${messageOf(failure)})`, { cause: failure });
+    const start = this.#turn++;
+    return new Promise((resolve, reject) => {
+      let asked = 0;
+      let failed = 0;
+      let timer: NodeJS.Timeout | undefined;
+      const ask = async (): Promise<void> => {
+        clearTimeout(timer);
+        if (asked >= candidates.length) return;
+        const address = candidates[(start + asked++) % candidates.length] as Address;
+        timer = setTimeout(ask, HEDGE_MS);
+        try {
+          const layout = await this.connection(address, "metadata").send(layoutOf(topic), QUERY_MS);
+          clearTimeout(timer);
+          asked = candidates.length;
+          this.#known = layout.brokers;
+          resolve(layout);
+        } catch (cause) {
+          if (++failed < candidates.length) return ask();
+          reject(new Error(`no Kafka broker answers at ${this.location} (${messageOf(cause)})`, { cause }));
+        }
+      };
+      void ask();
+    });
   }
 
   get location(): string {

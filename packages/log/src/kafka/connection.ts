@@ -1,9 +1,11 @@
 /// <reference path="./kafkajs.d.ts" />
-import { connect, type Socket } from "node:net";
+import { connect, isIP, type Socket } from "node:net";
+import { connect as connectTls } from "node:tls";
 import { withTimeout } from "@statekeel/base";
 import Broker from "kafkajs/src/broker/index.js";
 import ConnectionPool from "kafkajs/src/network/connectionPool.js";
 import type { Exchange } from "./protocol.ts";
+import type { KafkaSecurity } from "./security.ts";
 
 export interface Address {
   host: string;
@@ -27,11 +29,12 @@ export class Connection {
   #ready: Promise<void> | undefined;
   closed = false;
 
-  constructor({ host, port }: Address) {
+  constructor({ host, port }: Address, { tls, sasl }: KafkaSecurity) {
     this.#name = `Kafka at ${host}:${port}`;
     this.#pool = new ConnectionPool({
       host,
       port,
+      sasl,
       clientId: "statekeel",
       logger: silent,
       connectionTimeout: CONNECT_MS,
@@ -39,10 +42,10 @@ export class Connection {
       enforceRequestTimeout: false,
       socketFactory: ({ onConnect }: { onConnect: () => void }): Socket => {
         if (this.closed) throw new Error("the connection was closed");
-        const socket = connect(
-          { host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 },
-          onConnect,
-        );
+        const socket = tls
+          ? connectTls({ ...tls, host, port, servername: isIP(host) ? undefined : host }, onConnect)
+          : connect({ host, port }, onConnect);
+        socket.setNoDelay().setKeepAlive(true, 30_000);
         socket.once("close", () => this.close());
         this.#sockets.push(socket);
         return socket;

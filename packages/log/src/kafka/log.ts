@@ -3,25 +3,27 @@ import type { Log } from "../port.ts";
 import { Cluster } from "./cluster.ts";
 import type { Address } from "./connection.ts";
 import { KafkaPartition } from "./partition.ts";
+import { explainFailure, type KafkaSecurity } from "./security.ts";
 import { openTopics, type TopicSettings } from "./topics.ts";
 
-export interface KafkaSettings extends TopicSettings {
+export interface KafkaSettings extends TopicSettings, KafkaSecurity {
   brokers: readonly Address[];
 }
 
 /** Makes one attempt. It throws a `Refusal` for what waiting will not cure. */
 export async function openKafkaLog(settings: KafkaSettings, mayCreate = true): Promise<Log> {
-  const cluster = new Cluster(settings.brokers);
+  const cluster = new Cluster(settings.brokers, settings);
   try {
     const topics = await openTopics(cluster, settings, mayCreate);
     const shards = shardsOf(topics.envelopes.partitions);
     return {
       location: `${settings.namespace}.* in Kafka at ${cluster.location}`,
       partitions: shards.map((shard) => new KafkaPartition(cluster, topics[shard.stream], shard)),
+      ping: async () => void (await cluster.layout(topics.envelopes.name)),
       close: async () => cluster.close(),
     };
   } catch (error) {
     cluster.close();
-    throw error;
+    throw explainFailure(error, cluster.location);
   }
 }

@@ -62,6 +62,10 @@ export class KafkaPartition implements Partition {
     return end;
   }
 
+  bytes(): Promise<number> {
+    return this.#onRoute((route) => this.#send(route, "size", this.#protocol.size(), QUERY_MS));
+  }
+
   /** The broker's cleaner does the work. */
   async clean(): Promise<void> {}
 

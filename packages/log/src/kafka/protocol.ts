@@ -32,7 +32,7 @@ function check(response: Buffer, errorAt: number): void {
 const readOffset = (response: Buffer, at: number): number => Number(response.readBigInt64BE(at));
 
 /**
- * The three requests on the hot path, each for a single partition, so that one partition's error
+ * Requests for a single partition, so that one partition's error
  * hides nothing about another. With one partition, every field has a fixed place.
  */
 export class PartitionProtocol {
@@ -80,6 +80,17 @@ export class PartitionProtocol {
     };
     const body = Buffer.concat([...limits, this.#subject, offset, int(4, bytes)]);
     return { apiKey: 1, apiVersion: 4, apiName: "Fetch", body, parse };
+  }
+
+  /** DescribeLogDirs, version 1. Gives the size of the broker's copy. */
+  size(): Exchange<number> {
+    const parse = (response: Buffer): number => {
+      // The response names the partition as the request did, under whichever folder holds it.
+      const at = response.indexOf(this.#subject);
+      if (at < 0) throw new Error("the broker did not give the partition's size");
+      return readOffset(response, at + this.#subject.length);
+    };
+    return { apiKey: 35, apiVersion: 1, apiName: "DescribeLogDirs", body: this.#subject, parse };
   }
 
   /** ListOffsets, version 2, for the high watermark. */

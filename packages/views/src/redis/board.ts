@@ -1,5 +1,5 @@
-import type { Redis } from "ioredis";
 import type { Board, Lease, Member } from "../roster.ts";
+import type { Client } from "./client.ts";
 import { script } from "./script.ts";
 
 /**
@@ -25,11 +25,19 @@ end
 return reply`);
 
 export class RedisBoard implements Board {
-  constructor(
-    private readonly redis: Redis,
-    private readonly subscriber: Redis,
+  private constructor(
+    private readonly redis: Client,
+    private readonly subscriber: Client,
     private readonly key: string,
   ) {}
+
+  /** Also tries each right that the board needs, so that a missing one shows at start. */
+  static async open(redis: Client, subscriber: Client, key: string): Promise<RedisBoard> {
+    const board = new RedisBoard(redis, subscriber, key);
+    await board.post(undefined, 0);
+    await subscriber.subscribe(key);
+    return board;
+  }
 
   async post(member: Member | undefined, leaseMs: number): Promise<Lease[]> {
     const reply = await post(
@@ -44,8 +52,7 @@ export class RedisBoard implements Board {
     return leases;
   }
 
-  async onNews(listener: () => void): Promise<void> {
+  onNews(listener: () => void): void {
     this.subscriber.on("message", listener);
-    await this.subscriber.subscribe(this.key);
   }
 }

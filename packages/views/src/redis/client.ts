@@ -1,59 +1,138 @@
-import { messageOf, Refusal } from "@statekeel/base";
-import { Redis } from "ioredis";
+import { isIP } from "node:net";
+import type { ConnectionOptions } from "node:tls";
+import { isCertificateFault, messageOf, Refusal, withTimeout } from "@statekeel/base";
+import { Cluster, Redis, type RedisOptions } from "ioredis";
+import type { RedisTarget } from "./url.ts";
+
+export type Client = Redis | Cluster;
 
 export interface RedisSettings {
-  url: string;
+  target: RedisTarget;
   namespace: string;
+  /** Authorities and a client certificate, for a target with TLS. */
+  tls?: ConnectionOptions | undefined;
+  sentinelPassword?: string | undefined;
 }
 
 /** A Redis that says nothing for this long, with a command outstanding, is taken for gone. */
 const SILENCE_MS = 3000;
 
-/** The URL without its credentials. */
-export function placeOf(url: string): string {
-  return `Redis at ${new URL(url).host}`;
-}
+const retryStrategy = (attempt: number): number => Math.min(attempt * 20, 200);
 
-/** Connects, or throws. Afterwards the client reconnects by itself, and fails commands in the meantime. */
-export async function connectRedis({ url }: RedisSettings): Promise<Redis> {
-  const redis = new Redis(url, {
-    lazyConnect: true,
+function createClient({ target, tls = {}, sentinelPassword }: RedisSettings): Client {
+  const { mode, nodes, username, password, db } = target;
+  const tlsFor = (host: string | undefined): ConnectionOptions | undefined =>
+    target.tls ? { ...tls, ...(mode === "single" && host && !isIP(host) && { servername: host }) } : undefined;
+  const common = {
+    username,
+    password,
+    tls: tlsFor(nodes[0]?.host),
     // Callers decide what to send again, from the view's stamp.
-    enableOfflineQueue: false,
     autoResendUnfulfilledCommands: false,
     maxRetriesPerRequest: 0,
-    retryStrategy: (attempt) => Math.min(attempt * 20, 200),
     connectTimeout: SILENCE_MS,
     socketTimeout: SILENCE_MS,
     maxLoadingRetryTime: 100,
-    // After a failover, the name may lead to the new primary.
-    reconnectOnError: (error) => error.message.startsWith("READONLY"),
+  } satisfies RedisOptions;
+  const lazy = { lazyConnect: true, enableOfflineQueue: false };
+  if (mode === "cluster") {
+    // Certificates name hosts, so leave the names for the sockets to resolve.
+    const dnsLookup = (host: string, done: (error: null, address: string) => void): void => done(null, host);
+    return new Cluster(nodes, {
+      ...lazy,
+      redisOptions: common,
+      clusterRetryStrategy: retryStrategy,
+      maxRedirections: 4,
+      dnsLookup,
+    });
+  }
+  // After a failover, the old primary may still be there as a replica.
+  const single = {
+    ...common,
+    ...lazy,
+    db,
+    retryStrategy,
+    reconnectOnError: ({ message }: Error) => message.startsWith("READONLY"),
+  };
+  if (mode === "single") return new Redis({ ...single, ...nodes[0] });
+  return new Redis({
+    ...single,
+    sentinels: nodes,
+    name: target.primary,
+    sentinelPassword,
+    sentinelTLS: common.tls,
+    enableTLSForSentinelMode: target.tls,
+    sentinelRetryStrategy: retryStrategy,
+    sentinelCommandTimeout: SILENCE_MS,
+    failoverDetector: true,
   });
+}
+
+/** Says whether waiting could help. */
+export function explainFailure(error: unknown, { place }: RedisTarget): Error {
+  if (error instanceof Refusal) return error;
+  const reason = messageOf(error);
+  if (/WRONGPASS|NOAUTH|DB index/.test(reason)) {
+    return new Refusal(`${place} refused us (${reason}). Check the user, password and database in --redis.`);
+  }
+  if (/NOPERM/.test(reason)) {
+    return new Refusal(`${place} refused us (${reason}). Give the user the rights that docs/settings.md lists.`);
+  }
+  if (isCertificateFault(error)) {
+    return new Refusal(`TLS with ${place} failed (${reason}). Check --redis-ca, --redis-cert and --redis-key.`);
+  }
+  return new Error(`${place} does not answer (${reason})`);
+}
+
+/** Connects, or throws. Afterwards the client reconnects by itself, and fails commands in the meantime. */
+export async function connectRedis(settings: RedisSettings): Promise<Client> {
+  const client = createClient(settings);
   let failure: unknown;
-  redis.on("error", (error) => {
-    failure = error;
-  });
+  const note = (error: Error & { lastNodeError?: Error }): void => {
+    failure ??= error.lastNodeError ?? error;
+  };
+  client.on("error", note).on("node error", note);
   try {
-    await redis.connect();
-    if (failure) throw failure;
-    return redis;
+    await withTimeout(client.connect(), 2 * SILENCE_MS, "it");
+    if (failure && settings.target.mode === "single") throw failure;
+    return client;
   } catch (error) {
-    redis.disconnect();
-    const reason = messageOf(failure ?? error);
-    if (/WRONGPASS|NOAUTH|NOPERM|DB index/.test(reason)) {
-      throw new Refusal(
-        `${placeOf(url)} refused us (${reason}). Check the user, password and database in --redis.`,
-      );
-    }
-    throw new Error(`${placeOf(url)} does not answer (${reason})`);
+    client.disconnect();
+    throw failure ?? error;
   }
 }
 
-export async function refuseEviction(redis: Redis, url: string): Promise<void> {
-  const policy = /^maxmemory_policy:(\S+)/m.exec(await redis.info("memory"))?.[1];
-  if (policy !== undefined && policy !== "noeviction") {
-    throw new Refusal(
-      `${placeOf(url)} has maxmemory-policy ${policy}, so it may drop part of a view. Set it to noeviction.`,
-    );
+export function primariesOf(client: Client): Redis[] {
+  return client instanceof Cluster ? client.nodes("master") : [client];
+}
+
+export async function checkServers(client: Client, { place }: RedisTarget): Promise<void> {
+  for (const server of primariesOf(client)) {
+    const info = await server.info();
+    const policy = /^maxmemory_policy:(\S+)/m.exec(info)?.[1] ?? "noeviction";
+    if (policy !== "noeviction") {
+      throw new Refusal(
+        `${place} has maxmemory-policy ${policy}, so it may drop part of a view. Set it to noeviction.`,
+      );
+    }
+    if (server === client && info.includes("cluster_enabled:1")) {
+      throw new Refusal(`${place} is a cluster. Begin --redis with redis+cluster://.`);
+    }
+  }
+}
+
+/** Asks for new snapshots and append-only files. A Redis that forbids it replaces them on its own schedule. */
+export async function renewFiles(client: Client): Promise<void> {
+  for (const server of primariesOf(client)) {
+    const ask = async (command: string, ...args: string[]): Promise<string> => {
+      try {
+        return JSON.stringify(await server.call(command, args));
+      } catch (error) {
+        if (/NOPERM|unknown (sub)?command|not allowed/i.test((error as Error).message)) return "";
+        throw error;
+      }
+    };
+    if (/\d/.test(await ask("config", "get", "save"))) await ask("bgsave", "schedule");
+    if ((await ask("info", "persistence")).includes("aof_enabled:1")) await ask("bgrewriteaof");
   }
 }

@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
-import type { Redis } from "ioredis";
+import type { Client } from "./client.ts";
 
 export type Argument = string | number | Buffer;
 
 /** A Lua script, sent by its digest, and in full whenever Redis has forgotten it. Replies are bytes. */
-export function script<Reply>(lua: string): (redis: Redis, keys: string[], args: Argument[]) => Promise<Reply> {
+export function script<Reply>(lua: string): (redis: Client, keys: string[], args: Argument[]) => Promise<Reply> {
   const digest = hash("sha1", lua);
   return async (redis, keys, args) => {
     try {

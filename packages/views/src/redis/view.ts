@@ -1,6 +1,7 @@
-import type { Redis } from "ioredis";
-import type { Changes, Range, Stamped, View } from "../port.ts";
+import type { Changes, Range, SpareView, Stamped, View } from "../port.ts";
 import { DIRTY } from "../stamp.ts";
+import type { Client } from "./client.ts";
+import { renewFiles } from "./client.ts";
 import { type Argument, script } from "./script.ts";
 
 /**
@@ -8,7 +9,14 @@ import { type Argument, script } from "./script.ts";
  * one HMGET reads rows and stamp together.
  */
 const STAMP = "!";
-const READ_STAMP = `local stamp = redis.call('HGET', KEYS[1], '${STAMP}') or ''`;
+
+/** The index always has one member, above any text, so a view that has lost it to eviction can tell. */
+const READ_STAMP = `
+local stamp = redis.call('HGET', KEYS[1], '${STAMP}') or ''
+if stamp ~= '' and stamp ~= '${DIRTY}' and redis.call('EXISTS', KEYS[2]) == 0 then
+  stamp = '${DIRTY}'
+  redis.call('HSET', KEYS[1], '${STAMP}', stamp)
+end`;
 
 /** Lists of text travel as JSON, because ioredis spends a microsecond on each argument and each reply. */
 const scan = script<[Buffer, Buffer]>(`
@@ -36,12 +44,19 @@ const step = script<number>(`
 ${READ_STAMP}
 if stamp ~= ARGV[1] then return 0 end
 redis.call('HSET', KEYS[1], '${STAMP}', '${DIRTY}')
-if stamp == '' then redis.call('UNLINK', KEYS[2]) end
+if stamp == '' then
+  redis.call('UNLINK', KEYS[2])
+  redis.call('ZADD', KEYS[2], '0', '\\255')
+end
 local function each(command, key, list, from)
   for first = from, #list, 2000 do redis.call(command, key, unpack(list, first, math.min(first + 1999, #list))) end
 end
 local lists = cjson.decode(ARGV[3])
-each('HSET', KEYS[1], ARGV, 4)
+if ARGV[4] ~= '0' then
+  redis.call('PEXPIRE', KEYS[1], ARGV[4])
+  redis.call('PEXPIRE', KEYS[2], ARGV[4])
+end
+each('HSET', KEYS[1], ARGV, 5)
 each('HDEL', KEYS[1], lists[1], 1)
 each('ZREM', KEYS[2], lists[2], 1)
 each('ZADD', KEYS[2], lists[3], 1)
@@ -52,19 +67,33 @@ const clear = script<null>(`
 ${READ_STAMP}
 if stamp == ARGV[1] then redis.call('UNLINK', KEYS[1], KEYS[2]) end`);
 
+const promote = script<number>(`
+${READ_STAMP}
+if stamp ~= ARGV[1] then return 0 end
+redis.call('UNLINK', KEYS[3], KEYS[4])
+for i = 1, 2 do
+  redis.call('PERSIST', KEYS[i])
+  redis.call('RENAME', KEYS[i], KEYS[i + 2])
+end
+return 1`);
+
+const keysOf = (name: string): [rows: string, index: string] => [`${name}:rows`, `${name}:index`];
+
 export class RedisView implements View {
-  readonly #keys: [rows: string, index: string];
+  /** How long the view outlasts its last step. 0 is for ever. */
+  protected readonly lifeMs: number = 0;
+  protected readonly keys: [rows: string, index: string];
 
   /** `name` holds a hash tag, so that Redis Cluster keeps both keys on one node. */
   constructor(
-    private readonly redis: Redis,
+    protected readonly redis: Client,
     name: string,
   ) {
-    this.#keys = [`${name}:rows`, `${name}:index`];
+    this.keys = keysOf(name);
   }
 
   async get(keys: readonly string[]): Promise<Stamped<Buffer | null>> {
-    const values = (await this.redis.callBuffer("hmget", [this.#keys[0], ...keys, STAMP])) as (Buffer | null)[];
+    const values = (await this.redis.callBuffer("hmget", [this.keys[0], ...keys, STAMP])) as (Buffer | null)[];
     return { stamp: values.pop()?.toString() ?? "", values };
   }
 
@@ -76,7 +105,7 @@ export class RedisView implements View {
       String(limit),
       !!reverse,
     ]);
-    const [stamp, reply] = await scan(this.redis, this.#keys, [JSON.stringify(asked)]);
+    const [stamp, reply] = await scan(this.redis, this.keys, [JSON.stringify(asked)]);
     const values: (string[] | number | false)[] = JSON.parse(reply.toString());
     return { stamp: stamp.toString(), values: values.map((value) => (value === false ? [] : value)) };
   }
@@ -84,7 +113,7 @@ export class RedisView implements View {
   async *rows(): AsyncIterable<[string, Buffer][]> {
     let cursor = "0";
     do {
-      const [next, fields] = await this.redis.hscanBuffer(this.#keys[0], cursor, "COUNT", 500);
+      const [next, fields] = await this.redis.hscanBuffer(this.keys[0], cursor, "COUNT", 500);
       const rows = fields.flatMap((field, at): [string, Buffer][] =>
         at % 2 ? [] : [[String(field), fields[at + 1] as Buffer]],
       );
@@ -103,25 +132,43 @@ export class RedisView implements View {
     const scored: string[] = [];
     for (const member of added) scored.push("0", member);
     return (
-      (await step(this.redis, this.#keys, [from, to, JSON.stringify([dropped, removed, scored]), ...written])) === 1
+      (await step(this.redis, this.keys, [
+        from,
+        to,
+        JSON.stringify([dropped, removed, scored]),
+        this.lifeMs,
+        ...written,
+      ])) === 1
     );
   }
 
-  /** A Redis that forbids these commands replaces its files on its own schedule. */
-  async clean(): Promise<void> {
-    const ask = async (command: string, ...args: string[]): Promise<string> => {
-      try {
-        return JSON.stringify(await this.redis.call(command, args));
-      } catch (error) {
-        if (/NOPERM|unknown (sub)?command|not allowed/i.test((error as Error).message)) return "";
-        throw error;
-      }
-    };
-    if (/\d/.test(await ask("config", "get", "save"))) await ask("bgsave", "schedule");
-    if ((await ask("info", "persistence")).includes("aof_enabled:1")) await ask("bgrewriteaof");
+  clean(): Promise<void> {
+    return renewFiles(this.redis);
+  }
+
+  async bytes(): Promise<number> {
+    const sizes = await Promise.all(this.keys.map((key) => this.redis.memory("USAGE", key, "SAMPLES", 1000)));
+    return sizes.reduce((sum: number, size) => sum + Number(size), 0);
   }
 
   async clear(from: string): Promise<void> {
-    await clear(this.redis, this.#keys, [from]);
+    await clear(this.redis, this.keys, [from]);
+  }
+}
+
+export class RedisSpare extends RedisView implements SpareView {
+  /** An abandoned spare is never purged, so it must not last. */
+  protected override readonly lifeMs = 120_000;
+
+  constructor(
+    redis: Client,
+    name: string,
+    private readonly liveName: string,
+  ) {
+    super(redis, name);
+  }
+
+  async promote(from: string): Promise<boolean> {
+    return (await promote(this.redis, [...this.keys, ...keysOf(this.liveName)], [from])) === 1;
   }
 }

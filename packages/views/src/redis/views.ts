@@ -1,32 +1,39 @@
-import type { Redis } from "ioredis";
+import { randomBytes } from "node:crypto";
+import type { Shard } from "@statekeel/schemas";
 import type { Views } from "../port.ts";
 import { RedisBoard } from "./board.ts";
-import { connectRedis, placeOf, type RedisSettings, refuseEviction } from "./client.ts";
-import { RedisView } from "./view.ts";
+import { type Client, checkServers, connectRedis, explainFailure, type RedisSettings } from "./client.ts";
+import { RedisSpare, RedisView } from "./view.ts";
 
 export type { RedisSettings };
 
 /** Makes one attempt. It throws a `Refusal` for what waiting will not cure. */
 export async function openRedisViews(settings: RedisSettings): Promise<Views> {
-  const { url, namespace } = settings;
-  const clients: Redis[] = [];
+  const { target, namespace } = settings;
+  const clients: Client[] = [];
+  const connect = async (): Promise<Client> => {
+    const client = await connectRedis(settings);
+    clients.push(client);
+    return client;
+  };
   const close = async (): Promise<void> => {
     for (const client of clients) client.disconnect();
   };
   try {
-    const redis = await connectRedis(settings);
-    clients.push(redis);
-    await refuseEviction(redis, url);
-    const subscriber = await connectRedis(settings);
-    clients.push(subscriber);
+    const redis = await connect();
+    await checkServers(redis, target);
+    const board = await RedisBoard.open(redis, await connect(), `${namespace}:members`);
+    const nameOf = (shard: Shard): string => `${namespace}:{${shard.name}}`;
     return {
-      location: `the keys ${namespace}:* in ${placeOf(url)}`,
-      view: (shard) => new RedisView(redis, `${namespace}:{${shard.name}}`),
-      board: new RedisBoard(redis, subscriber, `${namespace}:members`),
+      location: `the keys ${namespace}:* in ${target.place}`,
+      view: (shard) => new RedisView(redis, nameOf(shard)),
+      spare: (shard) =>
+        new RedisSpare(redis, `${nameOf(shard)}:spare-${randomBytes(4).toString("hex")}`, nameOf(shard)),
+      board,
       close,
     };
   } catch (error) {
     await close();
-    throw error;
+    throw explainFailure(error, target);
   }
 }

@@ -1,0 +1,48 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Comparison } from "@statekeel/projector";
+import { openEmbeddedViews } from "@statekeel/views";
+import type { Storage } from "../storage.ts";
+import { formatCount, Progress, printable } from "../terminal.ts";
+
+const SHOWN_MAX = 20;
+
+/** Exits with 1 if the views differ from the log. */
+export async function check({ identity, log, views }: Storage): Promise<number> {
+  const folder = mkdtempSync(join(tmpdir(), "statekeel-check-"));
+  const scratch = openEmbeddedViews(folder);
+  // The file stays open, and its copy of users' data ends with this process, however that ends.
+  rmSync(folder, { recursive: true });
+
+  const progress = new Progress();
+  let differences = 0;
+  for (const partition of log.partitions) {
+    const { shard } = partition;
+    const end = await partition.end();
+    const show = (position: number): void => progress.show(shard.name, position, end);
+    const comparison = await Comparison.open(
+      partition,
+      views.view(shard),
+      scratch.view(shard),
+      identity.store,
+      show,
+    );
+    const before = differences;
+    for await (const { what, name, fault } of comparison.differences()) {
+      progress.clear();
+      if (++differences <= SHOWN_MAX) console.log(`${shard.name}: ${fault} ${what} ${printable(name)}`);
+    }
+    progress.clear();
+    const { rows, position } = comparison;
+    const reach = position < end ? `${formatCount(position)} of ${formatCount(end)}` : formatCount(position);
+    console.log(
+      `${shard.name}: ${formatCount(rows)} rows up to offset ${reach}, ${formatCount(differences - before)} differences`,
+    );
+  }
+  await scratch.close();
+  console.log(
+    differences === 0 ? "The views agree with the log." : "The views differ from the log. Run statekeel rebuild.",
+  );
+  return differences === 0 ? 0 : 1;
+}

@@ -1,0 +1,32 @@
+import { messageOf } from "@statekeel/base";
+import type { Command } from "commander";
+import { locateStore } from "../location.ts";
+import { createLogger } from "../logger.ts";
+import type { StoreOptions } from "../options.ts";
+import { openStorage, type Storage } from "../storage.ts";
+import { check } from "./check.ts";
+import { rebuild } from "./rebuild.ts";
+import { status } from "./status.ts";
+
+/** Unlike a server, a command does not wait for ever for Kafka or Redis. */
+const CONNECT_MS = 10_000;
+
+const TOOLS = { status, check, rebuild } satisfies Record<
+  string,
+  (storage: Storage, json: boolean) => Promise<number>
+>;
+
+/** Runs a command that works on the log and the views directly. Returns the exit code. */
+export async function runTool(name: keyof typeof TOOLS, command: Command): Promise<number> {
+  const options = command.opts<StoreOptions & { json?: boolean }>();
+  const logger = await createLogger(options.logLevel, 2);
+  const signal = AbortSignal.timeout(CONNECT_MS);
+  try {
+    const storage = await openStorage(locateStore(options), { logger, signal, existing: true });
+    return await TOOLS[name](storage, options.json ?? false).finally(storage.close);
+  } catch (error) {
+    const reason = error === signal.reason ? "Kafka or Redis did not answer." : messageOf(error);
+    process.stderr.write(`statekeel ${name} failed: ${reason}\n`);
+    return 2;
+  }
+}

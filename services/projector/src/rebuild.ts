@@ -1,0 +1,32 @@
+import type { Partition } from "@statekeel/log";
+import type { Views } from "@statekeel/views";
+import { foldUpTo } from "./refold.ts";
+import { Stepper } from "./stepper.ts";
+
+/** Close enough to the end that the live projector makes up the rest in one step. */
+const CLOSE_RECORDS = 1000;
+
+/**
+ * Builds a partition's view afresh. Where there is room for a spare, the live view serves until the
+ * new one takes its place; its projector then finds another stamp, and carries on from that.
+ */
+export async function rebuildView(
+  partition: Partition,
+  views: Views,
+  store: string,
+  onProgress: (position: number) => void,
+): Promise<void> {
+  const spare = views.spare?.(partition.shard);
+  const view = spare ?? views.view(partition.shard);
+  if (!spare) await view.clear((await view.get([])).stamp);
+  const stepper = await Stepper.open(view, store);
+  for (let behind = Number.POSITIVE_INFINITY; behind > CLOSE_RECORDS || !stepper.settled; ) {
+    const end = await partition.end();
+    behind = end - stepper.position;
+    await foldUpTo(partition, stepper, end, () => onProgress(stepper.position));
+  }
+  if (spare && !(await spare.promote(stepper.text)))
+    throw new Error(`the new view of ${partition.shard.name} was lost before the switch`);
+  // The old view may have held what a fault left in it.
+  await view.clean();
+}

@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/faults/long/*.test.ts"],
+    fileParallelism: false,
+    testTimeout: 0,
+    hookTimeout: 120_000,
+    disableConsoleIntercept: true,
+  },
+});

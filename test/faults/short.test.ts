@@ -1,0 +1,69 @@
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { removeFolder } from "../servers/process.ts";
+import { BIN } from "../servers/statekeel.ts";
+import { startLinkedKafka } from "./brokers.ts";
+import { judge } from "./checkers.ts";
+import { MIXED } from "./cluster.ts";
+import { FAULTS } from "./faults.ts";
+import { runSchedule, shuffled } from "./schedule.ts";
+
+let kafka;
+beforeAll(async () => {
+  kafka = await startLinkedKafka(1, MIXED.length);
+});
+afterAll(() => kafka.stop());
+
+test("the promises hold through one of each fault", { timeout: 400_000 }, async () => {
+  const { history, surprises } = await runSchedule(kafka, { seed: 1, faults: shuffled(Object.keys(FAULTS), 1) });
+  expect([judge(history), surprises]).toEqual([{}, []]);
+  expect(history.purgings.filter(({ purge }) => purge === "ok").length).toBeGreaterThan(5);
+});
+
+/** A copy of the built product with some of its text replaced. It is inside the checkout, to find the same packages. */
+function mutant(replacements: [RegExp, string][]): string {
+  const cache = join(dirname(BIN), "../.cache");
+  mkdirSync(cache, { recursive: true });
+  const folder = mkdtempSync(join(cache, "mutant-"));
+  onTestFinished(() => removeFolder(folder));
+  cpSync(dirname(BIN), folder, { recursive: true });
+  for (const [pattern, replacement] of replacements) {
+    const files = readdirSync(folder)
+      .map((name) => join(folder, name))
+      .filter((path) => path.endsWith(".js") && readFileSync(path, "utf8").match(pattern));
+    expect(files, `${pattern} is in the product`).not.toEqual([]);
+    for (const path of files) writeFileSync(path, readFileSync(path, "utf8").replace(pattern, replacement));
+  }
+  return join(folder, "statekeel.js");
+}
+
+const ALL = ["api", "writer", "projector"];
+
+test.each([
+  {
+    without: "the expected-offset rule",
+    replacements: [
+      [/return offset === record\.head\.offset \? record : null/, "return record"],
+      [/if \(found > from\) throw/, "if (false) throw"],
+    ],
+    faults: ["cut off"],
+  },
+  { without: "the read barrier", replacements: [[/if \(reach >= end\)/g, "if (true)"]], faults: ["wipe Redis"] },
+  {
+    without: "the projector's position guard",
+    replacements: [[/if stamp ~= ARGV\[1\] then return 0 end/g, ""]],
+    faults: ["wipe Redis"],
+  },
+])("the checkers catch a product without $without", { timeout: 400_000 }, async ({ replacements, faults }) => {
+  const bin = mutant(replacements);
+  let verdict = {};
+  // A fault may miss its moment, and a broken product may fail before there is a history to judge.
+  for (let seed = 1; seed <= 8 && Object.keys(verdict).length === 0; seed++) {
+    const run = await runSchedule(kafka, { seed, faults, bin, roles: [ALL, ALL] }).catch((error) =>
+      console.log(error.message.slice(0, 300)),
+    );
+    if (run) verdict = judge(run.history);
+  }
+  expect(Object.keys(verdict)).not.toEqual([]);
+});
