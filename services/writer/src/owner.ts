@@ -29,12 +29,12 @@ export class Owner {
   readonly #termBegan = new Bell();
   readonly #stopping = new AbortController();
   readonly #access: ViewAccess & { signal: AbortSignal };
-  readonly #running: Promise<void>;
   #queue: QueuedJob[] = [];
   /** Taken from the queue, and being decided. */
   #staging: QueuedJob[] = [];
   #chore: Chore | undefined;
   #term: Term | undefined;
+  #aborting: Promise<void> | undefined;
   /**
    * Someone wants a term above this. A lost term is begun again only on demand, so that two writers
    * that both think they own an idle partition do not take it from each other for ever.
@@ -49,7 +49,7 @@ export class Owner {
     private readonly logger: Logger,
   ) {
     this.#access = { ...access, signal: this.#stopping.signal };
-    this.#running = this.#run();
+    void this.#run();
     void new Sweeper(partition, this.#access, (work) => this.#inTerm(work), eraseWithinMs, logger).run();
   }
 
@@ -81,11 +81,11 @@ export class Owner {
     });
   }
 
-  /** Resolves when the append in flight has its answer. */
+  /** Resolves when every command has its answer, even if the log gives none. */
   stop(): Promise<void> {
     this.#stopping.abort();
     this.#work.ring();
-    return this.#running;
+    return this.#endTerm(new Error("the writer gave the partition up"));
   }
 
   async #inTerm(work: (term: Term) => Promise<void>): Promise<void> {
@@ -125,7 +125,8 @@ export class Owner {
         await backoff.failed(error, signal);
       }
     }
-    await this.#endTerm(new Error("the writer gave the partition up"));
+    // A term may have begun since `stop`.
+    await this.stop();
   }
 
   async #beginTerm(above: number): Promise<void> {
@@ -140,9 +141,11 @@ export class Owner {
   async #endTerm(reason: unknown): Promise<void> {
     const term = this.#term;
     this.#term = undefined;
-    // First, because some of the jobs being staged may be in the append in flight.
-    await term?.abort(reason);
-    for (const job of [...this.#staging.splice(0), ...this.#queue.splice(0)]) job.finish(UNDECIDED);
+    // Waited for first, by every caller, because some of the jobs being staged may be in the append in flight.
+    if (term) this.#aborting = term.abort(reason);
+    await this.#aborting;
+    for (const job of [...this.#staging, ...this.#queue.splice(0)]) job.finish(UNDECIDED);
+    this.#staging = [];
     this.#chore?.reject(reason);
     this.#chore = undefined;
     this.#access.projector.hand(this.partition.shard, null);

@@ -1,4 +1,4 @@
-import { Refusal } from "@statekeel/base";
+import { pause, Refusal } from "@statekeel/base";
 import { checkGenesis, ENTRY_OVERHEAD_BYTES, type Entry, EntryMaker, type Partition } from "@statekeel/log";
 import { Edits, rowsToFold } from "@statekeel/projector";
 import { CLOCK, type Identity, type LogRecord, MIB } from "@statekeel/schemas";
@@ -11,6 +11,9 @@ import type { Fact } from "./rules/decision.ts";
 
 /** A target. Reading one old version fetches its whole batch, and larger ones gain little. */
 export const BATCH_BYTES = MIB;
+
+/** After this, its commands are better sent again to the next writer than kept waiting. */
+const LAST_APPEND_MS = 200;
 
 export interface Job {
   submission: Submission;
@@ -27,6 +30,11 @@ class Batch {
 
   get empty(): boolean {
     return this.entries.length === 0 && this.answers.length === 0;
+  }
+
+  /** For a batch that was sent, and not confirmed. */
+  fail(): void {
+    for (const { job, writes } of this.answers) job.finish({ kind: writes ? "unknown" : "undecided" });
   }
 }
 
@@ -47,6 +55,7 @@ export class Term {
   #open = new Batch();
   /** The offset after the open batch. */
   #next: number;
+  #inFlight: Batch | undefined;
   #flying: Promise<void> | undefined;
   #time = 0;
 
@@ -135,11 +144,12 @@ export class Term {
     while (this.#flying || !this.#open.empty);
   }
 
-  /** Ends the term, and resolves when the append in flight has its answer. */
+  /** Ends the term, and answers for every job that it has decided. The append in flight gets a moment to land first. */
   async abort(reason: unknown): Promise<void> {
     this.failure ??= reason;
     for (const { job } of this.#open.answers) job.finish({ kind: "undecided" });
-    await this.#flying;
+    if (this.#flying) await Promise.race([this.#flying, pause(LAST_APPEND_MS)]);
+    this.#inFlight?.fail();
   }
 
   /** Returns nothing when it had no need to wait. */
@@ -213,14 +223,16 @@ export class Term {
     if (this.#flying || this.#open.empty || this.failure) return;
     const batch = this.#open;
     this.#open = new Batch();
+    this.#inFlight = batch;
     const landed = (): void => {
+      this.#inFlight = undefined;
       this.#flying = undefined;
       this.#launch();
       for (const { job, outcome } of batch.answers) job.finish(outcome);
     };
     this.#flying = this.#confirm(batch).then(landed, (error) => {
       this.failure ??= error;
-      for (const { job, writes } of batch.answers) job.finish({ kind: writes ? "unknown" : "undecided" });
+      batch.fail();
       this.onFailure();
     });
   }

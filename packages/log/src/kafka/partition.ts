@@ -2,12 +2,13 @@ import { Refusal } from "@statekeel/base";
 import type { Shard } from "@statekeel/schemas";
 import type { Chunk, Entry, Partition, ReadOptions } from "../port.ts";
 import { type Cluster, QUERY_MS } from "./cluster.ts";
-import type { Address } from "./connection.ts";
+import type { Address, Connection } from "./connection.ts";
 import { type Exchange, layoutOf, PartitionProtocol } from "./protocol.ts";
 import type { Topic } from "./topics.ts";
 
 /** For a request that moves megabytes to or from a busy disk. */
 const TRANSFER_MS = 5000;
+const WATCH_MS = 300;
 
 interface Route {
   leaderId: number;
@@ -36,9 +37,18 @@ export class KafkaPartition implements Partition {
   }
 
   append(entries: readonly Entry[]): Promise<number> {
-    return this.#onRoute((route) =>
-      this.#send(route, "append", this.#protocol.produce(entries, TRANSFER_MS), TRANSFER_MS),
-    );
+    return this.#onRoute((route) => {
+      const connection = this.#connection(route, "append");
+      // A leader that is cut off from its followers holds an append until it times out, long after it is deposed.
+      const giveUpIfDeposed = async (): Promise<void> => {
+        const now = await this.#findRoute().catch(() => route);
+        if (now.leaderId !== route.leaderId) connection.close();
+      };
+      const watch = setInterval(giveUpIfDeposed, WATCH_MS);
+      return connection
+        .send(this.#protocol.produce(entries, TRANSFER_MS), TRANSFER_MS)
+        .finally(() => clearInterval(watch));
+    });
   }
 
   async read(from: number, options: ReadOptions): Promise<Chunk> {
@@ -90,7 +100,11 @@ export class KafkaPartition implements Partition {
   }
 
   #send<T>(route: Route, lane: string, exchange: Exchange<T>, timeoutMs: number): Promise<T> {
-    return this.cluster.connection(route.leader, `${this.shard.name} ${lane}`).send(exchange, timeoutMs);
+    return this.#connection(route, lane).send(exchange, timeoutMs);
+  }
+
+  #connection({ leader }: Route, lane: string): Connection {
+    return this.cluster.connection(leader, `${this.shard.name} ${lane}`);
   }
 
   async #onRoute<T>(work: (route: Route) => Promise<T>): Promise<T> {
