@@ -34,7 +34,7 @@ export interface Purging {
   keys: string[];
   neighbours: string[];
   purge: "ok" | "unknown" | "none";
-  /** What lists of the scope showed after the purge had returned. */
+  /** The keys of the scope that a list, a history or a get showed after the purge had returned. */
   seenAfter: string[];
 }
 

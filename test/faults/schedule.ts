@@ -8,7 +8,7 @@ import type { Contents, History, Operation } from "./history.ts";
 import { seeded } from "./random.ts";
 import { itemsOf, Workload } from "./workload.ts";
 
-const CLIENTS = 16;
+const CLIENTS = 32;
 const EVERY_FAULT = { ...FAULTS, ...BROKER_FAULTS, ...REPLICA_FAULTS };
 
 /** Reads everything that the workload touched. Each subject's last state is also one more read for the history. */
@@ -54,10 +54,12 @@ export interface Schedule extends ClusterOptions {
   seed: number;
   /** The faults to inflict, in order. */
   faults: string[];
+  /** The longest calm between two faults. */
+  calmMs?: number;
 }
 
 /** Runs clients against a new cluster while it suffers the faults, and returns all that the checkers need. */
-export async function runSchedule(kafka: LinkedKafka, { seed, faults, ...options }: Schedule) {
+export async function runSchedule(kafka: LinkedKafka, { seed, faults, calmMs = 1500, ...options }: Schedule) {
   const flags = ["--partitions", String(Math.max(2, kafka.brokers.length)), "--erase-within", "10s"];
   const cluster = await startCluster(kafka, { flags, ...options });
   const workload = new Workload(cluster.apis.map(({ url }) => url));
@@ -79,7 +81,7 @@ export async function runSchedule(kafka: LinkedKafka, { seed, faults, ...options
     const start = performance.now();
     for (const fault of faults) {
       await progress(500);
-      await sleep(random.between(0, 1500));
+      await sleep(random.between(0, calmMs));
       await EVERY_FAULT[fault](cluster, random);
       const dead = cluster.nodes.find(({ server }) => !server.process.alive);
       if (dead) throw new Error(`a process died by itself:\n${dead.server.process.output.slice(-3000)}`);

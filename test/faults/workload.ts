@@ -5,7 +5,7 @@ import { isWrite } from "./linearizable.ts";
 import type { Random } from "./random.ts";
 
 /** Clients crowd onto a few records at a time, and move on before a record's history grows too long to check. */
-const OPERATIONS_PER_GENERATION = 400;
+const OPERATIONS_PER_GENERATION = 800;
 /** Just over the API's hold. */
 const PATIENT_MS = 10_000;
 
@@ -38,7 +38,7 @@ export class Workload {
   /** Undefined if no answer came that settles the matter. Now and then the client hangs up early. */
   async #post(random: Random, name: string, body: object) {
     const signal = AbortSignal.timeout(
-      random.oneIn(60) ? random.between(1, 8) : random.oneIn(8) ? PATIENT_MS : 1500,
+      random.oneIn(60) ? random.between(1, 8) : random.oneIn(12) ? PATIENT_MS : 700,
     );
     try {
       const response = await this.#agent.request({
@@ -49,7 +49,8 @@ export class Workload {
         signal,
       });
       const [status, json] = [response.statusCode, await response.body.json()];
-      if ([200, 404, 409].includes(status)) return { status, json, revision: String(response.headers.etag ?? "") };
+      if (status === 200 || status === (name.endsWith(".get") ? 404 : /put|append/.test(name) && 409))
+        return { status, json, revision: String(response.headers.etag ?? "") };
       if (status !== 503 || /internal error/.test(json.detail))
         this.surprises.push(`${name}: ${JSON.stringify(json)}`);
     } catch {
@@ -80,7 +81,7 @@ export class Workload {
   }
 
   async #act(random: Random): Promise<void> {
-    const name = `${Math.floor(this.operations.length / OPERATIONS_PER_GENERATION)}-${random.between(1, 2)}`;
+    const name = `${Math.floor(this.operations.length / OPERATIONS_PER_GENERATION)}-${random.between(1, 4)}`;
     const value = `v${this.#values++}`;
     const family = random.pick(["state", "state", "state", "task", "events", "calls", "calls"]);
     const subject = family === "state" ? `k/${name}/run/1` : `${family}-${name}`;
@@ -195,6 +196,11 @@ export class Workload {
       purging.purge = (await this.#post(random, "state.purge", { prefix: scope })) ? "ok" : "unknown";
       const listed = await this.#post(random, "state.list", { prefix: `${scope}/` });
       purging.seenAfter = listed?.json.keys.map(({ key }) => key) ?? [];
+      for (const key of purging.keys) {
+        const history = await this.#post(random, "state.history", { key });
+        const version = await this.#post(random, "state.get", { key, seq: 1 });
+        if (history?.json.versions.length > 0 || version?.status === 200) purging.seenAfter.push(key);
+      }
     }
     this.purgings.push(purging);
     await sleep(50);

@@ -16,7 +16,7 @@ export async function openInProcess(data: string, partitions?: number) {
   const storage = await openStorage({ folder: data, partitions }, { logger, signal });
   const roles = await Roles.start(
     { ...storage, logger, metrics: new Metrics() },
-    { address: "", roles: ROLES },
+    { id: "", address: "", roles: ROLES },
     settings,
     signal,
   );

@@ -60,6 +60,33 @@ test("writers and projectors share the partitions out, and take over from the de
   expect((await stranger.call("state.list", {})).body.code).toBe("unknown_route");
 });
 
+test("a process that wakes from a pause projects what another wrote meanwhile, with no further write", async () => {
+  const store = await prepare(KAFKA);
+  const [api, both, writer] = await Promise.all(
+    ["api", "writer,projector", "writer"].map((roles) => store.server("--role", roles)),
+  );
+  await Promise.all([api.start(), both.start()]);
+  const http = new Http(api.url);
+  const putAll = (n) =>
+    Promise.all([http.put("k", n), http.ok("tasks.put", { task: { task_id: "t", updated_at: n } })]);
+  await putAll(1);
+  await writer.start();
+  await putAll(2);
+  await http.ok("purges.list", {});
+  both.process.child.kill("SIGSTOP");
+  await putAll(3);
+  both.process.child.kill("SIGCONT");
+  expect([await http.stateOf("k"), (await http.ok("tasks.get", { task_id: "t" })).updated_at]).toEqual(["k@3", 3]);
+});
+
+test("an API says when it cannot reach a writer, and processes may advertise the same address", async () => {
+  const store = await prepare({ ...SPLIT, flags: ["--advertise", `http://127.0.0.1:${await freePort()}`] });
+  await store.start();
+  expect((await store.http.put("k", 1)).body.detail).toMatch(/ECONNREFUSED/);
+  expect(store.servers[0].process.output).toMatch(/waiting to send commands to the writer.*ECONNREFUSED/);
+  expect((await statusOf(store)).members).toHaveLength(3);
+});
+
 test("a rolling restart under load shows clients no error", async () => {
   const store = await prepare({ ...KAFKA, partitions: 2, flags: ["--stop-delay", "3s"] });
   store.servers.push(await store.server());
@@ -142,6 +169,8 @@ test("check finds each kind of damage to the views, and rebuild mends it under l
     expect(output).toContain(line);
   }
 
+  await redis.call("config", "set", "save", "3600 1");
+  await redis.call("bgsave");
   expect(await tool(store, "rebuild")).toMatchObject({
     code: 0,
     output: expect.stringContaining("Rebuilt 3 views"),

@@ -47,6 +47,7 @@ export class Backoff {
   constructor(
     private readonly logger: Logger,
     private readonly doing: string,
+    private readonly pauseMsMax = BACKOFF_MS_MAX,
   ) {}
 
   async failed(error: unknown, signal?: AbortSignal): Promise<void> {
@@ -57,7 +58,7 @@ export class Backoff {
       if (error instanceof Refusal) this.logger.error(`cannot ${this.doing}: ${error.message}`);
       else this.logger.warn(`waiting to ${this.doing}: ${messageOf(error)}`);
     }
-    await pause(Math.min(BACKOFF_MS_MAX, 5 * 2 ** this.#failures++), signal);
+    await pause(Math.min(this.pauseMsMax, 5 * 2 ** this.#failures++), signal);
   }
 
   succeeded(): void {

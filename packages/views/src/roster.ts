@@ -1,10 +1,12 @@
-import { Backoff, Bell, type Logger } from "@statekeel/base";
+import { Backoff, Bell, type Logger, pause } from "@statekeel/base";
 
 export const ROLES = ["api", "writer", "projector"] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface Member {
-  /** Where others reach the process. A restarted process takes over the lease of its address. */
+  /** Its host and the place where it listens, so that a restarted process takes over its own lease. */
+  id: string;
+  /** Where others reach the process. */
   address: string;
   roles: readonly Role[];
 }
@@ -24,14 +26,16 @@ export interface Board {
 /** A dead process keeps its partitions for at most `LEASE_MS + BEAT_MS`. */
 const LEASE_MS = 1800;
 const BEAT_MS = 500;
+/** Paces beats when news never stops. */
+const NEWS_MS = 20;
 
-/** The members with a role share the partitions out in turn, in the order of their addresses. */
+/** The members with a role share the partitions out in turn, in the order of their ids. */
 export function ownerAmong(members: readonly Member[], role: Role, index: number): Member | undefined {
-  const able = members.filter(({ roles }) => roles.includes(role)).sort(byAddress);
+  const able = members.filter(({ roles }) => roles.includes(role)).sort(byId);
   return able[index % able.length];
 }
 
-const byAddress = (a: Member, b: Member): number => (a.address < b.address ? -1 : 1);
+const byId = (a: Member, b: Member): number => (a.id < b.id ? -1 : 1);
 
 /**
  * Who should own each partition, as far as this process knows.
@@ -64,7 +68,7 @@ export class Roster {
   ownerOf(role: Role, index: number): Member | undefined {
     const owner =
       ownerAmong(this.#members, role, index) ?? (this.self.roles.includes(role) ? this.self : undefined);
-    return owner?.address === this.self.address ? this.self : owner;
+    return owner?.id === this.self.id ? this.self : owner;
   }
 
   owns(role: Role, index: number): boolean {
@@ -103,7 +107,7 @@ export class Roster {
   async #keepBeating(board: Board): Promise<void> {
     const backoff = new Backoff(this.logger, "renew the lease in Redis");
     while (!this.#stopped) {
-      if (!this.#heard) await this.#news.wait(BEAT_MS);
+      await (this.#heard ? pause(NEWS_MS) : this.#news.wait(BEAT_MS));
       this.#heard = false;
       if (this.#stopped) return;
       try {
@@ -118,15 +122,15 @@ export class Roster {
   }
 
   async #beat(board: Board): Promise<void> {
-    const leases = await board.post({ address: this.self.address, roles: this.#offered }, LEASE_MS);
+    const leases = await board.post({ ...this.self, roles: this.#offered }, LEASE_MS);
     const now = performance.now();
     // A lease that Redis has forgotten runs its time out here, so an emptied Redis moves no partition.
     for (const { member, remainingMs } of leases)
-      this.#leases.set(member.address, { member, endsAt: now + remainingMs });
-    for (const [address, { endsAt }] of this.#leases) if (endsAt <= now) this.#leases.delete(address);
+      this.#leases.set(member.id, { member, endsAt: now + remainingMs });
+    for (const [id, { endsAt }] of this.#leases) if (endsAt <= now) this.#leases.delete(id);
 
     const members = Array.from(this.#leases.values(), ({ member }) => member);
-    members.sort(byAddress);
+    members.sort(byId);
     if (JSON.stringify(members) === JSON.stringify(this.#members)) return;
     this.#members = members;
     this.logger.info({ members: members.map(({ address, roles }) => `${address} ${roles}`) }, "members changed");

@@ -27,6 +27,4 @@ export async function rebuildView(
   }
   if (spare && !(await spare.promote(stepper.text)))
     throw new Error(`the new view of ${partition.shard.name} was lost before the switch`);
-  // The old view may have held what a fault left in it.
-  await view.clean();
 }

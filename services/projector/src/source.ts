@@ -1,4 +1,4 @@
-import { Bell } from "@statekeel/base";
+import { Bell, Refusal } from "@statekeel/base";
 import { type Partition, type RecordChunk, readRecords } from "@statekeel/log";
 import { MIB } from "@statekeel/schemas";
 import type { Edits } from "./edits.ts";
@@ -61,7 +61,7 @@ export class Source {
   async next(from: number, mayUseHanded: boolean, lingerMs: number): Promise<RecordChunk | Appended | null> {
     if (this.#fed && from >= this.#knownEnd) {
       await this.#arrived.wait(IDLE_MS);
-      if (from >= this.#knownEnd) return null;
+      // An idle writer does not notice that a rival has appended, so the log is asked all the same.
     }
     if (lingerMs > 0 && this.#wanted <= from && this.#handed[0]?.from === from && this.#handedBytes < STEP_BYTES) {
       await this.#hurried.wait(lingerMs);
@@ -89,12 +89,21 @@ export class Source {
 
   async #fetch(from: number): Promise<RecordChunk> {
     const read = (at: number): Promise<RecordChunk> =>
-      readRecords(this.partition, at, { bytes: STEP_BYTES, waitMs: at < this.#knownEnd ? 0 : IDLE_MS });
+      readRecords(this.partition, at, {
+        bytes: STEP_BYTES,
+        waitMs: this.#fed || at < this.#knownEnd ? 0 : IDLE_MS,
+      });
+    const knownEnd = this.#knownEnd;
     const ahead = this.#ahead;
     this.#ahead = undefined;
     const chunk = await (ahead?.from === from ? ahead.chunk : read(from));
     this.#knownEnd = Math.max(this.#knownEnd, chunk.end);
-    if (chunk.next === from && from < this.#knownEnd) {
+    if (chunk.end < from && (await this.partition.end()) < from) {
+      throw new Refusal(
+        `Its view is at offset ${from}, beyond the end of its log. Restore the log, or delete the views.`,
+      );
+    }
+    if (chunk.next === from && from < knownEnd) {
       throw new Error(`the log has nothing to read at offset ${from} yet`);
     }
     if (chunk.next < chunk.end && this.#handed[0]?.from !== chunk.next) {

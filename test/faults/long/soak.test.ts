@@ -18,7 +18,7 @@ test.each([3, 1])("the promises hold through long schedules on %i brokers", asyn
   for (let seed = FIRST_SEED + 1000 * brokers; total.seconds < MINUTES * 30; seed++) {
     const faults = shuffled([...names, ...Object.keys(FAULTS)], seed);
     console.log(`seed ${seed}: ${faults.join(", ")}`);
-    const { history, surprises, seconds } = await runSchedule(kafka, { seed, faults });
+    const { history, surprises, seconds } = await runSchedule(kafka, { seed, faults, calmMs: 3000 });
     const verdict = judge(history);
     if (Object.keys(verdict).length > 0) {
       mkdirSync(".cache", { recursive: true });

@@ -15,7 +15,7 @@ export function checkListenOptions({ host, role, kafka, advertise }: ServeOption
       `--host ${host} is not loopback, and the store has no tokens, so anyone could use it. Use 127.0.0.1.`,
     );
   }
-  if (EVERY_ADDRESS.includes(host) && kafka && !advertise) {
+  if (EVERY_ADDRESS.includes(host) && kafka && !advertise && (role?.includes("writer") ?? true)) {
     throw new Refusal(`With --host ${host}, other processes cannot tell where this one is. Add --advertise.`);
   }
 }

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { hostname } from "node:os";
 import { serveApi } from "@statekeel/api";
 import { type Logger, Refusal } from "@statekeel/base";
 import { createServer } from "@statekeel/http";
@@ -65,7 +66,7 @@ async function run(options: ServeOptions, version: string, logger: Logger, stop:
   const storage = await openStorage(locateStore(options), { logger, signal: stop, eraseWithinMs });
   roles = await Roles.start(
     { ...storage, logger, metrics },
-    { address: options.advertise ?? url, roles: names },
+    { id: `${hostname()} ${url}`, address: options.advertise ?? url, roles: names },
     settings,
     stop,
   );

@@ -17,6 +17,7 @@ export async function check({ identity, log, views }: Storage): Promise<number> 
 
   const progress = new Progress();
   let differences = 0;
+  let lagging = false;
   for (const partition of log.partitions) {
     const { shard } = partition;
     const end = await partition.end();
@@ -35,14 +36,16 @@ export async function check({ identity, log, views }: Storage): Promise<number> 
     }
     progress.clear();
     const { rows, position } = comparison;
+    lagging ||= position < end;
     const reach = position < end ? `${formatCount(position)} of ${formatCount(end)}` : formatCount(position);
     console.log(
       `${shard.name}: ${formatCount(rows)} rows up to offset ${reach}, ${formatCount(differences - before)} differences`,
     );
   }
   await scratch.close();
-  console.log(
-    differences === 0 ? "The views agree with the log." : "The views differ from the log. Run statekeel rebuild.",
-  );
+  if (differences > 0) console.log("The views differ from the log. Run statekeel rebuild.");
+  else if (lagging)
+    console.log("The views agree with the log as far as they go, but some are behind it. Is a projector running?");
+  else console.log("The views agree with the log.");
   return differences === 0 ? 0 : 1;
 }

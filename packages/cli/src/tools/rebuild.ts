@@ -14,6 +14,8 @@ export async function rebuild({ identity, log, views }: Storage): Promise<number
     await rebuildView(partition, views, identity.store, show).finally(() => progress.clear());
     done += ends[index] as number;
   }
+  // The old views may have held what a fault left in them.
+  for (const { shard } of log.partitions.slice(0, 1)) await views.view(shard).clean();
   const seconds = ((performance.now() - start) / 1000).toFixed(1);
   console.log(`Rebuilt ${log.partitions.length} views from ${formatCount(total)} offsets in ${seconds} s.`);
   return 0;

@@ -25,7 +25,8 @@ export async function runTool(name: keyof typeof TOOLS, command: Command): Promi
     const storage = await openStorage(locateStore(options), { logger, signal, existing: true });
     return await TOOLS[name](storage, options.json ?? false).finally(storage.close);
   } catch (error) {
-    const reason = error === signal.reason ? "Kafka or Redis did not answer." : messageOf(error);
+    const reason =
+      error === signal.reason ? "a back end did not answer, as the lines above say." : messageOf(error);
     process.stderr.write(`statekeel ${name} failed: ${reason}\n`);
     return 2;
   }

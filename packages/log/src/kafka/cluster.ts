@@ -55,7 +55,12 @@ export class Cluster {
           resolve(layout);
         } catch (cause) {
           if (++failed < candidates.length) return ask();
-          reject(new Error(`no Kafka broker answers at ${this.location} (${messageOf(cause)})`, { cause }));
+          reject(
+            new Error(
+              `no Kafka broker answers at ${this.location} ${this.security.tls ? "over" : "without"} TLS (${messageOf(cause)})`,
+              { cause },
+            ),
+          );
         }
       };
       void ask();

@@ -40,11 +40,7 @@ export class RedisBoard implements Board {
   }
 
   async post(member: Member | undefined, leaseMs: number): Promise<Lease[]> {
-    const reply = await post(
-      this.redis,
-      [this.key],
-      member ? [member.address, JSON.stringify(member), leaseMs] : [],
-    );
+    const reply = await post(this.redis, [this.key], member ? [member.id, JSON.stringify(member), leaseMs] : []);
     const leases: Lease[] = [];
     for (let at = 0; at < reply.length; at += 2) {
       leases.push({ member: JSON.parse(String(reply[at])), remainingMs: reply[at + 1] as number });

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import type { ConnectionOptions } from "node:tls";
-import { isCertificateFault, messageOf, Refusal, withTimeout } from "@statekeel/base";
+import { isCertificateFault, messageOf, pause, Refusal, withTimeout } from "@statekeel/base";
 import { Cluster, Redis, type RedisOptions } from "ioredis";
 import type { RedisTarget } from "./url.ts";
 
@@ -69,7 +69,7 @@ function createClient({ target, tls = {}, sentinelPassword }: RedisSettings): Cl
 }
 
 /** Says whether waiting could help. */
-export function explainFailure(error: unknown, { place }: RedisTarget): Error {
+export function explainFailure(error: unknown, { place, tls }: RedisTarget): Error {
   if (error instanceof Refusal) return error;
   const reason = messageOf(error);
   if (/WRONGPASS|NOAUTH|DB index/.test(reason)) {
@@ -78,10 +78,13 @@ export function explainFailure(error: unknown, { place }: RedisTarget): Error {
   if (/NOPERM/.test(reason)) {
     return new Refusal(`${place} refused us (${reason}). Give the user the rights that docs/settings.md lists.`);
   }
+  if (/cluster support disabled|unknown command.*sentinel/i.test(reason)) {
+    return new Refusal(`${place} is a plain Redis (${reason}). Begin --redis with redis://.`);
+  }
   if (isCertificateFault(error)) {
     return new Refusal(`TLS with ${place} failed (${reason}). Check --redis-ca, --redis-cert and --redis-key.`);
   }
-  return new Error(`${place} does not answer (${reason})`);
+  return new Error(`${place} does not answer ${tls ? "over TLS" : "without TLS"} (${reason})`);
 }
 
 /** Connects, or throws. Afterwards the client reconnects by itself, and fails commands in the meantime. */
@@ -129,7 +132,10 @@ export async function renewFiles(client: Client): Promise<void> {
         return JSON.stringify(await server.call(command, args));
       } catch (error) {
         if (/NOPERM|unknown (sub)?command|not allowed/i.test((error as Error).message)) return "";
-        throw error;
+        // A save that is under way began too early to count.
+        if (!/in progress/i.test((error as Error).message)) throw error;
+        await pause(500);
+        return ask(command, ...args);
       }
     };
     if (/\d/.test(await ask("config", "get", "save"))) await ask("bgsave", "schedule");

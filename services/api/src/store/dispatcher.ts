@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { messageOf, pause } from "@statekeel/base";
+import { Backoff, type Logger, messageOf } from "@statekeel/base";
 import { MIB, type Shard } from "@statekeel/schemas";
 import {
   bytesOf,
@@ -38,6 +38,9 @@ interface Link {
 
 /** Takes one partition's commands to its writer, in batches, and sends each again until it has taken effect once. */
 export class Dispatcher {
+  readonly #backoff: Backoff;
+  /** What went wrong last, until it has been waited for. */
+  #trouble: unknown;
   #queue: Pending[] = [];
   #link: Link | undefined;
   /** The last term in which a command's fate was unknown. Nothing more is sent in it. */
@@ -51,7 +54,10 @@ export class Dispatcher {
   constructor(
     private readonly shard: Shard,
     private readonly writers: Writers,
-  ) {}
+    logger: Logger,
+  ) {
+    this.#backoff = new Backoff(logger, `send commands to the writer of ${shard.name}`, RETRY_MS_MAX);
+  }
 
   send(command: Command, caller: Caller): Promise<Outcome> {
     const id = PROCESS_ID + (commandCount++).toString(36);
@@ -79,14 +85,15 @@ export class Dispatcher {
   async #flush(): Promise<void> {
     if (this.#flushing) return;
     this.#flushing = true;
-    for (let failures = 0; this.#dropAbandoned(); ) {
+    while (this.#dropAbandoned()) {
       const link = this.#link;
       const writer = this.writers.ownerOf(this.shard.index);
       const usable = link && link.writer === writer && link.term > this.#spentTerm;
       if (usable && performance.now() - link.heardAt < END_AGE_MS_MAX) {
         while (this.#queue.length > 0) void this.#submit(link, this.#takeBatch());
-      } else if (!(await this.#greet(writer))) {
-        await pause(Math.min(RETRY_MS_MAX, 2 ** failures++));
+      } else {
+        if (this.#trouble) await this.#backoff.failed(this.#trouble);
+        this.#trouble = await this.#greet(this.writers.ownerOf(this.shard.index));
       }
     }
     this.#flushing = false;
@@ -102,7 +109,8 @@ export class Dispatcher {
     return this.#queue.length > 0;
   }
 
-  async #greet(writer: WriterEndpoint | undefined): Promise<boolean> {
+  /** Returns what went wrong, if anything. */
+  async #greet(writer: WriterEndpoint | undefined): Promise<string | undefined> {
     this.#link = undefined;
     let cause = writer ? "its writer is waiting for the log or the projector" : "no writer is running";
     try {
@@ -113,7 +121,7 @@ export class Dispatcher {
     }
     if (!this.#link)
       for (const { wait } of this.#queue) wait.cause = `${this.shard.name} takes no writes (${cause})`;
-    return this.#link !== undefined;
+    return this.#link ? undefined : cause;
   }
 
   #takeBatch(): Pending[] {
@@ -141,6 +149,7 @@ export class Dispatcher {
       link.end = Math.max(link.end, reply.end);
       link.heardAt = performance.now();
     } catch (error) {
+      this.#trouble = error;
       for (const { wait } of batch) wait.cause = messageOf(error);
     }
     this.#inFlight -= batch.length;
@@ -149,6 +158,7 @@ export class Dispatcher {
     for (const [index, pending] of batch.entries()) {
       const result = results[index] ?? { kind: "unknown" };
       if (result.kind !== "unknown" && result.kind !== "undecided") {
+        this.#backoff.succeeded();
         pending.resolve(result);
         continue;
       }

@@ -49,7 +49,7 @@ export class Store {
         .filter(({ shard }) => shard.stream === stream)
         .map((partition) => ({
           reader: new Reader(partition, views.view(partition.shard), identity.store, projector),
-          dispatcher: new Dispatcher(partition.shard, this.#writers),
+          dispatcher: new Dispatcher(partition.shard, this.#writers, logger),
         }));
     this.#streams = Object.fromEntries(STREAMS.map((stream) => [stream, accessOf(stream)])) as Record<
       Stream,
