@@ -122,20 +122,20 @@ test("erasure survives a crash in mid-sweep, and takes void records too", async 
   const store = await deploy({ ...KAFKA, flags: ERASING });
   const marker = newMarker();
   const [partition] = (await openLog(store.namespace)).partitions;
-  for (const batch of range(30)) {
-    await store.http.ok("state.commit", {
-      ops: range(1000).map((n) => ({ op: "put", key: `p/a/run/${n}`, seq: batch + 1, state: { state: marker } })),
-    });
-  }
-  await partition.append([
-    new EntryMaker().entry({ type: "Term", head: { offset: 1, time: 0, token: marker, command: "", last: true } }),
-  ]);
-  await store.http.ok("state.purge", { prefix: "p" });
+  // The kill races the sweep, so go on until it has come first.
+  for (let cutShort = false; !cutShort; await store.crash()) {
+    for (const seq of range(30, 1)) {
+      const ops = range(1000).map((n) => ({ op: "put", key: `p/a/run/${n}`, seq, state: { state: marker } }));
+      await store.http.ok("state.commit", { ops });
+    }
+    const head = { offset: 1, time: 0, token: marker, command: "", last: true };
+    await partition.append([new EntryMaker().entry({ type: "Term", head })]);
+    await store.http.ok("state.purge", { prefix: "p" });
 
-  const purgedAt = await partition.end();
-  await partition.read(purgedAt, { bytes: 1, waitMs: 100_000 });
-  await store.kill();
-  expect((await partition.end()) - purgedAt).toBeLessThan(30_000);
-  await store.crash();
+    const purgedAt = await partition.end();
+    await partition.read(purgedAt, { bytes: 1, waitMs: 100_000 });
+    await store.kill();
+    cutShort = (await partition.end()) - purgedAt < 30_000;
+  }
   await untilGone(store, marker);
 });

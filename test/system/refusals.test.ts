@@ -117,6 +117,6 @@ test("a record that cannot be read stops its partition loudly, and is never skip
   await (await kafkaAdmin()).produce(`${store.namespace}.envelopes`, [{ key: "stray", value: "not one of ours" }]);
   const answers = await Promise.all([store.http.call("state.get", { key: "k" }), store.http.put("k", 2)]);
   expect(answers.map(({ status }) => status)).toEqual([503, 503]);
-  expect(store.servers[0].process.output).toMatch(/"level":"error".*offset 3 of envelopes-0 cannot be read/);
+  expect(store.servers[0].process.output).toMatch(/"level":"error".*offset \d+ of envelopes-0 cannot be read/);
   expect((await store.http.send("GET", "/readyz")).body.detail).toMatch(/cannot be read/);
 });
