@@ -76,3 +76,19 @@ test.each([
     failing,
   );
 });
+
+test.each([
+  { write: "putEvent", read: "events", shown: (value) => `1:${value}` },
+  { write: "putTask", read: "getTask", shown: (value) => value },
+])("hundreds of unknown $write operations leave the verdict within reach", ({ write, read, shown }) => {
+  const lost = Array.from({ length: 200 }, (_, n) =>
+    op(write, n, Number.POSITIVE_INFINITY, { seq: 1, value: `u${n}`, outcome: "unknown" }),
+  );
+  const verdictOn = (...seen) => {
+    const reads = seen.map((value, n) => op(read, 400 + 2 * n, 401 + 2 * n, { result: shown(value) }));
+    const operations = [...lost, op(write, 300, 301, { seq: 1, value: "a" }), ...reads];
+    return Object.keys(judge({ operations, purgings: [], live: {}, rebuilt: {} }));
+  };
+  expect(verdictOn("a", "u150", "u3")).toEqual([]);
+  expect(verdictOn("a", "u150", "a")).toEqual([LINEAR]);
+});

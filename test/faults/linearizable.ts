@@ -36,7 +36,7 @@ function step(state: string, op: Operation): string | undefined {
       );
     case "record": {
       const seq = Number.parseInt(items.at(-1) ?? "0", 10) + 1;
-      return write(op.outcome === "unknown" || op.result === seq, [...items, `${seq}:${op.value}`].join(" "));
+      return write(op.result === undefined || op.result === seq, [...items, `${seq}:${op.value}`].join(" "));
     }
     case "append": {
       const next = [...items, `${op.seq}:${op.value}`].sort(
@@ -53,10 +53,34 @@ function step(state: string, op: Operation): string | undefined {
 
 const SEARCH_MAX = 3e6;
 
+/**
+ * Narrows the writes of unknown fate, of which an outage leaves hundreds. One whose value was seen did
+ * happen, before the read that saw it ended. Those that nobody saw differ only in their conditions, so
+ * they get one value and are tried in the order of their start. An unseen event changed no answer.
+ */
+function narrowed(operations: Operation[]): Operation[] {
+  const seenBy = new Map<string, number>();
+  for (const { result, end } of operations) {
+    for (const value of typeof result === "string" ? result.split(/[ :]/) : [])
+      seenBy.set(value, Math.min(end, seenBy.get(value) ?? end));
+  }
+  const named = new Set(operations.map(({ after }) => after));
+  return operations.flatMap((op) => {
+    if (op.outcome !== "unknown" || op.value === undefined) return [op];
+    if (seenBy.has(op.value)) return [{ ...op, outcome: "ok", end: seenBy.get(op.value) }];
+    if (op.kind === "putEvent") return [];
+    return [op.kind === "putTask" && !named.has(op.value) ? { ...op, value: "unseen" } : op];
+  });
+}
+
 /** Searches for an order of one record's operations that keeps to real time and explains every answer. */
-export function isLinearizable(operations: Operation[]): boolean {
-  const known = operations.filter(({ outcome }) => outcome !== "unknown").sort((a, b) => a.start - b.start);
+export function isLinearizable(history: Operation[]): boolean {
+  const operations = narrowed(history).sort((a, b) => a.start - b.start);
+  const known = operations.filter(({ outcome }) => outcome !== "unknown");
   const all = [...known, ...operations.filter(({ outcome }) => outcome === "unknown")];
+  const effects = all.map(({ kind, seq, after, value }) =>
+    JSON.stringify([kind, seq, after === null ? "" : after, value]),
+  );
   const tried = new Set<string>();
 
   // `done` has a bit for each operation that is placed, and every known one before `first` is.
@@ -77,7 +101,11 @@ export function isLinearizable(operations: Operation[]): boolean {
       candidates.push(index);
       horizon = Math.min(horizon, known[index].end);
     }
-    for (let index = known.length; index < all.length; index++) if (!has(index)) candidates.push(index);
+    const offered = new Set<string>();
+    for (let index = known.length; index < all.length; index++) {
+      if (!has(index) && !offered.has(effects[index])) candidates.push(index);
+      if (!has(index)) offered.add(effects[index]);
+    }
     const moves = candidates
       .filter((index) => all[index].start <= horizon)
       .map((index) => ({ index, next: step(state, all[index]) }));
@@ -87,7 +115,11 @@ export function isLinearizable(operations: Operation[]): boolean {
     const free = moves.find(
       ({ index, next }) => next === state && (all[index].outcome === "refused" || !isWrite(all[index])),
     );
-    return free ? after(free) : moves.some((move) => move.next !== undefined && after(move));
+    return free
+      ? after(free)
+      : moves.some(
+          (move) => move.next !== undefined && (move.next !== state || move.index < known.length) && after(move),
+        );
   };
   return search("", 0n, 0);
 }

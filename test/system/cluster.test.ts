@@ -191,7 +191,11 @@ test("status shows each partition's owners, end, lag and bytes", async () => {
   await store.http.put("k", 2);
   const [first] = (await statusOf(store)).partitions;
   expect(first).toMatchObject({ partition: "envelopes-0", writer: writer.url, projector: null });
-  expect([first.lag >= 1 && first.lag < first.end, first.log_bytes > 10_000, first.view_bytes > 10_000]).toEqual([true, true, true]);
+  expect([first.lag >= 1 && first.lag < first.end, first.log_bytes > 10_000, first.view_bytes > 10_000]).toEqual([
+    true,
+    true,
+    true,
+  ]);
   expect((await tool(store, "status")).output).toMatch(/envelopes-0 +http:\S+ +none +\d+ +[1-9] +1\d\.\d KiB/);
   const stray = await tool({ flags: [...store.flags, "--namespace", "mistyped"] }, "status");
   expect(stray).toMatchObject({ code: 2, output: expect.stringContaining("has no topic mistyped.envelopes") });

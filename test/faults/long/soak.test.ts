@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { startLinkedKafka } from "../brokers.ts";
 import { judge } from "../checkers.ts";
@@ -19,11 +19,11 @@ test.each([3, 1])("the promises hold through long schedules on %i brokers", asyn
     const faults = shuffled([...names, ...Object.keys(FAULTS)], seed);
     console.log(`seed ${seed}: ${faults.join(", ")}`);
     const { history, surprises, seconds } = await runSchedule(kafka, { seed, faults, calmMs: 3000 });
+    const saved = `.cache/history-${seed}.json`;
+    mkdirSync(".cache", { recursive: true });
+    writeFileSync(saved, JSON.stringify(history));
     const verdict = judge(history);
-    if (Object.keys(verdict).length > 0) {
-      mkdirSync(".cache", { recursive: true });
-      writeFileSync(`.cache/history-${seed}.json`, JSON.stringify(history));
-    }
+    if (Object.keys(verdict).length === 0) rmSync(saved);
     expect.soft([verdict, surprises.slice(0, 5)], `seed ${seed}, whose history is in .cache`).toEqual([{}, []]);
     total.seconds += Math.round(seconds);
     total.operations += history.operations.length;
