@@ -97,6 +97,8 @@ export class Source {
     const ahead = this.#ahead;
     this.#ahead = undefined;
     const chunk = await (ahead?.from === from ? ahead.chunk : read(from));
+    // Someone else is appending, so follow the log until the writer here hands something over again.
+    if (chunk.end > this.#knownEnd) this.#fed = false;
     this.#knownEnd = Math.max(this.#knownEnd, chunk.end);
     if (chunk.end < from && (await this.partition.end()) < from) {
       throw new Refusal(

@@ -136,6 +136,8 @@ export class Term {
     this.#rows.trim(this.#next);
     this.#launch();
     while (this.#open.bytes >= BATCH_BYTES) await this.#landing();
+    // If the term ended meanwhile, no append will finish these jobs, so the caller must.
+    if (this.failure) throw this.failure;
   }
 
   /** Resolves when everything decided so far has its answer. */
