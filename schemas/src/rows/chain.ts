@@ -66,10 +66,9 @@ export interface ChainTable<Item> {
 /** A hex digest takes half the room as bytes. Hashes are kept as given, so any other text stays text. */
 export const DIGEST = ["string", "bytes"];
 
-function packDigest(text: string): string | Buffer {
-  if (text.length !== 64) return text;
-  const bytes = Buffer.from(text, "hex");
-  return bytes.toString("hex") === text ? bytes : text;
+/** `room` is 32 bytes, which the result may use. */
+function packDigest(text: string, room: Buffer): string | Buffer {
+  return text.length === 64 && room.write(text, "hex") === 32 && room.toString("hex") === text ? room : text;
 }
 
 export function defineChain<Item extends { seq: bigint; ts: bigint }>(
@@ -91,12 +90,13 @@ export function defineChain<Item extends { seq: bigint; ts: bigint }>(
   const chunks = defineTable<Chunk>(letter, fields, { listed: true, weight, members });
   const body = compileAvro(recordSchema(bodyFields));
   const digests = Object.entries(bodyFields).flatMap(([name, type]) => (type === DIGEST ? [name] : []));
+  const rooms = digests.map((name) => ({ name, room: Buffer.alloc(32) }));
   return {
     chunks,
     keyOf: (id, seq) => chunks.key(id + chunkOf(seq)),
     pack(item) {
       const packed: Record<string, unknown> = { ...item };
-      for (const name of digests) packed[name] = packDigest(packed[name] as string);
+      for (const { name, room } of rooms) packed[name] = packDigest(packed[name] as string, room);
       return body.toBuffer(packed);
     },
     unpack(subject, chunk, entry) {

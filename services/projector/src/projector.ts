@@ -17,7 +17,7 @@ export interface Backends {
 }
 
 /** Only readers in this process can cut the wait short, so a cluster's projectors do not linger. */
-const LINGER_MS = 10;
+const LINGER_MS = 30;
 const POLL_MS_MAX = 20;
 
 /** Follows the partitions that the roster gives this process: none, if it lacks the role. */

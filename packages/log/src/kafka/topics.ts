@@ -1,5 +1,5 @@
 import { messageOf, pause, present, Refusal } from "@statekeel/base";
-import { MIB, STREAMS, type Stream } from "@statekeel/schemas";
+import { KIB, MIB, STREAMS, type Stream } from "@statekeel/schemas";
 import { refuseOtherPartitionCount } from "../founding.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Connection } from "./connection.ts";
@@ -46,6 +46,8 @@ async function create(cluster: Cluster, topic: string, settings: TopicSettings):
     "compression.type": "producer",
     // Room for a commit of two envelopes of the largest size.
     "max.message.bytes": 2 * settings.appendBytesMin + Math.min(MIB, settings.appendBytesMin),
+    // A sync also writes out each index that has changed, and by default they change every 4 KiB.
+    "index.interval.bytes": 256 * KIB,
     "min.insync.replicas": Math.min(replicas, 2),
     "unclean.leader.election.enable": false,
     ...(settings.flush && { "flush.messages": 1 }),

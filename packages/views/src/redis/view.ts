@@ -2,7 +2,7 @@ import type { Changes, Range, SpareView, Stamped, View } from "../port.ts";
 import { DIRTY } from "../stamp.ts";
 import type { Client } from "./client.ts";
 import { renewFiles } from "./client.ts";
-import { type Argument, script } from "./script.ts";
+import { script } from "./script.ts";
 
 /**
  * A view is a hash of rows and a sorted set that is the index. The stamp is a field of the hash, so
@@ -48,18 +48,20 @@ if stamp == '' then
   redis.call('UNLINK', KEYS[2])
   redis.call('ZADD', KEYS[2], '0', '\\255')
 end
-local function each(command, key, list, from)
-  for first = from, #list, 2000 do redis.call(command, key, unpack(list, first, math.min(first + 1999, #list))) end
+local function each(command, key, list)
+  for first = 1, #list, 2000 do redis.call(command, key, unpack(list, first, math.min(first + 1999, #list))) end
 end
 local lists = cjson.decode(ARGV[3])
 if ARGV[4] ~= '0' then
   redis.call('PEXPIRE', KEYS[1], ARGV[4])
   redis.call('PEXPIRE', KEYS[2], ARGV[4])
 end
-each('HSET', KEYS[1], ARGV, 5)
-each('HDEL', KEYS[1], lists[1], 1)
-each('ZREM', KEYS[2], lists[2], 1)
-each('ZADD', KEYS[2], lists[3], 1)
+local fields, at = lists[4], 1
+for i = 2, #fields, 2 do fields[i], at = string.sub(ARGV[5], at, at + fields[i] - 1), at + fields[i] end
+each('HSET', KEYS[1], fields)
+each('HDEL', KEYS[1], lists[1])
+each('ZREM', KEYS[2], lists[2])
+each('ZADD', KEYS[2], lists[3])
 redis.call('HSET', KEYS[1], '${STAMP}', ARGV[2])
 return 1`);
 
@@ -123,23 +125,22 @@ export class RedisView implements View {
   }
 
   async step(from: string, to: string, { rows, added, removed }: Changes): Promise<boolean> {
-    const written: Argument[] = [];
+    // The values go end to end in one argument, and each key is followed by its value's length.
+    const written: (string | number)[] = [];
+    const values: Buffer[] = [];
     const dropped: string[] = [];
     for (const [key, value] of rows) {
-      if (value) written.push(key, value);
-      else dropped.push(key);
+      if (value) {
+        written.push(key, value.length);
+        values.push(value);
+      } else {
+        dropped.push(key);
+      }
     }
     const scored: string[] = [];
     for (const member of added) scored.push("0", member);
-    return (
-      (await step(this.redis, this.keys, [
-        from,
-        to,
-        JSON.stringify([dropped, removed, scored]),
-        this.lifeMs,
-        ...written,
-      ])) === 1
-    );
+    const lists = JSON.stringify([dropped, removed, scored, written]);
+    return (await step(this.redis, this.keys, [from, to, lists, this.lifeMs, Buffer.concat(values)])) === 1;
   }
 
   clean(): Promise<void> {
