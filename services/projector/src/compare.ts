@@ -7,6 +7,11 @@ import { Stepper } from "./stepper.ts";
 const STEP = 500;
 const PATIENCE_MS = 10_000;
 
+/** The lowest member above a page, if more may follow it. */
+function afterFullPage(members: readonly string[]): string | undefined {
+  return members.length === STEP ? `${members.at(-1)}\0` : undefined;
+}
+
 export interface Difference {
   what: "row" | "index entry";
   name: string;
@@ -68,9 +73,8 @@ export class Comparison {
       const range = { prefix: "", from, limit: STEP };
       const [have] = (await this.#inStep(() => this.live.scan([range]))) as [string[]];
       // Compare only as far as both pages go.
-      const want = await this.#members(from, have.length === STEP ? `${have.at(-1)}\0` : undefined);
-      const to: string | undefined =
-        want.length === STEP ? `${want.at(-1)}\0` : have.length === STEP ? `${have.at(-1)}\0` : undefined;
+      const want = await this.#members(from, afterFullPage(have));
+      const to: string | undefined = afterFullPage(want) ?? afterFullPage(have);
       for (const name of want) if (!have.includes(name)) yield { what: "index entry", name, fault: "missing" };
       for (const name of have) {
         if (!want.includes(name) && (to === undefined || compareUtf8(name, to) < 0))

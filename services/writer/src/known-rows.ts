@@ -41,9 +41,8 @@ export class KnownRows extends RowCache {
   constructor(
     private readonly access: ViewAccess,
     end: number,
-    cacheBytes = CACHE_GENERATION_BYTES,
   ) {
-    super(cacheBytes);
+    super(CACHE_GENERATION_BYTES);
     this.#coveredFrom = end;
     this.#generationFrom = end;
   }

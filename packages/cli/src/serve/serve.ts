@@ -8,14 +8,14 @@ import { Metrics } from "@statekeel/telemetry";
 import { ROLES } from "@statekeel/views";
 import { serveWriter } from "@statekeel/writer";
 import type { Command } from "commander";
-import { locateStore } from "../location.ts";
+import { type Location, locateStore } from "../location.ts";
 import { createLogger } from "../logger.ts";
 import type { ServeOptions } from "../options.ts";
 import { openStorage } from "../storage.ts";
 import { serveHealth } from "./health.ts";
 import { checkListenOptions, drain, listen } from "./listen.ts";
 import { Roles } from "./roles.ts";
-import { roleSettings } from "./settings.ts";
+import { type RoleSettings, roleSettings } from "./settings.ts";
 
 /** Time for a load balancer to notice that this process is no longer ready. */
 const STOP_DELAY_MS = 1000;
@@ -33,9 +33,31 @@ function announce(url: string, roles: readonly string[], location: string, logge
   }
 }
 
-async function run(options: ServeOptions, version: string, logger: Logger, stop: AbortSignal): Promise<void> {
+/** The flags, checked against each other, with the files that they name already read. */
+interface Checked {
+  options: ServeOptions;
+  location: Location;
+  settings: RoleSettings;
+}
+
+function checkOptions(command: Command): Checked {
+  const options = command.opts<ServeOptions>();
+  try {
+    const location = locateStore(options);
+    checkListenOptions(options);
+    return { options, location, settings: roleSettings(options) };
+  } catch (error) {
+    return command.error(`error: ${(error as Refusal).message}`);
+  }
+}
+
+async function run(
+  { options, location, settings }: Checked,
+  version: string,
+  logger: Logger,
+  stop: AbortSignal,
+): Promise<void> {
   const names = ROLES.filter((role) => options.role?.includes(role) ?? true);
-  const settings = roleSettings(options);
   const { policy } = settings;
   const metrics = new Metrics();
   let roles: Roles | undefined;
@@ -63,7 +85,7 @@ async function run(options: ServeOptions, version: string, logger: Logger, stop:
   const url = await listen(server, options);
   if (options.kafka) logger.info({ url }, `listening at ${url}`);
   const eraseWithinMs = names.includes("writer") ? settings.eraseWithinMs : undefined;
-  const storage = await openStorage(locateStore(options), { logger, signal: stop, eraseWithinMs });
+  const storage = await openStorage(location, { logger, signal: stop, eraseWithinMs });
   roles = await Roles.start(
     { ...storage, logger, metrics },
     { id: `${hostname()} ${url}`, address: options.advertise ?? url, roles: names },
@@ -86,20 +108,12 @@ async function run(options: ServeOptions, version: string, logger: Logger, stop:
 
 /** Runs until SIGTERM or SIGINT, and returns the exit code. */
 export async function serve(command: Command, version: string): Promise<number> {
-  const options = command.opts<ServeOptions>();
-  try {
-    locateStore(options);
-    checkListenOptions(options);
-    roleSettings(options);
-  } catch (error) {
-    command.error(`error: ${(error as Refusal).message}`);
-  }
-
-  const logger = await createLogger(options.logLevel);
+  const checked = checkOptions(command);
+  const logger = await createLogger(checked.options.logLevel);
   const stopping = new AbortController();
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => stopping.abort());
   try {
-    await run(options, version, logger, stopping.signal);
+    await run(checked, version, logger, stopping.signal);
     return 0;
   } catch (error) {
     if (error === stopping.signal.reason) return 0;
