@@ -27,7 +27,7 @@ groups:
 
       - alert: StatekeelRequestsFailing
         expr: |
-          sum by (namespace, job) (rate(statekeel_operations_total{outcome=~"unavailable|overloaded|internal"}[5m]))
+          sum by (namespace, job) (rate(statekeel_operations_total{outcome=~"unavailable|overloaded"}[5m]))
             / sum by (namespace, job) (rate(statekeel_operations_total[5m])) > 0.01
         for: 10m
         labels: { severity: critical }

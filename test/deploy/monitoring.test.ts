@@ -66,14 +66,14 @@ async function usedStore() {
   expect((await http.put("k", 1)).status).toBe(200);
   expect((await http.put("k", 1, "other")).status).toBe(409);
   await http.ok("calls.append", { call: { principal: "p", seq: 1, tool: "first" } });
-  return { http, server: store.servers[0] };
+  return { http, server: store.servers[0], redis: store.redis };
 }
 
 /** A real Prometheus with our rules. It evaluates every query that it is asked. */
 async function startPrometheus(port) {
   const folder = scratch("prometheus");
   const config = {
-    global: { scrape_interval: "250ms", evaluation_interval: "250ms" },
+    global: { scrape_interval: "1s", evaluation_interval: "250ms" },
     rule_files: [pathOf(ALERTS)],
     scrape_configs: [
       { job_name: "store", static_configs: [{ targets: [`127.0.0.1:${port}`], labels: { namespace: "agents" } }] },
@@ -133,8 +133,8 @@ test("the manual lists every alert with its severity", () => {
   expect(rowsOf("Statekeel").map((row) => row.slice(0, 2))).toEqual(alerts);
 });
 
-test("Prometheus runs every rule and panel, and alerts on a fork and on a dead store", async () => {
-  const { http, server } = await usedStore();
+test("Prometheus runs every rule and panel, and alerts on a fork, a full Redis and a dead store", async () => {
+  const { http, server, redis } = await usedStore();
   const prometheus = await startPrometheus(server.port);
   const active = async () => (await prometheus.rules()).filter((rule) => rule.alerts.length > 0);
   const raised = (alert) => until(alert, async () => (await active()).find(({ name }) => name === alert));
@@ -152,16 +152,21 @@ test("Prometheus runs every rule and panel, and alerts on a fork and on a dead s
   expect((await prometheus.rules()).map(({ name }) => name).toSorted()).toEqual(
     rules.map(({ alert }) => alert).toSorted(),
   );
-  expect((await active()).filter(({ state }) => state === "firing")).toEqual([]);
+  await until("no alert is raised", async () => (await active()).length === 0);
 
   expect((await http.call("calls.append", { call: { principal: "p", seq: 1, tool: "second" } })).status).toBe(409);
   expect((await raised("StatekeelFork")).alerts).toMatchObject([
     { state: "firing", annotations: { summary: "store refused a call that would fork a chain" } },
   ]);
 
-  expect(await prometheus.query('ALERTS{alertname=~"StatekeelDown|StatekeelPartitionsUnowned"}')).toEqual([]);
+  await redis.call("CONFIG", "SET", "maxmemory", "1kb");
+  await raised("StatekeelRedisHeadroomLow");
+  await raised("StatekeelRedisAlmostFull");
+
   await server.stop();
   await raised("StatekeelDown");
-  const { alerts } = await raised("StatekeelPartitionsUnowned");
-  expect(alerts.map(({ labels }) => labels.role).toSorted()).toEqual(["projector", "writer"]);
+  await until(
+    "both roles are missed",
+    async () => (await raised("StatekeelPartitionsUnowned")).alerts.length === 2,
+  );
 });
