@@ -1,6 +1,6 @@
 import { serveApi } from "@statekeel/api";
 import { createServer } from "@statekeel/http";
-import { Metrics } from "@statekeel/telemetry";
+import { Telemetry } from "@statekeel/telemetry";
 import { ROLES } from "@statekeel/views";
 import { pino } from "pino";
 import { Roles } from "../../packages/cli/src/serve/roles.ts";
@@ -11,17 +11,24 @@ import { Http } from "./http.ts";
 /** An embedded store in the test's own process, which opens in milliseconds and shows its log and views. */
 export async function openInProcess(data: string, partitions?: number) {
   const logger = pino({ level: "silent" });
+  const telemetry = new Telemetry();
   const { signal } = new AbortController();
   const settings = roleSettings({ eraseWithin: 86_400_000 });
   const storage = await openStorage({ folder: data, partitions }, { logger, signal });
   const roles = await Roles.start(
-    { ...storage, logger, metrics: new Metrics() },
+    { ...storage, logger, telemetry },
     { id: "", address: "", roles: ROLES },
     settings,
     signal,
   );
-  const server = createServer(logger, "");
-  serveApi(server, { opening: Promise.resolve(roles.store), policy: settings.policy, version: "", logger });
+  const server = createServer(logger, { describeRoutes: "", clientTimeoutMs: 30_000 });
+  serveApi(server, {
+    opening: Promise.resolve(roles.store),
+    policy: settings.policy,
+    version: "",
+    logger,
+    telemetry,
+  });
   const http = new Http(await server.listen({ host: "127.0.0.1", port: 0 }));
   const close = async () => {
     await server.close();

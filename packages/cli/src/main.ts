@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addServeOptions, addStoreOptions } from "./options.ts";
+import { addTokenCommands } from "./tokens/commands.ts";
 
 /** Each command loads its code only when it runs, so that `--help` is quick. */
 const program = new Command("statekeel")
@@ -29,5 +30,7 @@ for (const [name, description] of [
     process.stdout.write("", () => process.exit());
   });
 }
+
+addTokenCommands(program);
 
 await program.parseAsync();

@@ -16,7 +16,9 @@ import {
 export function flag<T>(flags: string, description: string, parse?: (text: string, before: T) => T): Option {
   const option = new Option(flags, description);
   const variable = `STATEKEEL_${option.name().toUpperCase().replaceAll("-", "_")}`;
-  if (process.env[variable] === "") delete process.env[variable];
+  // Kubernetes sets STATEKEEL_PORT=tcp://… in every pod beside a Service named statekeel.
+  if (process.env[variable] === "" || (option.name() === "port" && process.env[variable]?.startsWith("tcp://")))
+    delete process.env[variable];
   option.env(variable);
   return parse ? option.argParser(parse) : option;
 }
@@ -100,6 +102,10 @@ export function addStoreOptions(command: Command): Command {
 export interface ServeOptions extends StoreOptions {
   port: number;
   host: string;
+  tokens?: string;
+  tlsCert?: string;
+  tlsKey?: string;
+  clientTimeout: number;
   role?: ("api" | "writer" | "projector")[];
   advertise?: string;
   latestOnly?: string[];
@@ -114,6 +120,10 @@ export function addServeOptions(command: Command): Command {
   addAll(command, [
     flag("--port <port>", "the port to listen on; 0 picks a free one", integerFrom(0, 65_535)).default(8080),
     flag("--host <address>", "the address to listen on").default("127.0.0.1"),
+    flag("--tokens <file>", "who may do what; required off loopback (see statekeel token)"),
+    flag("--tls-cert <file>", "serve HTTPS with this certificate chain (PEM)"),
+    flag("--tls-key <file>", "its key (PEM)"),
+    flag("--client-timeout <time>", "drop a client that stalls for this long", duration).default(30_000, "30s"),
     flag(
       "--role <role>",
       "run only this role: api, writer or projector (repeatable)",

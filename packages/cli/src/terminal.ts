@@ -12,12 +12,13 @@ export function formatTable(header: string[], rows: string[][]): string {
   return all.map((row) => line(row).trimEnd()).join("\n");
 }
 
-export function formatCount(count: number): string {
+export function formatCount(count: number | bigint): string {
   return count.toLocaleString("en");
 }
 
-export function formatBytes(bytes: number | null): string {
-  if (bytes === null) return "-";
+export function formatBytes(size: number | bigint | null): string {
+  if (size === null) return "-";
+  const bytes = Number(size);
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${" KMGT"[power]}iB`;
 }

@@ -1,4 +1,5 @@
-import { Problem } from "@statekeel/schemas";
+import { obtain } from "@statekeel/base";
+import { KIB, Problem } from "@statekeel/schemas";
 
 export interface Holder {
   /** How much of the budget it has. */
@@ -14,34 +15,64 @@ interface Waiter {
 /** Each waiter is a paused socket with a little buffered input, so their number is bounded too. */
 const WAITERS_MAX = 4096;
 
+/** A share holds at most this many times what stays free: alone, two thirds of the budget. */
+const GREED = 2;
+
+/** A share may always hold this much, even while another has overdrawn. */
+const SMALL_SHARE_BYTES = 256 * KIB;
+
 const overloaded = (): Problem =>
   new Problem("overloaded", "The store has too much work in hand, and did nothing with this request. Slow down.");
 
+/** Bounds the bytes of the requests in hand, and always leaves some for a share that holds little. */
+export class Budget {
+  readonly #shares = new Map<string, Share>();
+  /** The shares that have waiters, the longest unserved first. */
+  readonly waiting = new Set<Share>();
+
+  constructor(public free: number) {}
+
+  share(name: string): Share {
+    return obtain(this.#shares, name, () => new Share(this));
+  }
+
+  admitWaiters(): void {
+    // A share that is served goes to the back, where this loop meets it again.
+    for (const share of this.waiting) {
+      const served = share.admitOne();
+      if (served || !share.hasWaiters) this.waiting.delete(share);
+      if (served && share.hasWaiters) this.waiting.add(share);
+    }
+  }
+}
+
 /**
- * Bounds the bytes of the requests in hand. When it is spent, callers wait their turn.
+ * One token's part of a budget. When it is spent, its callers wait their turn.
  *
  * Holders that need more go before newcomers, and one of them at a time may overdraw. Otherwise they
  * could all be waiting for each other to finish.
  */
-export class Budget {
+export class Share {
   readonly #waiters: Waiter[] = [];
-  #free: number;
+  #held = 0;
   #overdrawn: Holder | undefined;
 
-  constructor(bytes: number) {
-    this.#free = bytes;
+  constructor(private readonly budget: Budget) {}
+
+  get hasWaiters(): boolean {
+    return this.#waiters.length > 0;
   }
 
   /** Returns nothing when there is room at once. */
   take(holder: Holder, bytes: number, waitMs: number): Promise<void> | undefined {
     const urgent = holder.held > 0;
-    if ((urgent || this.#waiters.length === 0) && this.#grant(holder, bytes)) return undefined;
+    if ((urgent || !this.hasWaiters) && this.#grant(holder, bytes)) return undefined;
     if (this.#waiters.length >= WAITERS_MAX) return Promise.reject(overloaded());
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
         this.#waiters.splice(this.#waiters.indexOf(waiter), 1);
         reject(overloaded());
-        this.#admitWaiters();
+        this.budget.admitWaiters();
       }, waitMs);
       const admit = (): void => {
         clearTimeout(timer);
@@ -50,29 +81,38 @@ export class Budget {
       const waiter = { holder, bytes, admit };
       if (urgent) this.#waiters.unshift(waiter);
       else this.#waiters.push(waiter);
+      this.budget.waiting.add(this);
     });
   }
 
   /** Call it after lowering the holder's `held`. */
   give(holder: Holder, bytes: number): void {
-    this.#free += bytes;
-    if (this.#free >= 0 || (holder === this.#overdrawn && holder.held === 0)) this.#overdrawn = undefined;
-    this.#admitWaiters();
+    this.#held -= bytes;
+    this.budget.free += bytes;
+    if (holder === this.#overdrawn && (holder.held === 0 || this.#fits(0))) this.#overdrawn = undefined;
+    if (this.budget.waiting.size > 0) this.budget.admitWaiters();
   }
 
-  #grant(holder: Holder, bytes: number): boolean {
-    if (bytes > this.#free) {
-      if (holder.held === 0 || (this.#overdrawn ?? holder) !== holder) return false;
-      this.#overdrawn = holder;
-    }
-    this.#free -= bytes;
+  admitOne(): boolean {
+    const [next] = this.#waiters;
+    if (!next || !this.#grant(next.holder, next.bytes)) return false;
+    this.#waiters.shift();
+    next.admit();
     return true;
   }
 
-  #admitWaiters(): void {
-    for (let next = this.#waiters[0]; next && this.#grant(next.holder, next.bytes); next = this.#waiters[0]) {
-      this.#waiters.shift();
-      next.admit();
+  #fits(bytes: number): boolean {
+    const held = this.#held + bytes;
+    return held <= GREED * (this.budget.free - bytes) || held <= SMALL_SHARE_BYTES;
+  }
+
+  #grant(holder: Holder, bytes: number): boolean {
+    if (!this.#fits(bytes)) {
+      if (holder.held === 0 || (this.#overdrawn ?? holder) !== holder) return false;
+      this.#overdrawn = holder;
     }
+    this.#held += bytes;
+    this.budget.free -= bytes;
+    return true;
   }
 }

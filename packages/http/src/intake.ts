@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { HOLD_MS, KIB, Problem } from "@statekeel/schemas";
-import type { Budget } from "./budget.ts";
+import type { Share } from "./budget.ts";
 
 /** What any request is charged: its objects, and an answer as large as a view holds. */
 const REQUEST_BYTES = 24 * KIB;
@@ -34,16 +34,23 @@ export class Intake {
   waitedMs = 0;
   held = 0;
   #closed: boolean;
+  #reading = false;
 
   constructor(
     private readonly request: IncomingMessage,
     response: ServerResponse,
-    private readonly budget: Budget,
+    private readonly share: Share,
   ) {
     this.#closed = request.socket.destroyed;
     onClose(request, response, () => {
       this.#closed = true;
       this.release(this.held);
+    });
+    response.on("timeout", (socket: Socket) => {
+      // A silence is the client's fault only while it owes us a body, or does not take our answer.
+      if (socket.writableLength > 0 || (this.#reading && !request.complete && !request.isPaused()))
+        socket.destroy();
+      else socket.setTimeout(socket.timeout ?? 0);
     });
   }
 
@@ -53,7 +60,7 @@ export class Intake {
 
   /** Makes room for `bytes` more. Returns nothing when there is room at once. */
   reserve(bytes: number): Promise<void> | undefined {
-    const waiting = this.budget.take(this, bytes, HOLD_MS);
+    const waiting = this.share.take(this, bytes, HOLD_MS);
     if (!waiting) return this.#keep(bytes);
     const since = performance.now();
     return waiting.then(() => {
@@ -65,7 +72,7 @@ export class Intake {
   release(bytes: number): void {
     const released = Math.min(bytes, this.held);
     this.held -= released;
-    this.budget.give(this, released);
+    this.share.give(this, released);
   }
 
   /** Reads the body once there is room for it. Until then, TCP holds the sender back. */
@@ -83,6 +90,7 @@ export class Intake {
 
   #read(bytesMax: number): Promise<Buffer> {
     const { request } = this;
+    this.#reading = true;
     return new Promise((resolve, reject) => {
       if (request.destroyed) return reject(cutOff());
       let chunks: Buffer[] = [];

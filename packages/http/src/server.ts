@@ -1,5 +1,6 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import { finished } from "node:stream/promises";
+import type { TlsOptions } from "node:tls";
 import { type Logger, messageOf, withTimeout } from "@statekeel/base";
 import { Problem, quoted, serialize } from "@statekeel/schemas";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
@@ -17,21 +18,43 @@ export async function sendProblem(reply: FastifyReply, problem: Problem): Promis
   await discardBody(reply.request.raw);
   const { status, code, detail, extra } = problem;
   if (status === 429 || status === 503) reply.header("retry-after", "1");
+  if (status === 401) reply.header("www-authenticate", 'Bearer realm="statekeel"');
   const body = serialize({ title: STATUS_CODES[status], status, code, detail, ...extra });
   return reply.code(status).header("content-type", "application/problem+json").send(body);
 }
 
 /** Anything but a `Problem` is our fault. It is logged, and must never pass for an answer about the data. */
-export function asProblem(error: unknown, logger: Logger): Problem {
+export function asProblem(error: unknown, logger: Logger, fields: object = {}): Problem {
   if (error instanceof Problem) return error;
-  logger.error({ stack: (error as Error | undefined)?.stack }, `a request failed: ${messageOf(error)}`);
+  logger.error({ ...fields, stack: (error as Error | undefined)?.stack }, `a request failed: ${messageOf(error)}`);
   return new Problem("unavailable", "The server met an internal error, which its log describes.");
 }
 
+export interface Certificate {
+  cert: string;
+  key: string;
+}
+
+export interface ServerSettings {
+  /** Completes the error for an unknown route. */
+  describeRoutes: string;
+  /** How long a client may take over its handshake or its headers, or stall in a body or an answer. */
+  clientTimeoutMs: number;
+  tls?: (Certificate & Pick<TlsOptions, "pskCallback">) | undefined;
+}
+
 /** A server on which every error is a problem document, and routes read their own bodies through an `Intake`. */
-export function createServer(logger: Logger, describeRoutes: string): FastifyInstance {
+export function createServer(
+  logger: Logger,
+  { describeRoutes, clientTimeoutMs, tls }: ServerSettings,
+): FastifyInstance {
+  const limits = { headersTimeout: clientTimeoutMs, connectionsCheckingInterval: clientTimeoutMs / 4 };
+  const transport = tls ? { https: { ...limits, ...tls, handshakeTimeout: clientTimeoutMs } } : { http: limits };
   const server = Fastify({
-    requestTimeout: 120_000,
+    ...(transport as object),
+    connectionTimeout: clientTimeoutMs,
+    requestTimeout: 4 * clientTimeoutMs,
+    // Longer than a load balancer's usual minute, so that it is the one to close.
     keepAliveTimeout: 72_000,
     // Requests that reach a draining server on an open connection are served, not refused.
     return503OnClosing: false,

@@ -23,6 +23,8 @@ class EmbeddedPartition implements Partition {
   readonly cleanAfterMs = 0;
   readonly #grew = new Bell();
   #end = 0;
+  /** Counted when first asked for, and kept up from then on. */
+  #bytes: number | undefined;
   #appending: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -36,7 +38,9 @@ class EmbeddedPartition implements Partition {
   append(entries: readonly Entry[]): Promise<number> {
     const appended = this.#appending.then(async () => {
       const base = this.#end;
-      await this.file.write([[batchKey(this.shard, base + entries.length), encodeBatch(entries, { base })]]);
+      const batch = encodeBatch(entries, { base });
+      await this.file.write([[batchKey(this.shard, base + entries.length), batch]]);
+      if (this.#bytes !== undefined) this.#bytes += batch.length;
       this.#end += entries.length;
       this.#grew.ring();
       return base;
@@ -66,13 +70,11 @@ class EmbeddedPartition implements Partition {
   }
 
   async bytes(): Promise<number> {
-    let sum = 0;
-    for (const { value } of this.file.entries({
-      start: batchKey(this.shard, 0),
-      end: batchKey(this.shard, OFFSET_MAX),
-    }))
-      sum += value.length;
-    return sum;
+    if (this.#bytes !== undefined) return this.#bytes;
+    this.#bytes = 0;
+    const range = { start: batchKey(this.shard, 0), end: batchKey(this.shard, this.#end + 1) };
+    for (const { value } of this.file.entries(range)) this.#bytes += value.length;
+    return this.#bytes;
   }
 
   async clean(): Promise<void> {
@@ -92,6 +94,7 @@ class EmbeddedPartition implements Partition {
       const offsets = kept.map(({ offset }) => offset);
       return kept.length > 0 ? encodeBatch(kept, { base: offsets[0], sparse: { offsets, next } }) : null;
     });
+    this.#bytes = undefined;
   }
 }
 

@@ -1,1 +1,4 @@
+export * from "./instruments.ts";
 export * from "./metrics.ts";
+export * from "./telemetry.ts";
+export * from "./trace.ts";

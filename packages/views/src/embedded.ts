@@ -75,10 +75,6 @@ class EmbeddedView implements View {
     await this.file.write(Array.from(keys, (key): Write => [key, null]));
   }
 
-  clean(): Promise<void> {
-    return this.file.rewrite();
-  }
-
   async bytes(): Promise<null> {
     return null;
   }
@@ -96,5 +92,10 @@ class EmbeddedView implements View {
 export function openEmbeddedViews(folder: string): Views {
   const location = join(folder, "views.mdb");
   const file = new DiskFile(location);
-  return { location, view: (shard: Shard) => new EmbeddedView(file, shard.name), close: () => file.close() };
+  return {
+    location,
+    view: (shard: Shard) => new EmbeddedView(file, shard.name),
+    clean: () => file.rewrite(),
+    close: () => file.close(),
+  };
 }

@@ -37,8 +37,7 @@ export interface View {
   step(from: string, to: string, changes: Changes): Promise<boolean>;
   /** Empties the view, only if the stamp is `from`. */
   clear(from: string): Promise<void>;
-  /** Makes what steps have removed leave the disks too. */
-  clean(): Promise<void>;
+
   /** An estimate, or null where there is none. */
   bytes(): Promise<number | null>;
 }
@@ -53,6 +52,10 @@ export interface Views {
   view(shard: Shard): View;
   /** An embedded store has none, because it is rebuilt only while stopped. */
   spare?(shard: Shard): SpareView;
+  /** Makes what steps have removed leave the disks too. */
+  clean(): Promise<void>;
+  /** Of the fullest server, in bytes. `max` is 0 where there is no limit. An embedded store has no server. */
+  memory?(): Promise<{ used: number; max: number }>;
   /** Where the processes of a cluster meet. An embedded store has none. */
   readonly board?: Board;
   /** Where the views are and how to remove them, for messages. */

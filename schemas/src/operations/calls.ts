@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { amount, freeText, identifier, integer, label, nextCursor, ok, page, seconds, verdict } from "./fields.ts";
 import type { Operation } from "./operation.ts";
+import { principalsIn } from "./operation.ts";
 
 const call = z.strictObject({
   principal: identifier,
@@ -17,10 +18,14 @@ const call = z.strictObject({
   hash: label,
 });
 
+const onePrincipal = principalsIn((input: { principal: string }) => [input.principal]);
+const itsCaller = principalsIn((input: { call: { principal: string } }) => [input.call.principal]);
+
 export const CALL_OPERATIONS = {
   "calls.append": {
     summary: "Store a tool call at the seq that it names. A different call at that seq is a fork, and is refused.",
     right: "write",
+    reach: itsCaller,
     input: z.strictObject({ call }),
     output: z.object({ ok }),
     refusals: ["fork", "purged"],
@@ -28,6 +33,7 @@ export const CALL_OPERATIONS = {
   "calls.record": {
     summary: "Add a tool call to the end of its principal's chain. A repeated request_id returns the first record.",
     right: "write",
+    reach: itsCaller,
     input: z.strictObject({ call: call.omit({ seq: true, prev_hash: true, hash: true }) }),
     output: call,
     refusals: ["conflict"],
@@ -35,18 +41,21 @@ export const CALL_OPERATIONS = {
   "calls.list": {
     summary: "List a principal's tool calls by ascending seq.",
     right: "read",
+    reach: onePrincipal,
     input: z.strictObject({ principal: identifier, ...page }),
     output: z.object({ calls: z.array(call), cursor: nextCursor }),
   },
   "calls.principals": {
     summary: "List the principals that have a tool call, in UTF-8 byte order.",
     right: "read",
+    reach: { over: "principals" },
     input: z.strictObject(page),
     output: z.object({ principals: z.array(z.string()), cursor: nextCursor }),
   },
   "calls.verify": {
     summary: "Check the hash chain of a principal's tool calls. A purge is not a break, and hides none.",
     right: "read",
+    reach: onePrincipal,
     input: z.strictObject({ principal: identifier }),
     output: verdict,
   },

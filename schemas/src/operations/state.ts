@@ -4,6 +4,7 @@ import type { RawEnvelope, RawJson } from "../json/parse.ts";
 import { OPERATIONS_PER_REQUEST_MAX } from "../limits.ts";
 import { envelope, flag, identifier, ifRevision, integer, nextCursor, ok, page, revision, text } from "./fields.ts";
 import type { Operation } from "./operation.ts";
+import { keysIn } from "./operation.ts";
 
 const key = identifier.describe("1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>.");
 const seq = integer(1n);
@@ -71,10 +72,13 @@ const refused = z.object({
   revision: revision.optional(),
 });
 
+const oneKey = keysIn((input: { key: string }) => [input.key]);
+
 export const STATE_OPERATIONS = {
   "state.put": {
     summary: "Store an envelope, if its seq is above the stored one.",
     right: "write",
+    reach: oneKey,
     input: put,
     output: stored,
     refusals: ["conflict"],
@@ -82,6 +86,7 @@ export const STATE_OPERATIONS = {
   "state.get": {
     summary: "Read a key's latest envelope, or an earlier version.",
     right: "read",
+    reach: oneKey,
     input: get,
     output: found,
     record: "state",
@@ -89,12 +94,14 @@ export const STATE_OPERATIONS = {
   "state.list": {
     summary: "List the keys that begin with a prefix, in UTF-8 byte order.",
     right: "read",
+    reach: { over: "keys" },
     input: z.strictObject({ prefix: text().default("").describe("Plain bytes. Empty lists every key."), ...page }),
     output: z.object({ keys: z.array(z.object({ key, seq })), cursor: nextCursor }),
   },
   "state.delete": {
     summary: "Delete a key. Its history stays, and its seq starts afresh.",
     right: "write",
+    reach: oneKey,
     input: remove,
     output: z.object({ ok }),
     refusals: ["conflict"],
@@ -102,6 +109,7 @@ export const STATE_OPERATIONS = {
   "state.history": {
     summary: "List a key's versions, newest first, deletes included.",
     right: "read",
+    reach: oneKey,
     input: z.strictObject({ key, ...page }),
     output: z.object({
       versions: z.array(
@@ -109,6 +117,7 @@ export const STATE_OPERATIONS = {
           seq,
           revision,
           time: z.string().meta({ format: "date-time" }),
+          token: z.string().describe("The name of the token that wrote it, or empty."),
           deleted: flag.optional().describe("The version is a delete; seq is the one that it removed."),
           tombstone: flag.optional().describe("The version's state is null."),
         }),
@@ -118,7 +127,9 @@ export const STATE_OPERATIONS = {
   },
   "state.batch": {
     summary: "Run up to 1,000 puts, gets and deletes, each with its own outcome.",
+    // Each operation in it is checked as if it had come alone.
     right: "read",
+    reach: { over: "keys" },
     input: z.strictObject({
       ops: listOf(
         z.discriminatedUnion("op", [putOp, getOp, deleteOp], { error: 'must be "put", "get" or "delete"' }),
@@ -130,6 +141,7 @@ export const STATE_OPERATIONS = {
   "state.commit": {
     summary: "Run up to 1,000 puts and deletes in one scope: all of them, or none.",
     right: "write",
+    reach: keysIn(({ ops }: { ops: { key: string }[] }) => ops.map((op) => op.key)),
     input: z.strictObject({ ops: commitOps }),
     output: z.object({ ok, results: z.array(z.union([stored, z.object({ ok })])) }),
     refusals: ["conflict"],

@@ -4,9 +4,16 @@ import { CALL_OPERATIONS } from "./calls.ts";
 import type { Operation } from "./operation.ts";
 import { PURGE_OPERATIONS } from "./purges.ts";
 import { STATE_OPERATIONS } from "./state.ts";
+import { STORE_OPERATIONS } from "./store.ts";
 import { TASK_OPERATIONS } from "./tasks.ts";
 
-const table = { ...STATE_OPERATIONS, ...TASK_OPERATIONS, ...CALL_OPERATIONS, ...PURGE_OPERATIONS };
+const table = {
+  ...STATE_OPERATIONS,
+  ...TASK_OPERATIONS,
+  ...CALL_OPERATIONS,
+  ...PURGE_OPERATIONS,
+  ...STORE_OPERATIONS,
+};
 
 export type OperationName = keyof typeof table;
 export type Input<Name extends OperationName> = z.output<(typeof table)[Name]["input"]>;

@@ -9,7 +9,7 @@ import { type ApiOptions, Service } from "./service.ts";
 export function serveApi(server: FastifyInstance, options: ApiOptions): void {
   const service = new Service(options);
   void server.register(async (api) => {
-    api.addHook("onRequest", refuseForeignPages);
+    if (!options.tokens) api.addHook("onRequest", refuseForeignPages);
     serveOperations(api, service);
     serveRest(api, service);
     serveMcp(api, service);

@@ -1,3 +1,4 @@
+export * from "./access/keyring.ts";
 export * from "./api.ts";
 export * from "./http/loopback.ts";
 export * from "./purges/retention.ts";

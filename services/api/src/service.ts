@@ -1,28 +1,30 @@
 import type { Logger } from "@statekeel/base";
-import { Budget, Intake } from "@statekeel/http";
-import {
-  BATCH_BYTES_MAX,
-  MIB,
-  OPERATIONS,
-  type OperationName,
-  type Output,
-  validate,
-  WRAPPING_BYTES,
-} from "@statekeel/schemas";
+import { asProblem, Budget, Intake } from "@statekeel/http";
+import type { OperationName, Output } from "@statekeel/schemas";
+import { BATCH_BYTES_MAX, MIB, OPERATIONS, validate, WRAPPING_BYTES } from "@statekeel/schemas";
+import { type Telemetry, validTrace } from "@statekeel/telemetry";
 import type { FastifyReply } from "fastify";
+import type { Tokens } from "./access/authenticate.ts";
+import { authenticate } from "./access/authenticate.ts";
+import { authorize } from "./access/authorize.ts";
+import type { Token } from "./access/token.ts";
+import { Observation } from "./observation.ts";
 import { HANDLERS } from "./operations/handlers.ts";
 import { Caller } from "./store/caller.ts";
 import type { Policy, Store } from "./store/store.ts";
 
 /** The requests in hand. With their copies on the way to the log, memory peaks at a few times this. */
-const BUDGET_BYTES = 128 * MIB;
+const BUDGET_BYTES = 192 * MIB;
 
 export interface ApiOptions {
   /** Requests that come before the back ends answer are held for it. */
   opening: Promise<Store>;
   policy: Policy;
+  /** Without them, whoever is on this machine may do anything. */
+  tokens?: Tokens | undefined;
   version: string;
   logger: Logger;
+  telemetry: Telemetry;
 }
 
 /** The one way in to the operations, whatever the interface. */
@@ -43,19 +45,43 @@ export class Service {
     return OPERATIONS[name].bulk ? BATCH_BYTES_MAX : this.options.policy.envelopeBytesMax + WRAPPING_BYTES;
   }
 
+  /** Throws a `Problem` unless the request has a token. Its body is not read until then. */
   admit(reply: FastifyReply): { intake: Intake; caller: Caller } {
-    const intake = new Intake(reply.request.raw, reply.raw, this.#budget);
-    return { intake, caller: new Caller(intake) };
+    const { raw } = reply.request;
+    let token: Token;
+    try {
+      token = authenticate(this.options.tokens, raw.headers.authorization);
+    } catch (error) {
+      this.options.telemetry.metrics.unauthorized.of().add();
+      throw error;
+    }
+    const intake = new Intake(raw, reply.raw, this.#budget.share(token.name));
+    const caller = new Caller(intake, token);
+    caller.trace = validTrace(raw.headers.traceparent);
+    return { intake, caller };
   }
 
-  /** Checks a parsed body, and carries the operation out. Throws or rejects with a `Problem`. */
-  run<Name extends OperationName>(name: Name, body: unknown, caller: Caller): Promise<Output<Name>> {
-    const input = validate(name, body);
-    if (this.#store) return HANDLERS[name](this.#store, input, caller);
-    const opened = caller.hold((wait) => {
+  /** Checks the body that `read` gives, and carries the operation out. Rejects with a `Problem`. */
+  async run<Name extends OperationName>(name: Name, caller: Caller, read: () => unknown): Promise<Output<Name>> {
+    const observation = new Observation(this.options, name, caller);
+    try {
+      const input = validate(name, await read());
+      authorize(caller.token, name, input);
+      const output = await HANDLERS[name](this.#store ?? (await this.opened(caller)), input, caller);
+      const { record } = OPERATIONS[name];
+      observation.end(record && (output as Record<string, unknown>)[record] === null ? "absent" : "ok");
+      return output;
+    } catch (error) {
+      const problem = asProblem(error, this.options.logger, caller.logFields);
+      observation.end(problem.code);
+      throw problem;
+    }
+  }
+
+  opened(caller: Caller): Promise<Store> {
+    return caller.hold((wait) => {
       wait.cause = "the server has not reached its back ends yet";
       return this.options.opening;
     });
-    return opened.then((store) => HANDLERS[name](store, input, caller));
   }
 }

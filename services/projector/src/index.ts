@@ -4,4 +4,5 @@ export * from "./fold/dead.ts";
 export * from "./fold/fold.ts";
 export * from "./projector.ts";
 export * from "./rebuild.ts";
+export * from "./status.ts";
 export * from "./stepper.ts";

@@ -1,7 +1,7 @@
 import { type Logger, pause, type Refusal } from "@statekeel/base";
 import type { Log } from "@statekeel/log";
 import type { Identity, Shard } from "@statekeel/schemas";
-import type { Metrics } from "@statekeel/telemetry";
+import type { Telemetry } from "@statekeel/telemetry";
 import type { Roster, Views } from "@statekeel/views";
 import { Follower } from "./follower.ts";
 import type { Appended } from "./source.ts";
@@ -13,7 +13,7 @@ export interface Backends {
   views: Views;
   roster: Roster;
   logger: Logger;
-  metrics: Metrics;
+  telemetry: Telemetry;
 }
 
 /** Only readers in this process can cut the wait short, so a cluster's projectors do not linger. */

@@ -1,5 +1,6 @@
 import type { Partition } from "@statekeel/log";
 import type { Views } from "@statekeel/views";
+import type { Backends } from "./projector.ts";
 import { foldUpTo } from "./refold.ts";
 import { Stepper } from "./stepper.ts";
 
@@ -10,7 +11,7 @@ const CLOSE_RECORDS = 1000;
  * Builds a partition's view afresh. Where there is room for a spare, the live view serves until the
  * new one takes its place; its projector then finds another stamp, and carries on from that.
  */
-export async function rebuildView(
+async function rebuildView(
   partition: Partition,
   views: Views,
   store: string,
@@ -27,4 +28,21 @@ export async function rebuildView(
   }
   if (spare && !(await spare.promote(stepper.text)))
     throw new Error(`the new view of ${partition.shard.name} was lost before the switch`);
+}
+
+/** Rebuilds one view at a time, so that Redis needs room for only one more. Returns how many offsets that took. */
+export async function rebuildViews(
+  { identity, log, views }: Pick<Backends, "identity" | "log" | "views">,
+  onProgress: (partition: string, done: number, total: number) => void,
+): Promise<number> {
+  const ends = await Promise.all(log.partitions.map((partition) => partition.end()));
+  const total = ends.reduce((sum, end) => sum + end, 0);
+  let done = 0;
+  for (const [index, partition] of log.partitions.entries()) {
+    await rebuildView(partition, views, identity.store, (at) => onProgress(partition.shard.name, done + at, total));
+    done += ends[index] as number;
+  }
+  // The old views may have held what a fault left in them.
+  await views.clean();
+  return total;
 }

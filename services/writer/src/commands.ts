@@ -23,6 +23,8 @@ export interface TaskPut {
   id: string;
   /** The id of the task's principal. */
   owner: string;
+  /** Those that the task id may belong to, or null for anyone. */
+  owners: string[] | null;
   task: Task;
   document: Buffer | null;
   ifVersion: number | null;
@@ -32,6 +34,7 @@ export interface EventAppend {
   type: "event.append";
   id: string;
   owner: string;
+  owners: string[] | null;
   event: TaskEvent;
 }
 
@@ -79,6 +82,7 @@ export type Outcome =
   | { kind: "recorded"; call: Call }
   | { kind: "taken"; count: number; orphans: number }
   | { kind: "conflict"; index: number; cause: "seq" | "revision"; latest: bigint; version: number }
+  | { kind: "forbidden" }
   | { kind: "fork" }
   | { kind: "purged" }
   | { kind: "too_large"; bytesMax: number };

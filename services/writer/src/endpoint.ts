@@ -4,6 +4,8 @@ export interface Submission {
   /** Unique, and the same in every attempt. */
   id: string;
   token: string;
+  /** Where the command belongs in a trace. */
+  trace?: string | undefined;
   command: Command;
   /**
    * Set when an earlier attempt may have landed: an offset that was known before the first. The

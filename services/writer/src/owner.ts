@@ -1,8 +1,11 @@
 import { Backoff, Bell, type Logger } from "@statekeel/base";
 import type { Partition } from "@statekeel/log";
+import type { Backends, Projector } from "@statekeel/projector";
 import type { Identity } from "@statekeel/schemas";
+import { AppendObserver } from "./appends.ts";
 import { bytesOf } from "./commands.ts";
 import type { Greeting, Reply, Result, Submission } from "./endpoint.ts";
+import { FairQueue } from "./fair-queue.ts";
 import type { ViewAccess } from "./known-rows.ts";
 import { Sweeper } from "./sweeper.ts";
 import { BATCH_BYTES, type Job, Term } from "./term.ts";
@@ -29,7 +32,10 @@ export class Owner {
   readonly #termBegan = new Bell();
   readonly #stopping = new AbortController();
   readonly #access: ViewAccess & { signal: AbortSignal };
-  #queue: QueuedJob[] = [];
+  readonly #queue = new FairQueue<QueuedJob>(({ submission }) => bytesOf(submission.command));
+  readonly #observer: AppendObserver;
+  readonly #identity: Identity;
+  readonly #logger: Logger;
   /** Taken from the queue, and being decided. */
   #staging: QueuedJob[] = [];
   #chore: Chore | undefined;
@@ -43,14 +49,30 @@ export class Owner {
 
   constructor(
     private readonly partition: Partition,
-    access: Omit<ViewAccess, "signal">,
-    private readonly identity: Identity,
+    { identity, views, logger, telemetry }: Backends,
+    projector: Projector,
     eraseWithinMs: number,
-    private readonly logger: Logger,
   ) {
-    this.#access = { ...access, signal: this.#stopping.signal };
+    const { shard } = partition;
+    this.#access = {
+      shard,
+      view: views.view(shard),
+      store: identity.store,
+      projector,
+      signal: this.#stopping.signal,
+    };
+    this.#observer = new AppendObserver(shard, telemetry, logger);
+    this.#identity = identity;
+    this.#logger = logger;
     void this.#run();
-    void new Sweeper(partition, this.#access, (work) => this.#inTerm(work), eraseWithinMs, logger).run();
+    void new Sweeper(
+      partition,
+      this.#access,
+      (work) => this.#inTerm(work),
+      () => views.clean(),
+      eraseWithinMs,
+      logger,
+    ).run();
   }
 
   async greet(above: number): Promise<Greeting | null> {
@@ -70,12 +92,14 @@ export class Owner {
       const results = new Array<Result>(submissions.length);
       let open = submissions.length;
       for (const [index, submission] of submissions.entries()) {
+        const span = this.#observer.spanOf(submission);
         const finish = (result: Result): void => {
           if (results[index]) return;
           results[index] = result;
+          span?.end(result.kind, result.kind === "unknown");
           if (--open === 0) resolve({ results, end: this.#term?.end ?? 0 });
         };
-        this.#queue.push({ submission, term, abandoned: () => abandoned(index), finish });
+        this.#queue.push(submission.token, { submission, span, term, abandoned: () => abandoned(index), finish });
       }
       this.#work.ring();
     });
@@ -104,7 +128,7 @@ export class Owner {
 
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
-    const backoff = new Backoff(this.logger, `write ${this.partition.shard.name}`);
+    const backoff = new Backoff(this.#logger, `write ${this.partition.shard.name}`);
     while (!signal.aborted) {
       try {
         if (this.#term?.failure) throw this.#term.failure;
@@ -117,7 +141,7 @@ export class Owner {
           this.#chore.resolve();
           this.#chore = undefined;
         }
-        if (this.#term && this.#queue.length > 0) await this.#stage(this.#term);
+        if (this.#term && !this.#queue.empty) await this.#stage(this.#term);
         else if (this.#wantedAbove === undefined && !this.#term?.failure && !signal.aborted)
           await this.#work.wait(IDLE_MS);
       } catch (error) {
@@ -131,7 +155,9 @@ export class Owner {
 
   async #beginTerm(above: number): Promise<void> {
     if (!this.#term)
-      this.#term = await Term.begin(this.partition, this.#access, this.identity, () => this.#work.ring());
+      this.#term = await Term.begin(this.partition, this.#access, this.#identity, this.#observer, () =>
+        this.#work.ring(),
+      );
     else if (this.#term.number <= above) await this.#term.renew();
     // Whoever needs a later term still will ask again.
     this.#wantedAbove = undefined;
@@ -144,7 +170,7 @@ export class Owner {
     // Waited for first, by every caller, because some of the jobs being staged may be in the append in flight.
     if (term) this.#aborting = term.abort(reason);
     await this.#aborting;
-    for (const job of [...this.#staging, ...this.#queue.splice(0)]) job.finish(UNDECIDED);
+    for (const job of [...this.#staging, ...this.#queue.take(Number.POSITIVE_INFINITY)]) job.finish(UNDECIDED);
     this.#staging = [];
     this.#chore?.reject(reason);
     this.#chore = undefined;
@@ -153,17 +179,10 @@ export class Owner {
   }
 
   async #stage(term: Term): Promise<void> {
-    let taken = 0;
-    for (let bytes = 0; taken < this.#queue.length && bytes < BATCH_BYTES; taken++) {
-      const job = this.#queue[taken] as QueuedJob;
-      if (job.term !== term.number || job.abandoned()) {
-        job.finish(UNDECIDED);
-      } else {
-        this.#staging.push(job);
-        bytes += bytesOf(job.submission.command);
-      }
+    for (const job of this.#queue.take(BATCH_BYTES)) {
+      if (job.term !== term.number || job.abandoned()) job.finish(UNDECIDED);
+      else this.#staging.push(job);
     }
-    this.#queue = this.#queue.slice(taken);
     await term.stage(this.#staging);
     this.#staging = [];
   }

@@ -1,15 +1,16 @@
-import { createHmac, timingSafeEqual } from "node:crypto";
+import { timingSafeEqual } from "node:crypto";
 import { Budget, Intake } from "@statekeel/http";
 import { BATCH_BYTES_MAX, type Identity, MIB, Problem } from "@statekeel/schemas";
 import type { FastifyInstance } from "fastify";
 import { Packr } from "msgpackr";
 import { Pool } from "undici";
 import type { Greeting, Reply, Submission, WriterEndpoint } from "./endpoint.ts";
+import { memberTls, passOf } from "./link-keys.ts";
 
 /** Both ends of the link from an API to a writer in another process: MessagePack over HTTP. */
 
 const ROUTE = "/internal/v1/writer";
-const BUDGET_BYTES = 256 * MIB;
+const BUDGET_BYTES = 384 * MIB;
 /** A writer that is silent for this long is asked again, in a new term. */
 const SILENCE_MS = 4000;
 
@@ -20,22 +21,17 @@ type Call =
 /** Payloads are copied out, or each cached row would keep its whole request in memory. */
 const packr = new Packr({ copyBuffers: true });
 
-/** Only a process that can read the store's log can work this out. */
-function passOf({ secret }: Identity): string {
-  return `Member ${createHmac("sha256", secret).update(ROUTE).digest("base64url")}`;
-}
-
 /** `open` gives nothing until the process has reached its back ends. */
 export function serveWriter(
   server: FastifyInstance,
   open: () => { writer: WriterEndpoint; identity: Identity } | undefined,
 ): void {
-  const budget = new Budget(BUDGET_BYTES);
+  const budget = new Budget(BUDGET_BYTES).share("members");
   let pass: Buffer | undefined;
   server.post(ROUTE, async (request, reply) => {
     const opened = open();
     if (!opened) throw new Problem("unavailable", "This writer is still starting.");
-    pass ??= Buffer.from(passOf(opened.identity));
+    pass ??= Buffer.from(passOf(opened.identity, ROUTE));
     const offered = Buffer.from(request.headers.authorization ?? "");
     if (offered.length !== pass.length || !timingSafeEqual(offered, pass)) {
       throw new Problem("unauthorized", "Only the processes of this store may use this route.");
@@ -58,8 +54,12 @@ export class RemoteWriter implements WriterEndpoint {
     private readonly address: string,
     identity: Identity,
   ) {
-    this.#pool = new Pool(address, { headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS, connectTimeout: 1000 });
-    this.#headers = { authorization: passOf(identity) };
+    this.#pool = new Pool(address, {
+      headersTimeout: SILENCE_MS,
+      bodyTimeout: SILENCE_MS,
+      connect: { ...memberTls(identity), timeout: 1000, maxCachedSessions: 0 },
+    });
+    this.#headers = { authorization: passOf(identity, ROUTE) };
   }
 
   greet(shard: number, above: number): Promise<Greeting | null> {

@@ -23,6 +23,7 @@ export class Sweeper {
     private readonly partition: Partition,
     private readonly access: ViewAccess & { signal: AbortSignal },
     private readonly inTerm: InTerm,
+    private readonly cleanViews: () => Promise<void>,
     private readonly eraseWithinMs: number,
     private readonly logger: Logger,
   ) {}
@@ -50,7 +51,7 @@ export class Sweeper {
     if (!erasure.cleaned) {
       if (sinceSweepMs <= partition.cleanAfterMs) return;
       await partition.clean();
-      await access.view.clean();
+      await this.cleanViews();
       // On Kafka this append also rolls the segment of an idle partition, without which nothing is compacted.
       await this.inTerm((term) => term.note({ type: "Swept", upTo: erasure.sweptUpTo, cleaned: true }));
     } else if (erasure.killedAt >= erasure.sweptUpTo && sinceSweepMs >= this.eraseWithinMs / 2) {

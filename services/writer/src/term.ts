@@ -2,6 +2,8 @@ import { pause, Refusal } from "@statekeel/base";
 import { checkGenesis, ENTRY_OVERHEAD_BYTES, type Entry, EntryMaker, type Partition } from "@statekeel/log";
 import { Edits, rowsToFold } from "@statekeel/projector";
 import { CLOCK, type Identity, type LogRecord, MIB } from "@statekeel/schemas";
+import type { TraceSpan } from "@statekeel/telemetry";
+import type { AppendObserver } from "./appends.ts";
 import type { Outcome } from "./commands.ts";
 import type { Result, Submission } from "./endpoint.ts";
 import { KnownRows, type ViewAccess } from "./known-rows.ts";
@@ -17,6 +19,7 @@ const LAST_APPEND_MS = 200;
 
 export interface Job {
   submission: Submission;
+  span: TraceSpan | undefined;
   /** Only the first call counts. */
   finish(result: Result): void;
 }
@@ -62,6 +65,7 @@ export class Term {
   private constructor(
     private readonly partition: Partition,
     private readonly access: ViewAccess,
+    private readonly observer: AppendObserver,
     private readonly onFailure: () => void,
     /** The offset after the last acknowledged append. */
     public end: number,
@@ -79,10 +83,11 @@ export class Term {
     partition: Partition,
     access: ViewAccess,
     identity: Identity,
+    observer: AppendObserver,
     onFailure: () => void,
   ): Promise<Term> {
     await checkGenesis(partition, identity);
-    const term = new Term(partition, access, onFailure, await partition.end());
+    const term = new Term(partition, access, observer, onFailure, await partition.end());
     await term.#rows.load([CLOCK]);
     term.#time = term.#rows.get(CLOCK)?.time ?? 0;
     await term.renew();
@@ -239,11 +244,28 @@ export class Term {
     });
   }
 
+  async #append({ entries, answers, bytes }: Batch): Promise<number> {
+    const observed = this.observer.begin(
+      answers.map(({ job }) => job),
+      this.end,
+      entries.length,
+      bytes,
+    );
+    let offset: number | undefined;
+    try {
+      offset = await this.partition.append(entries);
+      return offset;
+    } finally {
+      observed(offset !== this.end);
+    }
+  }
+
   /** A refusal is a read, so even a batch with nothing to append needs proof that its rows are the latest. */
-  async #confirm({ entries, edits, bytes }: Batch): Promise<void> {
+  async #confirm(batch: Batch): Promise<void> {
+    const { entries, edits, bytes } = batch;
     const from = this.end;
     if (entries.length > 0) edits.tick(this.#rows);
-    const found = await (entries.length > 0 ? this.partition.append(entries) : this.partition.end());
+    const found = await (entries.length > 0 ? this.#append(batch) : this.partition.end());
     if (found > from) throw new Error("another writer has appended to the partition");
     if (found < from)
       throw new Refusal(

@@ -40,7 +40,7 @@ export class Writer implements WriterEndpoint {
   }
 
   async #rebalance(): Promise<void> {
-    const { identity, log, views, roster, logger } = this.backends;
+    const { log, roster } = this.backends;
     const stopping: Promise<void>[] = [];
     for (const partition of log.partitions) {
       const { shard } = partition;
@@ -49,8 +49,7 @@ export class Writer implements WriterEndpoint {
         if (owner) stopping.push(owner.stop());
         this.#owners.delete(shard.index);
       } else if (!owner) {
-        const access = { shard, view: views.view(shard), store: identity.store, projector: this.projector };
-        this.#owners.set(shard.index, new Owner(partition, access, identity, this.eraseWithinMs, logger));
+        this.#owners.set(shard.index, new Owner(partition, this.backends, this.projector, this.eraseWithinMs));
       }
     }
     await Promise.all(stopping);

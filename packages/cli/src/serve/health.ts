@@ -1,13 +1,13 @@
 import { messageOf } from "@statekeel/base";
 import { Problem } from "@statekeel/schemas";
-import type { Metrics } from "@statekeel/telemetry";
+import type { Telemetry } from "@statekeel/telemetry";
 import type { FastifyInstance } from "fastify";
 
 /** Liveness never depends on Kafka or Redis: restarting this process would not mend them. */
-export function serveHealth(server: FastifyInstance, metrics: Metrics, probe: () => Promise<void>): void {
+export function serveHealth(server: FastifyInstance, telemetry: Telemetry, probe: () => Promise<void>): void {
   server.get("/healthz", async () => ({ ok: true }));
   server.get("/metrics", async (_request, reply) =>
-    reply.type("text/plain; version=0.0.4").send(await metrics.text()),
+    reply.type("text/plain; version=0.0.4").send(await telemetry.prometheusText()),
   );
   server.get("/readyz", async () => {
     await probe().catch((error) => {

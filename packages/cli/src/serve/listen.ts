@@ -6,13 +6,13 @@ import type { ServeOptions } from "../options.ts";
 
 const EVERY_ADDRESS = ["0.0.0.0", "::"];
 
-export function checkListenOptions({ host, role, kafka, advertise }: ServeOptions): void {
+export function checkListenOptions({ host, role, kafka, advertise, tokens }: ServeOptions): void {
   if (role && !kafka && new Set(role).size < 3) {
     throw new Refusal("--role needs --kafka and --redis. An embedded store is one process with every role.");
   }
-  if (!isLoopback(host) && (!role || role.includes("api"))) {
+  if (!tokens && !isLoopback(host) && (!role || role.includes("api"))) {
     throw new Refusal(
-      `--host ${host} is not loopback, and the store has no tokens, so anyone could use it. Use 127.0.0.1.`,
+      `--host ${host} is not loopback, and the store has no tokens, so anyone could use it. Add --tokens, or use 127.0.0.1.`,
     );
   }
   if (EVERY_ADDRESS.includes(host) && kafka && !advertise && (role?.includes("writer") ?? true)) {
@@ -21,7 +21,7 @@ export function checkListenOptions({ host, role, kafka, advertise }: ServeOption
 }
 
 /** Returns the URL that the server listens at. */
-export async function listen(server: FastifyInstance, { host, port }: ServeOptions): Promise<string> {
+export async function listen(server: FastifyInstance, { host, port, tlsCert }: ServeOptions): Promise<string> {
   try {
     // A burst of agents that each open a connection must queue, not wait a second for a lost SYN.
     await server.listen({ host, port, backlog: 4096 });
@@ -33,7 +33,7 @@ export async function listen(server: FastifyInstance, { host, port }: ServeOptio
         : `Cannot listen on ${host}:${port} (${messageOf(error)}). Check --host and --port.`,
     );
   }
-  return `http://${host.includes(":") ? `[${host}]` : host}:${(server.server.address() as AddressInfo).port}`;
+  return `${tlsCert ? "https" : "http"}://${host.includes(":") ? `[${host}]` : host}:${(server.server.address() as AddressInfo).port}`;
 }
 
 /**

@@ -3,6 +3,7 @@ import { Backoff, pause, withTimeout } from "@statekeel/base";
 import { type Backends, Projector } from "@statekeel/projector";
 import { type Member, Roster } from "@statekeel/views";
 import { Writer } from "@statekeel/writer";
+import { gaugeBackends } from "./gauges.ts";
 import type { RoleSettings } from "./settings.ts";
 
 const PROBE_MS = 900;
@@ -23,6 +24,7 @@ export class Roles {
     this.projector = new Projector(backends);
     this.writer = new Writer(backends, this.projector, eraseWithinMs);
     this.store = new Store(backends, this.writer, this.projector, policy);
+    gaugeBackends(backends, eraseWithinMs);
     startRetention(this.store, backends.roster, retention, this.#leaving.signal);
     if (backends.views.board) void this.#standAsideWhileCutOff();
   }

@@ -1,17 +1,20 @@
 import { once } from "node:events";
+import type { Server as HttpsServer } from "node:https";
 import { hostname } from "node:os";
-import { serveApi } from "@statekeel/api";
+import { isLoopback, serveApi } from "@statekeel/api";
 import { type Logger, Refusal } from "@statekeel/base";
 import { createServer } from "@statekeel/http";
 import { HOLD_MS } from "@statekeel/schemas";
-import { Metrics } from "@statekeel/telemetry";
+import { Telemetry } from "@statekeel/telemetry";
 import { ROLES } from "@statekeel/views";
-import { serveWriter } from "@statekeel/writer";
+import { memberKey, serveWriter } from "@statekeel/writer";
 import type { Command } from "commander";
 import { type Location, locateStore } from "../location.ts";
 import { createLogger } from "../logger.ts";
 import type { ServeOptions } from "../options.ts";
 import { openStorage } from "../storage.ts";
+import type { Credentials } from "./credentials.ts";
+import { readCredentials } from "./credentials.ts";
 import { serveHealth } from "./health.ts";
 import { checkListenOptions, drain, listen } from "./listen.ts";
 import { Roles } from "./roles.ts";
@@ -21,9 +24,20 @@ import { type RoleSettings, roleSettings } from "./settings.ts";
 const STOP_DELAY_MS = 1000;
 const DRAIN_MS = HOLD_MS + 2000;
 
-function announce(url: string, roles: readonly string[], location: string, logger: Logger): void {
+function announce(
+  url: string,
+  roles: readonly string[],
+  location: string,
+  options: ServeOptions,
+  logger: Logger,
+): void {
   logger.info({ url }, `ready at ${url} as ${roles.join(", ")}, with the log in ${location}`);
-  if (!roles.includes("api")) return;
+  if (!options.tlsCert && !isLoopback(options.host)) {
+    logger.warn(
+      "this port is plain HTTP, so whoever can read the network can read tokens and data: add --tls-cert",
+    );
+  }
+  if (!roles.includes("api") || options.tokens) return;
   const put = `curl ${url}/v1/state.put -d '{"key":"demo/a1/run/1","seq":1,"state":{"state":{"step":"hello"}}}'`;
   // On standard error, to be copied as it is: a JSON log line would escape its quotes.
   if (logger.isLevelEnabled("info")) {
@@ -38,6 +52,7 @@ interface Checked {
   options: ServeOptions;
   location: Location;
   settings: RoleSettings;
+  credentials: Credentials;
 }
 
 function checkOptions(command: Command): Checked {
@@ -45,21 +60,22 @@ function checkOptions(command: Command): Checked {
   try {
     const location = locateStore(options);
     checkListenOptions(options);
-    return { options, location, settings: roleSettings(options) };
+    return { options, location, settings: roleSettings(options), credentials: readCredentials(options) };
   } catch (error) {
     return command.error(`error: ${(error as Refusal).message}`);
   }
 }
 
 async function run(
-  { options, location, settings }: Checked,
+  { options, location, settings, credentials: { tokens, certificate } }: Checked,
   version: string,
   logger: Logger,
   stop: AbortSignal,
 ): Promise<void> {
   const names = ROLES.filter((role) => options.role?.includes(role) ?? true);
   const { policy } = settings;
-  const metrics = new Metrics();
+  const telemetry = new Telemetry();
+  await telemetry.export(version, logger);
   let roles: Roles | undefined;
   let opened: (roles: Roles) => void = () => {};
   const opening = new Promise<Roles>((resolve) => {
@@ -67,16 +83,25 @@ async function run(
   });
 
   const hasApi = names.includes("api");
-  const server = createServer(
-    logger,
-    hasApi ? "/openapi.json lists the routes." : "This process does not have the api role.",
+  const server = createServer(logger, {
+    describeRoutes: hasApi ? "/openapi.json lists the routes." : "This process does not have the api role.",
+    clientTimeoutMs: options.clientTimeout,
+    tls: certificate && {
+      ...certificate.value,
+      pskCallback: (_socket, offered) => memberKey(roles?.backends.identity, offered),
+    },
+  });
+  tokens?.follow("tokens", logger, telemetry.metrics);
+  certificate?.follow("tls", logger, telemetry.metrics, (next) =>
+    (server.server as HttpsServer).setSecureContext(next),
   );
-  serveHealth(server, metrics, async () => {
+  serveHealth(server, telemetry, async () => {
     if (stop.aborted) throw new Error("the process is stopping");
     if (!roles) throw new Error("the process has not reached its back ends yet");
     await roles.probe();
   });
-  if (hasApi) serveApi(server, { opening: opening.then(({ store }) => store), policy, version, logger });
+  if (hasApi)
+    serveApi(server, { opening: opening.then(({ store }) => store), policy, tokens, version, logger, telemetry });
   if (names.includes("writer") && options.kafka) {
     serveWriter(server, () => roles && { writer: roles.writer, identity: roles.backends.identity });
   }
@@ -87,13 +112,13 @@ async function run(
   const eraseWithinMs = names.includes("writer") ? settings.eraseWithinMs : undefined;
   const storage = await openStorage(location, { logger, signal: stop, eraseWithinMs });
   roles = await Roles.start(
-    { ...storage, logger, metrics },
+    { ...storage, logger, telemetry },
     { id: `${hostname()} ${url}`, address: options.advertise ?? url, roles: names },
     settings,
     stop,
   );
   opened(roles);
-  announce(url, names, storage.log.location, logger);
+  announce(url, names, storage.log.location, options, logger);
 
   if (!stop.aborted) await once(stop, "abort");
   logger.info("stopping: handing over partitions and finishing requests");
@@ -102,6 +127,7 @@ async function run(
   const otherApi = roster.members.some((member) => member.roles.includes("api"));
   await drain(server, hasApi ? (options.stopDelay ?? (otherApi ? STOP_DELAY_MS : 0)) : 0, DRAIN_MS);
   await roles.stop();
+  await telemetry.stop();
   await storage.close();
   logger.info("stopped");
 }
@@ -110,6 +136,8 @@ async function run(
 export async function serve(command: Command, version: string): Promise<number> {
   const checked = checkOptions(command);
   const logger = await createLogger(checked.options.logLevel);
+  // Whatever this process creates holds users' data, or locks it.
+  process.umask(0o077);
   const stopping = new AbortController();
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => stopping.abort());
   try {

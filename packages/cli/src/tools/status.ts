@@ -1,35 +1,18 @@
-import { ownerAmong, parseStamp, type Role } from "@statekeel/views";
+import { statusOf } from "@statekeel/projector";
+import { serialize } from "@statekeel/schemas";
 import type { Storage } from "../storage.ts";
 import { formatBytes, formatCount, formatTable, printable } from "../terminal.ts";
 
-export async function status({ identity, log, views }: Storage, json: boolean): Promise<number> {
+export async function status(storage: Storage, json: boolean): Promise<number> {
+  const { identity, log, views } = storage;
   const leases = (await views.board?.post(undefined, 0)) ?? [];
   const members = leases.filter(({ remainingMs }) => remainingMs > 0).map(({ member }) => member);
-  const partitions = await Promise.all(
-    log.partitions.map(async (partition) => {
-      const { shard } = partition;
-      const view = views.view(shard);
-      const owner = (role: Role): string | null => ownerAmong(members, role, shard.index)?.address ?? null;
-      const position = parseStamp((await view.get([])).stamp, identity.store)?.position ?? 0;
-      // One partition without a leader should not hide the others.
-      const end = await partition.end().catch(() => null);
-      return {
-        partition: shard.name,
-        writer: owner("writer"),
-        projector: owner("projector"),
-        end,
-        lag: end === null ? null : end - position,
-        log_bytes: await partition.bytes().catch(() => null),
-        view_bytes: await view.bytes().catch(() => null),
-      };
-    }),
-  );
-
+  const { partitions } = await statusOf(storage, members);
   if (json) {
-    console.log(JSON.stringify({ store: identity.store, members, partitions }));
+    console.log(String(serialize({ store: identity.store, members, partitions })));
     return 0;
   }
-  const count = (value: number | null): string => (value === null ? "-" : formatCount(value));
+  const count = (value: bigint | null): string => (value === null ? "-" : formatCount(value));
   const rows = partitions.map(({ partition, writer, projector, end, lag, log_bytes, view_bytes }) => [
     partition,
     printable(writer ?? "none"),

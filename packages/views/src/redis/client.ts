@@ -142,3 +142,16 @@ export async function renewFiles(client: Client): Promise<void> {
     if ((await ask("info", "persistence")).includes("aof_enabled:1")) await ask("bgrewriteaof");
   }
 }
+
+export async function fullestServer(client: Client): Promise<{ used: number; max: number }> {
+  const servers = await Promise.all(
+    primariesOf(client).map(async (server) => {
+      const info = await server.info("memory");
+      const field = (name: string): number => Number(new RegExp(`^${name}:(\\d+)`, "m").exec(info)?.[1] ?? 0);
+      return { used: field("used_memory"), max: field("maxmemory") };
+    }),
+  );
+  const fullness = ({ used, max }: { used: number; max: number }): number =>
+    used / (max || Number.MAX_SAFE_INTEGER);
+  return servers.reduce((fullest, server) => (fullness(server) > fullness(fullest) ? server : fullest));
+}

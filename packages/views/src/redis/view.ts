@@ -1,7 +1,6 @@
 import type { Changes, Range, SpareView, Stamped, View } from "../port.ts";
 import { DIRTY } from "../stamp.ts";
 import type { Client } from "./client.ts";
-import { renewFiles } from "./client.ts";
 import { script } from "./script.ts";
 
 /**
@@ -141,10 +140,6 @@ export class RedisView implements View {
     for (const member of added) scored.push("0", member);
     const lists = JSON.stringify([dropped, removed, scored, written]);
     return (await step(this.redis, this.keys, [from, to, lists, this.lifeMs, Buffer.concat(values)])) === 1;
-  }
-
-  clean(): Promise<void> {
-    return renewFiles(this.redis);
   }
 
   async bytes(): Promise<number> {

@@ -2,7 +2,15 @@ import { randomBytes } from "node:crypto";
 import type { Shard } from "@statekeel/schemas";
 import type { Views } from "../port.ts";
 import { RedisBoard } from "./board.ts";
-import { type Client, checkServers, connectRedis, explainFailure, type RedisSettings } from "./client.ts";
+import {
+  type Client,
+  checkServers,
+  connectRedis,
+  explainFailure,
+  fullestServer,
+  type RedisSettings,
+  renewFiles,
+} from "./client.ts";
 import { RedisSpare, RedisView } from "./view.ts";
 
 export type { RedisSettings };
@@ -29,6 +37,8 @@ export async function openRedisViews(settings: RedisSettings): Promise<Views> {
       view: (shard) => new RedisView(redis, nameOf(shard)),
       spare: (shard) =>
         new RedisSpare(redis, `${nameOf(shard)}:spare-${randomBytes(4).toString("hex")}`, nameOf(shard)),
+      clean: () => renewFiles(redis),
+      memory: () => fullestServer(redis),
       board,
       close,
     };

@@ -75,7 +75,12 @@ function describeApi(version: string): object {
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: restOperation(route) };
   }
   const info = { title: "Statekeel", version, license: { name: "Apache-2.0", identifier: "Apache-2.0" } };
-  return { openapi: "3.1.0", info, paths, components: { schemas: { Problem: PROBLEM } } };
+  const components = {
+    schemas: { Problem: PROBLEM },
+    securitySchemes: { token: { type: "http", scheme: "bearer" } },
+  };
+  // A store without tokens needs none.
+  return { openapi: "3.1.0", info, paths, components, security: [{ token: [] }, {}] };
 }
 
 export function serveOpenApi(server: FastifyInstance, version: string): void {

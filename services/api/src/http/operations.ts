@@ -20,14 +20,15 @@ export function answer(reply: FastifyReply, name: OperationName, output: Record<
   return serialize(body);
 }
 
+const parseBody = (body: Buffer): unknown => (body.length > 0 ? parseRequest(body) : {});
+
 /** `POST /v1/<name>`, for each operation in the table. */
 export function serveOperations(server: FastifyInstance, service: Service): void {
   for (const name of OPERATION_NAMES) {
     const bytesMax = service.bodyBytesMax(name);
     server.post(`/v1/${name}`, async (_request, reply) => {
       const { intake, caller } = service.admit(reply);
-      const body = await intake.body(bytesMax);
-      return answer(reply, name, await service.run(name, body.length > 0 ? parseRequest(body) : {}, caller));
+      return answer(reply, name, await service.run(name, caller, () => intake.body(bytesMax).then(parseBody)));
     });
   }
 }

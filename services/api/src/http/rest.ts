@@ -71,11 +71,14 @@ export function serveRest(server: FastifyInstance, service: Service): void {
       url: keyed ? `${KEYS_PATH}/*` : KEYS_PATH,
       async handler(request, reply) {
         const { intake, caller } = service.admit(reply);
-        const body = await intake.body(service.bodyBytesMax(name));
-        const fields = fieldsInUrl(request.url, route);
-        if (conditional) fields.if_revision = conditionOf(request);
-        if (name === "state.put") fields.state = parseEnvelope(body);
-        return answer(reply, name, await service.run(name, fields, caller));
+        const read = async (): Promise<unknown> => {
+          const body = await intake.body(service.bodyBytesMax(name));
+          const fields = fieldsInUrl(request.url, route);
+          if (conditional) fields.if_revision = conditionOf(request);
+          if (name === "state.put") fields.state = parseEnvelope(body);
+          return fields;
+        };
+        return answer(reply, name, await service.run(name, caller, read));
       },
     });
   }

@@ -1,5 +1,5 @@
 import { asProblem, discardBody, JSON_TYPE } from "@statekeel/http";
-import { BATCH_BYTES_MAX, parseRequest, quoted, serialize } from "@statekeel/schemas";
+import { BATCH_BYTES_MAX, Problem, parseRequest, quoted, serialize } from "@statekeel/schemas";
 import type { FastifyInstance } from "fastify";
 import type { Service } from "../service.ts";
 import type { Caller } from "../store/caller.ts";
@@ -30,7 +30,7 @@ async function respond(
   caller: Caller,
 ): Promise<Fields> {
   if (method === "tools/call") return callTool(service, params, caller);
-  if (method === "tools/list") return { ...listTools(), ...(stateless && CACHING) };
+  if (method === "tools/list") return { ...listTools(caller.token), ...(stateless && CACHING) };
 
   const serverInfo = { name: "statekeel", version: service.options.version };
   if (stateless && method === "server/discover") {
@@ -67,6 +67,9 @@ export function serveMcp(server: FastifyInstance, service: Service): void {
       reply.header("content-type", JSON_TYPE);
       return serialize({ jsonrpc: "2.0", id: idOf(message), result });
     } catch (thrown) {
+      // A body that was not read names no operation.
+      if (message === undefined && thrown instanceof Problem)
+        service.options.telemetry.metrics.operations.of("mcp", thrown.code).add();
       const { status, ...error } = asRpcError(service, thrown, message !== undefined);
       await discardBody(request.raw);
       reply.code(status).header("content-type", JSON_TYPE);

@@ -1,3 +1,4 @@
+import { obtain } from "@statekeel/base";
 import {
   jsonSchemaOf,
   KIB,
@@ -9,6 +10,10 @@ import {
   RawJson,
   serialize,
 } from "@statekeel/schemas";
+import { validTrace } from "@statekeel/telemetry";
+import { lackFor } from "../access/authorize.ts";
+import type { Token } from "../access/token.ts";
+import { ANYONE } from "../access/token.ts";
 import type { Service } from "../service.ts";
 import type { Caller } from "../store/caller.ts";
 import { type Fields, INVALID_PARAMS, isObject, RpcError } from "./protocol.ts";
@@ -30,32 +35,41 @@ function describeTool(name: OperationName): object {
   };
 }
 
-/** Any tool that we list, a model may call. So a store without tokens offers no purges here. */
-const TOOL_NAMES = OPERATION_NAMES.filter((name) => OPERATIONS[name].right !== "admin");
+/** A model may call any tool that we list. So a store without tokens offers nothing that needs `admin`. */
+function isHidden(token: Token, name: OperationName): boolean {
+  return token === ANYONE && OPERATIONS[name].right === "admin";
+}
 
-let tools: RawJson | undefined;
+const descriptions = new Map<OperationName, RawJson>();
 
-export function listTools(): Fields {
-  tools ??= new RawJson(Buffer.from(JSON.stringify(TOOL_NAMES.map(describeTool))));
-  return { tools };
+export function listTools(token: Token): Fields {
+  const names = OPERATION_NAMES.filter((name) => !isHidden(token, name) && !lackFor(token, name));
+  const described = (name: OperationName): RawJson => new RawJson(Buffer.from(JSON.stringify(describeTool(name))));
+  return { tools: names.map((name) => obtain(descriptions, name, () => described(name))) };
+}
+
+function followTrace(meta: unknown, caller: Caller): void {
+  if (isObject(meta)) caller.trace = validTrace(meta.traceparent) ?? caller.trace;
 }
 
 /** A refusal is an ordinary result. Every other problem is thrown, and never becomes `isError`. */
 export async function callTool(service: Service, params: Fields, caller: Caller): Promise<Fields> {
   const name = params.name as OperationName;
   if (typeof name !== "string") throw new RpcError(200, INVALID_PARAMS, '"params.name" must be a string.');
-  if (!TOOL_NAMES.includes(name)) {
+  if (!Object.hasOwn(OPERATIONS, name) || isHidden(caller.token, name)) {
     throw new RpcError(200, INVALID_PARAMS, `There is no tool ${quoted(name)}. Ask tools/list.`);
   }
+  followTrace(params._meta, caller);
   let body = params.arguments ?? {};
   if (isObject(body) && "_meta" in body) {
     // agentd puts it here, rather than beside the arguments.
     const { _meta, ...rest } = body;
+    followTrace(_meta, caller);
     body = rest;
   }
 
   try {
-    const json = serialize(await service.run(name, body, caller));
+    const json = serialize(await service.run(name, caller, () => body));
     const text = json.length > TEXT_BYTES_MAX ? "The result is in structuredContent." : json.toString();
     return {
       content: [{ type: "text", text }],

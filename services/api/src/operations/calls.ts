@@ -1,3 +1,4 @@
+import { compareUtf8 } from "@statekeel/base";
 import {
   type Call,
   callChains,
@@ -10,9 +11,10 @@ import {
   principalRows,
 } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
-import type { Store } from "../store/store.ts";
+import type { Access, Store } from "../store/store.ts";
 import { type Chain, listChain, verifyChain } from "./chains.ts";
 import { expectOutcome } from "./outcomes.ts";
+import type { Placed } from "./paging.ts";
 import { gather, JUST_AFTER, limitOf, memberSteps, pageOf, placeOf, stepFor } from "./paging.ts";
 
 function chainOf(store: Store, principal: string): Chain<Call> {
@@ -35,9 +37,9 @@ export async function appendCall(
     .partition("calls", principal)
     .dispatcher.send({ type: "call.append", id, claim: claimOf(id, call.request_id), call }, caller);
   if (outcome.kind === "fork") {
-    store.metrics.forks.add(1);
+    store.metrics.forks.of().add();
     store.logger.warn(
-      { principal, seq, token: caller.token },
+      { ...caller.logFields, principal, seq },
       "fork: a different call was offered for a stored seq",
     );
     throw new Problem(
@@ -107,12 +109,19 @@ export async function listPrincipals(
   const limit = limitOf(input);
   const after = placeOf("principals", input);
   const range = { prefix: PRINCIPALS, from: after === undefined ? "" : after + JUST_AFTER };
-  const found = store.partitions("calls").map(async ({ reader }) => {
+  const ownPrincipal = async (principal: string): Promise<Placed<string>[]> => {
+    const { reader, id } = chainOf(store, principal);
+    const listed =
+      compareUtf8(principal, range.from) >= 0 && (await reader.row(principalRows.key(id), caller))?.principal;
+    return listed ? [{ place: principal, item: principal }] : [];
+  };
+  const principalsOn = async ({ reader }: Access): Promise<Placed<string>[]> => {
     const steps = memberSteps(reader, range, await reader.end(caller), caller, stepFor(limit));
     return gather(steps, limit, caller, (principals) =>
       principals.map((principal) => ({ place: principal, item: principal })),
     );
-  });
+  };
+  const found = caller.token.scope?.principals.map(ownPrincipal) ?? store.partitions("calls").map(principalsOn);
   const { items, cursor } = pageOf("principals", await Promise.all(found), limit);
   return { principals: items, cursor };
 }

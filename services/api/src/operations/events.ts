@@ -1,4 +1,5 @@
-import { eventChains, type Input, type Output, type TaskEvent, taskRows } from "@statekeel/schemas";
+import { eventChains, type Input, type Output, type TaskEvent } from "@statekeel/schemas";
+import { othersTask, ownersFor, readOwnTask } from "../access/owners.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { type Chain, listChain, verifyChain } from "./chains.ts";
@@ -23,9 +24,12 @@ export async function appendEvent(
     type: "event.append",
     id: store.idOf(event.task_id),
     owner: store.principalId(event.principal),
+    owners: ownersFor(store, caller.token),
     event,
   } as const;
-  expectOutcome(await store.partition("tasks", event.task_id).dispatcher.send(command, caller), "stored");
+  const outcome = await store.partition("tasks", event.task_id).dispatcher.send(command, caller);
+  if (outcome.kind === "forbidden") throw othersTask(caller.token);
+  expectOutcome(outcome, "stored");
   return { ok: true };
 }
 
@@ -34,7 +38,9 @@ export async function listEvents(
   input: Input<"events.list">,
   caller: Caller,
 ): Promise<Output<"events.list">> {
-  const { items, cursor } = await listChain(chainOf(store, input.task_id), input, caller);
+  const list = (): ReturnType<typeof listChain<TaskEvent>> =>
+    listChain(chainOf(store, input.task_id), input, caller);
+  const { items, cursor } = await (caller.token.scope ? readOwnTask(store, input.task_id, caller, list) : list());
   return {
     events: items.map((event) => ({ ...event, digest_version: event.digest_version ?? undefined })),
     cursor,
@@ -47,17 +53,8 @@ export async function verifyEvents(
   caller: Caller,
 ): Promise<Output<"events.verify">> {
   const chain = chainOf(store, input.task_id);
-  const key = taskRows.key(chain.id);
-  for (;;) {
-    const row = await chain.reader.row(key, caller);
-    const verdict = await verifyChain(
-      chain,
-      row?.chain.head ?? null,
-      undefined,
-      await chain.reader.end(caller),
-      caller,
-    );
-    // A purge of the task during the walk takes the whole chain, and leaves no hole to say so.
-    if (verdict.ok || (await chain.reader.row(key, caller))?.floor === row?.floor) return verdict;
-  }
+  // A purge of the task during the walk would take the whole chain, and leave no hole to say so.
+  return readOwnTask(store, input.task_id, caller, async (row) =>
+    verifyChain(chain, row?.chain.head ?? null, undefined, await chain.reader.end(caller), caller),
+  );
 }

@@ -8,8 +8,10 @@ import type { Store } from "../store/store.ts";
 import { appendCall, listCalls, listPrincipals, recordCall, verifyCalls } from "./calls.ts";
 import { appendEvent, listEvents, verifyEvents } from "./events.ts";
 import { runBatch } from "./state-batch.ts";
-import { getState, listState, stateHistory } from "./state-read.ts";
+import { listState } from "./state-list.ts";
+import { getState, stateHistory } from "./state-read.ts";
 import { commitState, deleteState, putState } from "./state-write.ts";
+import { rebuildStore, storeStatus } from "./store.ts";
 import { getTask, listTasks, putTask } from "./tasks.ts";
 
 /** Rejects with a `Problem` for any outcome but success. */
@@ -42,4 +44,6 @@ export const HANDLERS: { [Name in OperationName]: Handler<Name> } = {
   "calls.verify": verifyCalls,
   "calls.purge": purgeCalls,
   "purges.list": listPurges,
+  "store.status": storeStatus,
+  "store.rebuild": rebuildStore,
 };

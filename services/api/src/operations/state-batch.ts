@@ -1,8 +1,9 @@
 import { BATCH_BYTES_MAX, type Input, KIB, type Output, Problem } from "@statekeel/schemas";
+import { authorize } from "../access/authorize.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { getState } from "./state-read.ts";
-import { checkSize, deleteState, putState } from "./state-write.ts";
+import { checkSize, deleteState, putState, WRITE_BYTES } from "./state-write.ts";
 
 type Op = Input<"state.batch">["ops"][number];
 type Result = Output<"state.batch">["results"][number];
@@ -18,10 +19,11 @@ export async function runBatch(
 ): Promise<Output<"state.batch">> {
   for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
   caller.answerRoom = BATCH_BYTES_MAX;
-  await caller.reserve(GET_BYTES * ops.filter(({ op }) => op === "get").length);
+  await caller.reserve(ops.reduce((sum, { op }) => sum + (op === "get" ? GET_BYTES : WRITE_BYTES), 0));
 
   const run = async (op: Op): Promise<Result> => {
     try {
+      authorize(caller.token, `state.${op.op}`, op);
       if (op.op === "put") return await putState(store, op, caller);
       if (op.op === "delete") return await deleteState(store, op, caller);
       return { ok: true, ...(await getState(store, op, caller)) };

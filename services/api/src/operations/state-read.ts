@@ -1,7 +1,6 @@
 import {
   ENVELOPE_BYTES_DEFAULT,
   type Input,
-  LIVE_KEYS,
   MIB,
   type Output,
   Problem,
@@ -17,8 +16,8 @@ import {
 } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
-import type { Access, Store } from "../store/store.ts";
-import { gather, JUST_AFTER, limitOf, memberSteps, type Placed, pageOf, placeOf, stepFor } from "./paging.ts";
+import type { Store } from "../store/store.ts";
+import { limitOf, type Placed, pageOf, placeOf } from "./paging.ts";
 
 const ABSENT = { state: null, revision: "" };
 
@@ -117,12 +116,14 @@ export function stateHistory(
   const below = Number(placeOf("history", input, /^\d+$/) ?? Number.POSITIVE_INFINITY);
   return withHistory(store, input.key, caller, async (history) => {
     const found: Placed<Output<"state.history">["versions"][number]>[] = [];
-    for await (const { seq, offset, time, change } of history?.versions(({ offsetMin }) => offsetMin < below) ??
-      []) {
+    for await (const { seq, offset, time, change, token } of history?.versions(
+      ({ offsetMin }) => offsetMin < below,
+    ) ?? []) {
       const item = {
         seq,
         revision: store.revisionOf(offset),
         time: new Date(time).toISOString(),
+        token,
         deleted: change === "delete" || undefined,
         tombstone: change === "tombstone" || undefined,
       };
@@ -131,49 +132,4 @@ export function stateHistory(
     const { items, cursor } = pageOf("history", [found], limit);
     return { versions: items, cursor };
   });
-}
-
-export async function listState(
-  store: Store,
-  input: Input<"state.list">,
-  caller: Caller,
-): Promise<Output<"state.list">> {
-  const { prefix } = input;
-  const limit = limitOf(input);
-  const after = placeOf("keys", input);
-  if (after !== undefined && !after.startsWith(prefix)) {
-    throw new Problem("bad_request", '"cursor" is from a list with another prefix. Keep the prefix the same.');
-  }
-
-  const listPartition = async (reader: Reader): Promise<Placed<{ key: string; seq: bigint }>[]> => {
-    const end = await reader.end(caller);
-    const range = {
-      prefix: LIVE_KEYS + prefix,
-      from: after === undefined ? "" : after.slice(prefix.length) + JUST_AFTER,
-    };
-    return gather(memberSteps(reader, range, end, caller, stepFor(limit)), limit, caller, async (rests) => {
-      const rows = await reader.rows(
-        rests.map((rest) => stateRows.key(store.idOf(prefix + rest))),
-        end,
-        caller,
-      );
-      return rows.flatMap((row) =>
-        row?.change === "put" ? [{ place: row.key, item: { key: row.key, seq: row.seq } }] : [],
-      );
-    });
-  };
-
-  const partitions = partitionsUnder(store, prefix);
-  const { items, cursor } = pageOf(
-    "keys",
-    await Promise.all(partitions.map(({ reader }) => listPartition(reader))),
-    limit,
-  );
-  return { keys: items, cursor };
-}
-
-/** A prefix that holds two slashes names a scope, and so one partition. */
-export function partitionsUnder(store: Store, prefix: string): readonly Access[] {
-  const scope = scopeOf(prefix);
-  return scope === prefix ? store.partitions("envelopes") : [store.partition("envelopes", scope)];
 }

@@ -1,10 +1,13 @@
-import { type Input, kindOf, type Output, Problem, scopeOf } from "@statekeel/schemas";
+import { type Input, KIB, kindOf, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import type { Outcome, StateWrite } from "@statekeel/writer";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { checkPayloadSize, expectOutcome } from "./outcomes.ts";
 
 type Write = Input<"state.put"> | Input<"state.delete">;
+
+/** What one of many writes in a request costs on its way to the log, beyond its own bytes. */
+export const WRITE_BYTES = 4 * KIB;
 
 /** `field` says where in the body the write is, for errors. */
 export function checkSize(store: Store, write: Write, field: string): void {
@@ -52,7 +55,10 @@ async function writeAll(
     { type: "state.write", writes: writes.map((write) => toStateWrite(store, write)) },
     caller,
   );
-  if (outcome.kind === "conflict") throw conflictOf(store, outcome, inCommit);
+  if (outcome.kind === "conflict") {
+    store.metrics.conflicts.of("envelopes").add();
+    throw conflictOf(store, outcome, inCommit);
+  }
   return expectOutcome(outcome, "stored").versions;
 }
 
@@ -84,6 +90,7 @@ export async function commitState(
   caller: Caller,
 ): Promise<Output<"state.commit">> {
   for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
+  await caller.reserve(WRITE_BYTES * ops.length);
   const versions = ops.length > 0 ? await writeAll(store, ops, caller, true) : [];
   return {
     ok: true,

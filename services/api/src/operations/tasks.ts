@@ -10,6 +10,8 @@ import {
   taskPrefixes,
   taskRows,
 } from "@statekeel/schemas";
+import { mayOwn, othersTask, ownersFor, ownTaskRow } from "../access/owners.ts";
+import { reachesPrincipal } from "../access/token.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
@@ -30,13 +32,16 @@ export async function putTask(
       type: "task.put",
       id: store.idOf(task.task_id),
       owner: store.principalId(task.principal),
+      owners: ownersFor(store, caller.token),
       task,
       document: document?.bytes ?? null,
       ifVersion: input.if_revision === undefined ? null : store.versionOf(input.if_revision),
     },
     caller,
   );
+  if (outcome.kind === "forbidden") throw othersTask(caller.token);
   if (outcome.kind === "conflict") {
+    store.metrics.conflicts.of("tasks").add();
     const extra = { ok: false, revision: store.revisionOf(outcome.version) };
     throw new Problem("conflict", '"if_revision" is not the stored revision. Get the task, and put again.', extra);
   }
@@ -66,7 +71,7 @@ export async function getTask(
   { task_id }: Input<"tasks.get">,
   caller: Caller,
 ): Promise<Output<"tasks.get">> {
-  const row = await store.partition("tasks", task_id).reader.row(taskRows.key(store.idOf(task_id)), caller);
+  const row = await ownTaskRow(store, task_id, caller);
   const task = await wholeTask(store, row, caller);
   return { task, revision: row && task ? store.revisionOf(row.offset) : "" };
 }
@@ -86,7 +91,9 @@ export async function listTasks(
   caller: Caller,
 ): Promise<Output<"tasks.list">> {
   const limit = limitOf(input);
-  const prefixes = taskPrefixes(input);
+  const owners = ownersFor(store, caller.token);
+  const principals = (input.principal == null && caller.token.scope?.principals) || [input.principal];
+  const prefixes = principals.flatMap((principal) => taskPrefixes({ ...input, principal }));
   const from = sortable(input.updated_since ?? 0n);
   const to = placeOf("tasks", input);
   let total = 0;
@@ -111,6 +118,11 @@ export async function listTasks(
         // The task may have changed since the index was read.
         if (!row?.task || !matches(row.task, input) || seen.has(row.task.task_id)) return [];
         seen.add(row.task.task_id);
+        // A wider token may have put one of these principals' names on another's task.
+        if (!mayOwn(owners, row) || !reachesPrincipal(caller.token, row.task.principal)) {
+          total--;
+          return [];
+        }
         return [{ place: places[index] as string, item: row, bytes: taskRows.weight(row) }];
       });
     });

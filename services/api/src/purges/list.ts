@@ -11,11 +11,13 @@ export async function listPurges(
 ): Promise<Output<"purges.list">> {
   const limit = limitOf(input);
   const range = { prefix: purgeRows.key(""), to: placeOf("purges", input), reverse: true };
+  // The counts of other tokens' purges would tell of other tokens' data.
+  const isShown = ({ token }: PurgeRow): boolean => !caller.token.scope || token === caller.token.name;
   const parts = STREAMS.flatMap((stream) => store.partitions(stream)).map(async ({ reader }) => {
     const end = await reader.end(caller);
     return gather(memberSteps(reader, range, end, caller, stepFor(limit)), limit, caller, async (ids) => {
       const rows = await reader.rows(ids.map(purgeRows.key), end, caller);
-      return rows.flatMap((row) => (row ? [{ place: row.purge.id, item: row }] : []));
+      return rows.flatMap((row) => (row && isShown(row) ? [{ place: row.purge.id, item: row }] : []));
     });
   });
 

@@ -8,8 +8,10 @@ import {
   type StateRow,
   stateRows,
 } from "@statekeel/schemas";
+import { spansUnder } from "../access/token.ts";
 import { JUST_AFTER, mergedSteps } from "../operations/paging.ts";
-import { Erased, History, partitionsUnder } from "../operations/state-read.ts";
+import { partitionsUnder } from "../operations/state-list.ts";
+import { Erased, History } from "../operations/state-read.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { runPurge, type Search, type Step, type Tally } from "./run.ts";
@@ -54,9 +56,7 @@ export async function purgeState(
           yield { candidates: { keys }, count: rows.filter(({ change }) => change === "put").length };
       }
     };
-  // Whole segments: the keys below the prefix, and the key that is the prefix.
-  const folder = prefix.endsWith("/") ? prefix : `${prefix}/`;
-  const finders = folder === prefix ? [finder(folder)] : [finder(folder), finder(prefix, JUST_AFTER)];
+  const finders = spansUnder(prefix).map(({ start, alone }) => finder(start, alone ? JUST_AFTER : undefined));
   const partitions = partitionsUnder(store, prefix);
   const { count } = await runPurge(
     { kind: "state", before: null, retention: false, partitions, finders, dryRun: !!dry_run },

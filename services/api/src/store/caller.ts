@@ -1,5 +1,8 @@
 import type { Intake } from "@statekeel/http";
 import { ANSWER_BYTES_MAX, HOLD_MS, Problem } from "@statekeel/schemas";
+import { traceIdOf } from "@statekeel/telemetry";
+import type { Token } from "../access/token.ts";
+import { ANYONE } from "../access/token.ts";
 
 /** One wait for a back end, as the code that does the waiting sees it. */
 export class Wait {
@@ -19,13 +22,22 @@ export class Wait {
 
 /** Whoever an operation is done for: a request, or the store itself. */
 export class Caller {
-  readonly token: string = "";
+  /** Where its work belongs in a trace. */
+  trace: string | undefined;
   #progressAt: number | undefined;
   /** How much more the answer may hold. */
   answerRoom = ANSWER_BYTES_MAX;
   #fetching: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly intake?: Intake) {}
+  constructor(
+    private readonly intake?: Intake,
+    readonly token: Token = ANYONE,
+  ) {}
+
+  /** For a log line about this caller's work. */
+  get logFields(): object {
+    return { token: this.token.name, trace_id: traceIdOf(this.trace) };
+  }
 
   get hungUp(): boolean {
     return this.intake?.hungUp ?? false;

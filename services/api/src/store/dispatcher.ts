@@ -61,7 +61,7 @@ export class Dispatcher {
 
   send(command: Command, caller: Caller): Promise<Outcome> {
     const id = PROCESS_ID + (commandCount++).toString(36);
-    const submission: Submission = { id, token: caller.token, command, since: null };
+    const submission: Submission = { id, token: caller.token.name, trace: caller.trace, command, since: null };
     return caller.hold(
       (wait) => new Promise((resolve, reject) => this.#enqueue({ submission, wait, resolve, reject })),
     );

@@ -34,14 +34,15 @@ export class Store {
   readonly #revisionPrefix: string;
 
   constructor(
-    { identity, log, views, roster, logger, metrics }: Backends,
+    readonly backends: Backends,
     writer: WriterEndpoint,
     projector: Projector,
     readonly policy: Policy,
   ) {
+    const { identity, log, views, roster, logger, telemetry } = backends;
     this.identity = identity;
     this.logger = logger;
-    this.metrics = metrics;
+    this.metrics = telemetry.metrics;
     this.#revisionPrefix = `${identity.store.slice(0, 8)}-`;
     this.#writers = new Writers(roster, identity, writer);
     const accessOf = (stream: Stream): Access[] =>

@@ -1,0 +1,35 @@
+import { createSecureContext } from "node:tls";
+import { Keyring } from "@statekeel/api";
+import { messageOf, Refusal } from "@statekeel/base";
+import type { Certificate } from "@statekeel/http";
+import { readSetting } from "../location.ts";
+import type { ServeOptions } from "../options.ts";
+import { readTokens } from "../tokens/file.ts";
+import { Reloading } from "./reloading.ts";
+
+export interface Credentials {
+  tokens: Reloading<Keyring> | undefined;
+  certificate: Reloading<Certificate> | undefined;
+}
+
+function readCertificate(certFile: string, keyFile: string): Certificate {
+  const certificate = { cert: readSetting("--tls-cert", certFile), key: readSetting("--tls-key", keyFile) };
+  try {
+    if (!certificate.cert || !certificate.key) throw new Error("a file is empty");
+    createSecureContext(certificate);
+  } catch (error) {
+    throw new Refusal(`--tls-cert and --tls-key must be a PEM certificate and its key (${messageOf(error)}).`);
+  }
+  return certificate;
+}
+
+export function readCredentials({ tokens, tlsCert, tlsKey, advertise }: ServeOptions): Credentials {
+  if (!tlsCert !== !tlsKey) throw new Refusal("--tls-cert and --tls-key go together.");
+  if (tlsCert && advertise?.startsWith("http:"))
+    throw new Refusal("With --tls-cert, --advertise must begin with https.");
+  return {
+    tokens: tokens === undefined ? undefined : new Reloading([tokens], () => new Keyring(readTokens(tokens))),
+    certificate:
+      tlsCert && tlsKey ? new Reloading([tlsCert, tlsKey], () => readCertificate(tlsCert, tlsKey)) : undefined,
+  };
+}

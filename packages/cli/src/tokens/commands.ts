@@ -1,0 +1,33 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { flag } from "../options.ts";
+import { reporting } from "../reporting.ts";
+import { oneOf } from "../values.ts";
+import type { TokenOptions } from "./actions.ts";
+
+/** Each use adds one. A prefix or a principal may hold a comma, so there is no list. */
+function another(text: string, before: string[] = []): string[] {
+  if (text === "") throw new InvalidArgumentError("It must not be empty.");
+  return [...before, text];
+}
+
+export function addTokenCommands(program: Command): void {
+  const token = program.command("token").description("Make, list and revoke the tokens in a file");
+  const add = (name: "create" | "list" | "revoke", description: string): Command =>
+    token
+      .command(name)
+      .description(description)
+      .addOption(flag("--tokens <file>", "the file of tokens").makeOptionMandatory())
+      .action(
+        reporting(async (options: TokenOptions) => {
+          await (await import("./actions.ts"))[name](options);
+        }),
+      );
+
+  add("create", "Add a token, and print its secret")
+    .requiredOption("--name <name>", "shown in history as the writer of its records")
+    .requiredOption("--access <right>", "read, write or admin", oneOf(["read", "write", "admin"]))
+    .option("--prefix <prefix>", "reach only these keys, by whole segments (repeatable)", another)
+    .option("--principal <name>", "reach only this principal's tasks, events and calls (repeatable)", another);
+  add("list", "Show the tokens, without their secrets").option("--json", "print JSON");
+  add("revoke", "Remove a token").requiredOption("--name <name>", "the token's name");
+}

@@ -1,0 +1,59 @@
+import type { Right } from "@statekeel/schemas";
+
+export interface Scope {
+  /** Whole segments. */
+  readonly prefixes: readonly string[];
+  readonly principals: readonly string[];
+}
+
+/** What the bearer of a secret may do. */
+export interface Token {
+  readonly name: string;
+  readonly access: Right;
+  /** Null reaches everything. */
+  readonly scope: Scope | null;
+}
+
+/** The store itself, and every caller of a store without tokens. */
+export const ANYONE: Token = { name: "", access: "admin", scope: null };
+
+const folderOf = (prefix: string): string => (prefix.endsWith("/") ? prefix : `${prefix}/`);
+
+/** Whether a key is the prefix, or lies below it. */
+export function isUnder(prefix: string, key: string): boolean {
+  return (
+    key.startsWith(prefix) && (key.length === prefix.length || prefix.endsWith("/") || key[prefix.length] === "/")
+  );
+}
+
+export function reachesKey({ scope }: Token, key: string): boolean {
+  return !scope || scope.prefixes.some((prefix) => isUnder(prefix, key));
+}
+
+export function reachesPrincipal({ scope }: Token, principal: string): boolean {
+  return !scope || scope.principals.includes(principal);
+}
+
+/** The keys that begin with `start`, or with `alone` just the key that is `start`. */
+export interface KeySpan {
+  start: string;
+  alone?: boolean;
+}
+
+/** The keys that `isUnder` a prefix. */
+export function spansUnder(prefix: string): KeySpan[] {
+  const folder = folderOf(prefix);
+  return folder === prefix ? [{ start: folder }] : [{ start: folder }, { start: prefix, alone: true }];
+}
+
+/** Those of the keys that begin with `start` which a token reaches, each in exactly one span. */
+export function spansReached({ scope }: Token, start: string): KeySpan[] {
+  if (!scope) return [{ start }];
+  const outermost = [...new Set(scope.prefixes)].filter(
+    (prefix, _, all) => !all.some((other) => other !== prefix && isUnder(other, prefix)),
+  );
+  return outermost.flatMap(spansUnder).flatMap((span) => {
+    if (span.start.startsWith(start)) return [span];
+    return !span.alone && start.startsWith(span.start) ? [{ start }] : [];
+  });
+}

@@ -1,0 +1,66 @@
+import { compareUtf8 } from "@statekeel/base";
+import type { Input, Output } from "@statekeel/schemas";
+import { LIVE_KEYS, Problem, quoted, scopeOf, stateRows } from "@statekeel/schemas";
+import type { Range } from "@statekeel/views";
+import { forbidden } from "../access/authorize.ts";
+import type { KeySpan } from "../access/token.ts";
+import { spansReached } from "../access/token.ts";
+import type { Caller } from "../store/caller.ts";
+import type { Reader } from "../store/reader.ts";
+import type { Access, Store } from "../store/store.ts";
+import type { Placed } from "./paging.ts";
+import { gather, JUST_AFTER, limitOf, memberSteps, pageOf, placeOf, stepFor } from "./paging.ts";
+
+type Listed = Placed<Output<"state.list">["keys"][number]>;
+
+/** A start that holds two slashes names a scope, and so one partition. */
+export function partitionsUnder(store: Store, start: string): readonly Access[] {
+  const scope = scopeOf(start);
+  return scope === start ? store.partitions("envelopes") : [store.partition("envelopes", scope)];
+}
+
+/** Where in the index a span's keys above `after` are. Undefined if it has none. */
+function rangeOf({ start, alone }: KeySpan, after: string | undefined): Omit<Range, "limit"> | undefined {
+  const range = { prefix: LIVE_KEYS + start, to: alone ? JUST_AFTER : undefined };
+  if (after?.startsWith(start))
+    return alone ? undefined : { ...range, from: after.slice(start.length) + JUST_AFTER };
+  return after === undefined || compareUtf8(after, start) < 0 ? range : undefined;
+}
+
+export async function listState(
+  store: Store,
+  input: Input<"state.list">,
+  caller: Caller,
+): Promise<Output<"state.list">> {
+  const { prefix } = input;
+  const limit = limitOf(input);
+  const after = placeOf("keys", input);
+  if (after !== undefined && !after.startsWith(prefix)) {
+    throw new Problem("bad_request", '"cursor" is from a list with another prefix. Keep the prefix the same.');
+  }
+  const spans = spansReached(caller.token, prefix);
+  // An empty list would tell an agent with the wrong token that its records are gone.
+  if (spans.length === 0)
+    throw forbidden(caller.token, `does not reach any key that begins with ${quoted(prefix)}`);
+
+  const listSpan = async (reader: Reader, span: KeySpan): Promise<Listed[]> => {
+    const range = rangeOf(span, after);
+    if (!range) return [];
+    const end = await reader.end(caller);
+    return gather(memberSteps(reader, range, end, caller, stepFor(limit)), limit, caller, async (rests) => {
+      const rows = await reader.rows(
+        rests.map((rest) => stateRows.key(store.idOf(span.start + rest))),
+        end,
+        caller,
+      );
+      return rows.flatMap((row) =>
+        row?.change === "put" ? [{ place: row.key, item: { key: row.key, seq: row.seq } }] : [],
+      );
+    });
+  };
+  const parts = spans.flatMap((span) =>
+    partitionsUnder(store, span.start).map(({ reader }) => listSpan(reader, span)),
+  );
+  const { items, cursor } = pageOf("keys", await Promise.all(parts), limit);
+  return { keys: items, cursor };
+}

@@ -1,0 +1,51 @@
+import type { Logger } from "@statekeel/base";
+import type { Shard } from "@statekeel/schemas";
+import type { TraceSpan } from "@statekeel/telemetry";
+import { type Telemetry, traceIdOf } from "@statekeel/telemetry";
+import type { Submission } from "./endpoint.ts";
+import type { Job } from "./term.ts";
+
+/** What metrics, traces and the log learn of one partition's appends. */
+export class AppendObserver {
+  constructor(
+    private readonly shard: Shard,
+    private readonly telemetry: Telemetry,
+    private readonly logger: Logger,
+  ) {}
+
+  /** Covers a command from its arrival to its answer. */
+  spanOf({ trace }: Submission): TraceSpan | undefined {
+    if (!trace) return undefined;
+    return this.telemetry.tracing?.start("write", "internal", trace, { "statekeel.partition": this.shard.name });
+  }
+
+  /** An append serves many traces. It is a child in the first, and linked with the others. */
+  begin(jobs: readonly Job[], offset: number, records: number, bytes: number): (failed: boolean) => void {
+    const { shard, logger } = this;
+    const { metrics, tracing } = this.telemetry;
+    const startedAt = performance.now();
+    const [first, ...others] = tracing ? jobs.flatMap(({ span }) => (span?.sampled ? [span] : [])) : [];
+    const span =
+      first &&
+      tracing?.start("append", "producer", first.trace, {
+        "statekeel.partition": shard.name,
+        "statekeel.offset": offset,
+        "statekeel.records": records,
+        "statekeel.bytes": bytes,
+      });
+    for (const other of span ? others : []) {
+      span?.link(other);
+      other.link(span as TraceSpan);
+    }
+    return (failed) => {
+      span?.end(failed ? "unknown" : "ok", failed);
+      metrics.appendSeconds.of(shard.stream).record((performance.now() - startedAt) / 1000);
+      metrics.appendRecords.of(shard.stream).record(records);
+      metrics.appendBytes.of(shard.stream).record(bytes);
+      if (logger.level !== "debug") return;
+      for (const trace_id of new Set(jobs.map(({ submission }) => traceIdOf(submission.trace)))) {
+        logger.debug({ trace_id, partition: shard.name, offset, records, failed }, "appended");
+      }
+    };
+  }
+}

@@ -1,0 +1,35 @@
+import { obtain } from "@statekeel/base";
+
+/** A queue for each token, so that one with a long backlog does not hold up the others. */
+export class FairQueue<Item> {
+  /** The longest unserved first. */
+  readonly #lanes = new Map<string, Item[]>();
+
+  constructor(private readonly weigh: (item: Item) => number) {}
+
+  get empty(): boolean {
+    return this.#lanes.size === 0;
+  }
+
+  push(lane: string, item: Item): void {
+    obtain(this.#lanes, lane, () => []).push(item);
+  }
+
+  /** About `weight` of items, shared out equally between the lanes, and in order within each. */
+  take(weight: number): Item[] {
+    const share = weight / this.#lanes.size;
+    const taken: Item[] = [];
+    let total = 0;
+    for (const [lane, items] of [...this.#lanes]) {
+      if (total >= weight) break;
+      let count = 0;
+      for (const limit = total + share; count < items.length && total < limit; count++) {
+        taken.push(items[count] as Item);
+        total += this.weigh(items[count] as Item);
+      }
+      this.#lanes.delete(lane);
+      if (count < items.length) this.#lanes.set(lane, items.slice(count));
+    }
+    return taken;
+  }
+}
