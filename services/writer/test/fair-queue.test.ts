@@ -1,0 +1,27 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { FairQueue } from "../src/fair-queue.ts";
+
+test("a lane with a backlog does not hold up another", () => {
+  const queue = new FairQueue(() => 1);
+  for (let n = 0; n < 1000; n++) queue.push("busy", n);
+  queue.push("quiet", "mine");
+  expect(queue.take(10)).toEqual([0, 1, 2, 3, 4, "mine"]);
+});
+
+test("every item comes out once, in the order of its lane", () => {
+  const items = fc.array(
+    fc.record({ lane: fc.constantFrom("a", "b", "c"), weight: fc.integer({ min: 1, max: 30 }) }),
+  );
+  fc.assert(
+    fc.property(items, (items) => {
+      const queue = new FairQueue(({ weight }) => weight);
+      for (const item of items) queue.push(item.lane, item);
+      const taken = [];
+      while (!queue.empty) taken.push(...queue.take(20));
+      const byLane = (list) => list.toSorted((a, b) => a.lane.localeCompare(b.lane));
+      expect(byLane(taken)).toEqual(byLane(items));
+    }),
+    { seed: 6 },
+  );
+});
