@@ -1,0 +1,28 @@
+{{- if .Values.networkPolicy.enabled }}
+{{- $apiRole := include "statekeel.apiRole" . }}
+{{- range $role := include "statekeel.roles" . | splitList " " }}
+{{- $peers := $.Values.networkPolicy.monitoring }}
+{{- if eq $role $apiRole }}
+{{- $peers = concat $peers $.Values.networkPolicy.clients }}
+{{- $peers = append $peers (dict "podSelector" (dict "matchLabels" (include "statekeel.testSelector" $ | fromYaml))) }}
+{{- else if eq $role "writer" }}
+{{- $peers = append $peers (dict "podSelector" (dict "matchLabels" (include "statekeel.roleSelector" (list $ "api") | fromYaml))) }}
+{{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "statekeel.metadata" (list $ $role) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "statekeel.roleSelector" (list $ $role) | nindent 6 }}
+  policyTypes: [Ingress]
+  {{- /* A rule with no peers would let everyone in. */}}
+  {{- with $peers }}
+  ingress:
+    - from: {{- toYaml . | nindent 8 }}
+      ports:
+        - port: {{ include "statekeel.scheme" $ }}
+  {{- end }}
+{{- end }}
+{{- end }}
