@@ -17,7 +17,6 @@ kind: ServiceMonitor
 metadata:
   {{- merge (include "statekeel.metadata" (list . "") | fromYaml) (dict "labels" .Values.serviceMonitor.labels) | toYaml | nindent 2 }}
 spec:
-  jobLabel: app.kubernetes.io/name
   selector:
     matchLabels: {{- include "statekeel.roleSelector" (list . "metrics") | nindent 6 }}
   podTargetLabels: [app.kubernetes.io/component]
