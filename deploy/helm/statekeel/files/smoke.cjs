@@ -39,7 +39,7 @@ async function main() {
 
   const before = await call("/v1/state.get", [200, 404], { key: KEY }, TOKEN);
   const seq = (before.state?.seq ?? 0) + 1;
-  await call("/v1/state.put", [200], { key: KEY, seq, state: { seq } }, TOKEN);
+  await call("/v1/state.put", [200], { key: KEY, seq, state: { state: { seq } } }, TOKEN);
   const after = await call("/v1/state.get", [200], { key: KEY }, TOKEN);
   if (after.state?.seq !== seq) throw new Error(`${KEY} does not hold what was stored`);
   console.log(`ok: version ${seq} of ${KEY} was stored and read back`);
