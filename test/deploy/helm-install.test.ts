@@ -117,7 +117,7 @@ test("Kubernetes takes an install, an upgrade to every option, a rollback and an
   await expect(admit({ ...upgraded[0].spec.template.spec, securityContext: {} })).rejects.toThrow("PodSecurity");
 
   await space.helm(["rollback", "statekeel"]);
-  expect((await space.deployments())[0].spec.template.spec.containers[0].image).toBe("statekeel:0.1.0");
+  expect((await space.deployments())[0].spec.template.spec.containers[0].image).toBe("statekeel:0.2.0");
   await space.helm(["uninstall", "statekeel"]);
   expect(await space.deployments()).toEqual([]);
 });

@@ -2,8 +2,8 @@ apiVersion: v2
 name: statekeel
 description: The durable store that clusters of AI agents share, on Kafka and Redis
 type: application
-version: 0.1.0
-appVersion: "0.1.0"
+version: 0.2.0
+appVersion: "0.2.0"
 kubeVersion: ">=1.27.0-0"
 keywords: [agents, checkpoints, kafka, mcp, redis]
 annotations:
