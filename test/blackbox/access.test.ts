@@ -136,7 +136,7 @@ test.each([EMBEDDED, SPLIT])("no operation is open, by any interface: $backend",
 });
 
 test("a scoped token has all of its own, and history names it", async () => {
-  const { root, as } = await deployGuarded({ ...EMBEDDED, partitions: 3 });
+  const { root, as, tokens } = await deployGuarded({ ...EMBEDDED, partitions: 3 });
   await storeBobsData(root);
   const scope = [
     "--prefix",
@@ -182,6 +182,8 @@ test("a scoped token has all of its own, and history names it", async () => {
   ]);
   expect(await alice.ok("state.purge", { prefix: "p/a1" })).toEqual({ purged: 3 });
   expect((await alice.ok("purges.list", {})).purges).toMatchObject([{ token: "alice", count: 3 }]);
+  await tokens.run("revoke", "--name", "alice");
+  expect(await (await as("alice", "read", "--prefix", "z")).ok("purges.list", {})).toEqual({ purges: [] });
 });
 
 test("MCP lists only the tools that a token may call", async () => {

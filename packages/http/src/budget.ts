@@ -1,5 +1,5 @@
 import { obtain } from "@statekeel/base";
-import { KIB, Problem } from "@statekeel/schemas";
+import { Problem } from "@statekeel/schemas";
 
 export interface Holder {
   /** How much of the budget it has. */
@@ -17,9 +17,6 @@ const WAITERS_MAX = 4096;
 
 /** A share holds at most this many times what stays free: alone, two thirds of the budget. */
 const GREED = 2;
-
-/** A share may always hold this much, even while another has overdrawn. */
-const SMALL_SHARE_BYTES = 256 * KIB;
 
 const overloaded = (): Problem =>
   new Problem("overloaded", "The store has too much work in hand, and did nothing with this request. Slow down.");
@@ -50,12 +47,15 @@ export class Budget {
  * One token's part of a budget. When it is spent, its callers wait their turn.
  *
  * Holders that need more go before newcomers, and one of them at a time may overdraw. Otherwise they
- * could all be waiting for each other to finish.
+ * could all be waiting for each other to finish. So may the only request of a share. An overdraft
+ * takes nothing from the other shares.
  */
 export class Share {
   readonly #waiters: Waiter[] = [];
   #held = 0;
   #overdrawn: Holder | undefined;
+  /** The part of `#held` that the budget does not cover. */
+  #overdraft = 0;
 
   constructor(private readonly budget: Budget) {}
 
@@ -88,31 +88,35 @@ export class Share {
   /** Call it after lowering the holder's `held`. */
   give(holder: Holder, bytes: number): void {
     this.#held -= bytes;
-    this.budget.free += bytes;
-    if (holder === this.#overdrawn && (holder.held === 0 || this.#fits(0))) this.#overdrawn = undefined;
+    const repaid = Math.min(bytes, this.#overdraft);
+    this.#overdraft -= repaid;
+    this.budget.free += bytes - repaid;
+    if (holder === this.#overdrawn && holder.held === 0) this.#overdrawn = undefined;
     if (this.budget.waiting.size > 0) this.budget.admitWaiters();
   }
 
   admitOne(): boolean {
-    const [next] = this.#waiters;
+    // The others wait for the overdrawn holder to finish, so it must not wait behind them.
+    const at = Math.max(
+      0,
+      this.#overdrawn ? this.#waiters.findIndex(({ holder }) => holder === this.#overdrawn) : 0,
+    );
+    const next = this.#waiters[at];
     if (!next || !this.#grant(next.holder, next.bytes)) return false;
-    this.#waiters.shift();
+    this.#waiters.splice(at, 1);
     next.admit();
     return true;
   }
 
-  #fits(bytes: number): boolean {
-    const held = this.#held + bytes;
-    return held <= GREED * (this.budget.free - bytes) || held <= SMALL_SHARE_BYTES;
-  }
-
   #grant(holder: Holder, bytes: number): boolean {
-    if (!this.#fits(bytes)) {
-      if (holder.held === 0 || (this.#overdrawn ?? holder) !== holder) return false;
+    if (this.#held + bytes <= GREED * (this.budget.free - bytes)) {
+      this.budget.free -= bytes;
+    } else {
+      if ((holder.held === 0 && this.#held > 0) || (this.#overdrawn ?? holder) !== holder) return false;
       this.#overdrawn = holder;
+      this.#overdraft += bytes;
     }
     this.#held += bytes;
-    this.budget.free -= bytes;
     return true;
   }
 }

@@ -68,9 +68,15 @@ export class Keyring {
   readonly #byDigest = new Map<string, Token>();
 
   constructor(entries: readonly TokenEntry[]) {
-    for (const { name, access, prefixes, principals, sha256 } of entries) {
+    for (const { name, access, prefixes, principals, created, sha256 } of entries) {
       const scope =
-        prefixes || principals ? { prefixes: prefixes ?? [], principals: [...new Set(principals)] } : null;
+        prefixes || principals
+          ? {
+              prefixes: prefixes ?? [],
+              principals: [...new Set(principals)],
+              since: Date.parse(created ?? "") || 0,
+            }
+          : null;
       this.#byDigest.set(sha256, { name, access, scope });
     }
   }

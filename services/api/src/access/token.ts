@@ -4,6 +4,8 @@ export interface Scope {
   /** Whole segments. */
   readonly prefixes: readonly string[];
   readonly principals: readonly string[];
+  /** When the token was made, in Unix milliseconds. What was done under its name before was another token's doing. */
+  readonly since: number;
 }
 
 /** What the bearer of a secret may do. */

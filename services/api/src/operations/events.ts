@@ -1,4 +1,4 @@
-import { eventChains, type Input, type Output, type TaskEvent } from "@statekeel/schemas";
+import { eventChains, type Input, type Output, Problem, type TaskEvent } from "@statekeel/schemas";
 import { othersTask, ownersFor, readOwnTask } from "../access/owners.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
@@ -28,7 +28,11 @@ export async function appendEvent(
     event,
   } as const;
   const outcome = await store.partition("tasks", event.task_id).dispatcher.send(command, caller);
-  if (outcome.kind === "forbidden") throw othersTask(caller.token);
+  if (outcome.kind === "forbidden") {
+    throw event.principal
+      ? othersTask(caller.token)
+      : new Problem("forbidden", 'This task id is not the token\'s own. To begin one, set "event.principal".');
+  }
   expectOutcome(outcome, "stored");
   return { ok: true };
 }

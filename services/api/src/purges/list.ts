@@ -12,7 +12,8 @@ export async function listPurges(
   const limit = limitOf(input);
   const range = { prefix: purgeRows.key(""), to: placeOf("purges", input), reverse: true };
   // The counts of other tokens' purges would tell of other tokens' data.
-  const isShown = ({ token }: PurgeRow): boolean => !caller.token.scope || token === caller.token.name;
+  const { scope, name } = caller.token;
+  const isShown = ({ token, purge }: PurgeRow): boolean => !scope || (token === name && purge.time >= scope.since);
   const parts = STREAMS.flatMap((stream) => store.partitions(stream)).map(async ({ reader }) => {
     const end = await reader.end(caller);
     return gather(memberSteps(reader, range, end, caller, stepFor(limit)), limit, caller, async (ids) => {
