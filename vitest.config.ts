@@ -3,7 +3,13 @@ import { defineConfig } from "vitest/config";
 const plugins = [
   {
     name: "avsc",
-    transform: (json: string, id: string) => (id.endsWith(".avsc") ? `export default ${json}` : null),
+    transform: (json: string, id: string) =>
+      id.endsWith(".avsc")
+        ? `/** The client is tested from its source, as the other workspaces are. */
+const ssr = { resolve: { conditions: ["statekeel-source", "node", "import"] } };
+
+export default ${json}`
+        : null,
   },
 ];
 
@@ -13,10 +19,12 @@ export default defineConfig({
     projects: [
       {
         plugins,
+        ssr,
         test: { name: "unit", include: ["{schemas,packages/*,services/*}/test/**/*.test.ts"], testTimeout: 60_000 },
       },
       {
         plugins,
+        ssr,
         test: {
           name: "system",
           include: ["test/**/*.test.ts"],

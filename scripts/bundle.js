@@ -14,6 +14,7 @@ const { metafile } = await build({
   platform: "node",
   target: "node20.19",
   loader: { ".avsc": "json" },
+  conditions: ["statekeel-source"],
   external: Object.keys(dependencies),
   banner: { js: "#!/usr/bin/env node" },
   metafile: true,

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { type ConnectionOptions, createSecureContext } from "node:tls";
 import { messageOf, Refusal } from "@statekeel/base";
@@ -6,19 +5,11 @@ import type { KafkaSettings } from "@statekeel/log";
 import { ENVELOPE_BYTES_DEFAULT, WRAPPING_BYTES } from "@statekeel/schemas";
 import { parseRedisUrl, type RedisSettings } from "@statekeel/views";
 import type { StoreOptions } from "./options.ts";
+import { readSetting } from "./setting-file.ts";
 
 /** Where a store is, and how to get in. */
 export type Location =
   { folder: string; partitions: number | undefined } | { kafka: KafkaSettings; redis: RedisSettings };
-
-/** A file's text, without the byte order mark and the final line break that editors add. */
-export function readSetting(flag: string, path: string): string {
-  try {
-    return new TextDecoder().decode(readFileSync(path)).replace(/[\r\n]+$/, "");
-  } catch (error) {
-    throw new Refusal(`${flag} cannot be read (${messageOf(error)}).`);
-  }
-}
 
 function tlsFrom(
   server: string,

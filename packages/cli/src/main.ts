@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addServeOptions, addStoreOptions } from "./options.ts";
+import { addOperationCommands } from "./remote/commands.ts";
 import { addTokenCommands } from "./tokens/commands.ts";
 
 /** Each command loads its code only when it runs, so that `--help` is quick. */
@@ -32,5 +33,6 @@ for (const [name, description] of [
 }
 
 addTokenCommands(program);
+addOperationCommands(program);
 
 await program.parseAsync();

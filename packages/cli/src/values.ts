@@ -76,3 +76,19 @@ export function historyRule(text: string): { kind: string | undefined; ageMs: nu
   const at = text.lastIndexOf("=");
   return { kind: at < 0 ? undefined : keyKind(text.slice(0, at)), ageMs: duration(text.slice(at + 1)) };
 }
+
+const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$/i;
+
+/** In Unix milliseconds. A date or a time without a zone is in UTC, so that a command means the same everywhere. */
+export function moment(text: string): number {
+  if (text === "now") return Date.now();
+  if (/^\d{1,11}$/.test(text)) return Number(text) * 1000;
+  if (/^[\d.]+[smhdw]$/.test(text)) return Math.max(0, Date.now() - duration(text));
+  const [, day = "", zone] = DATE.exec(text) ?? [];
+  const ms = Date.parse(zone || day === text ? text : `${text}Z`);
+  // `Date` would take February 30 for a day in March.
+  if (ms >= 0 && new Date(day).toJSON()?.startsWith(day)) return ms;
+  throw new InvalidArgumentError(
+    "It must be a date such as 2027-01-02 or 2027-01-02T14:02Z, an age such as 30d, or Unix seconds.",
+  );
+}

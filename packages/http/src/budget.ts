@@ -95,6 +95,11 @@ export class Share {
     if (this.budget.waiting.size > 0) this.budget.admitWaiters();
   }
 
+  /** The holder will ask for no more, and its parts must be able to overdraw in its place. */
+  handOver(holder: Holder): void {
+    if (holder === this.#overdrawn) this.#overdrawn = undefined;
+  }
+
   admitOne(): boolean {
     // The others wait for the overdrawn holder to finish, so it must not wait behind them.
     const at = Math.max(

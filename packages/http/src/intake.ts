@@ -1,12 +1,13 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
-import { HOLD_MS, KIB, Problem } from "@statekeel/schemas";
+import { KIB, Problem } from "@statekeel/schemas";
 import type { Share } from "./budget.ts";
+import { Claim } from "./claim.ts";
 
 /** What any request is charged: its objects, and an answer as large as a view holds. */
-const REQUEST_BYTES = 24 * KIB;
+export const REQUEST_BYTES = 24 * KIB;
 
-const tooLarge = (bytesMax: number): Problem =>
+export const tooLarge = (bytesMax: number): Problem =>
   new Problem("too_large", `The body is larger than the limit of ${bytesMax} bytes. Send less at a time.`);
 const cutOff = (): Problem => new Problem("bad_request", "The connection closed before the body was complete.");
 
@@ -29,23 +30,16 @@ function onClose(request: IncomingMessage, response: ServerResponse, close: () =
 }
 
 /** One request's share of the budget, from its first byte in to its last byte out. */
-export class Intake {
-  /** How long the request has waited for room. */
-  waitedMs = 0;
-  held = 0;
-  #closed: boolean;
+export class Intake extends Claim {
   #reading = false;
 
   constructor(
     private readonly request: IncomingMessage,
     response: ServerResponse,
-    private readonly share: Share,
+    share: Share,
   ) {
-    this.#closed = request.socket.destroyed;
-    onClose(request, response, () => {
-      this.#closed = true;
-      this.release(this.held);
-    });
+    super(share, request.socket);
+    onClose(request, response, () => this.close());
     response.on("timeout", (socket: Socket) => {
       // A silence is the client's fault only while it owes us a body, or does not take our answer.
       if (socket.writableLength > 0 || (this.#reading && !request.complete && !request.isPaused()))
@@ -54,48 +48,22 @@ export class Intake {
     });
   }
 
-  get hungUp(): boolean {
-    return this.#closed || this.request.socket.destroyed;
-  }
-
-  /** Makes room for `bytes` more. Returns nothing when there is room at once. */
-  reserve(bytes: number): Promise<void> | undefined {
-    const waiting = this.share.take(this, bytes, HOLD_MS);
-    if (!waiting) return this.#keep(bytes);
-    const since = performance.now();
-    return waiting.then(() => {
-      this.waitedMs += performance.now() - since;
-      this.#keep(bytes);
-    });
-  }
-
-  release(bytes: number): void {
-    const released = Math.min(bytes, this.held);
-    this.held -= released;
-    this.share.give(this, released);
-  }
-
   /** Reads the body once there is room for it. Until then, TCP holds the sender back. */
-  body(bytesMax: number): Promise<Buffer> {
+  body(bytesMax: number, operations = 1): Promise<Buffer> {
     const declared = Number(this.request.headers["content-length"] ?? 0);
     if (declared > bytesMax) return Promise.reject(tooLarge(bytesMax));
-    const waiting = this.reserve(REQUEST_BYTES + declared);
-    return waiting ? waiting.then(() => this.#read(bytesMax)) : this.#read(bytesMax);
+    const waiting = this.reserve(operations * REQUEST_BYTES + declared);
+    return waiting ? waiting.then(() => this.#read(bytesMax, operations)) : this.#read(bytesMax, operations);
   }
 
-  #keep(bytes: number): undefined {
-    this.held += bytes;
-    if (this.#closed) this.release(bytes);
-  }
-
-  #read(bytesMax: number): Promise<Buffer> {
+  #read(bytesMax: number, operations: number): Promise<Buffer> {
     const { request } = this;
     this.#reading = true;
     return new Promise((resolve, reject) => {
       if (request.destroyed) return reject(cutOff());
       let chunks: Buffer[] = [];
       let size = 0;
-      let room = this.held;
+      let room = this.held - (operations - 1) * REQUEST_BYTES;
       const fail = (problem: unknown): void => {
         request.off("data", take);
         chunks = [];

@@ -14,13 +14,17 @@ export async function discardBody(request: IncomingMessage): Promise<void> {
   if (!request.complete) await withTimeout(finished(request.resume()), DISCARD_MS, "the sender").catch(() => {});
 }
 
+export function problemBody({ status, code, detail, extra }: Problem): string | Buffer {
+  return serialize({ title: STATUS_CODES[status], status, code, detail, ...extra });
+}
+
 export async function sendProblem(reply: FastifyReply, problem: Problem): Promise<FastifyReply> {
   await discardBody(reply.request.raw);
-  const { status, code, detail, extra } = problem;
+  const { status } = problem;
   if (status === 429 || status === 503) reply.header("retry-after", "1");
   if (status === 401) reply.header("www-authenticate", 'Bearer realm="statekeel"');
-  const body = serialize({ title: STATUS_CODES[status], status, code, detail, ...extra });
-  return reply.code(status).header("content-type", "application/problem+json").send(body);
+
+  return reply.code(status).header("content-type", "application/problem+json").send(problemBody(problem));
 }
 
 /** Anything but a `Problem` is our fault. It is logged, and must never pass for an answer about the data. */

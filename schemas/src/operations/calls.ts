@@ -3,20 +3,22 @@ import { amount, freeText, identifier, integer, label, nextCursor, ok, page, sec
 import type { Operation } from "./operation.ts";
 import { principalsIn } from "./operation.ts";
 
-const call = z.strictObject({
-  principal: identifier,
-  seq: integer(),
-  ts: seconds,
-  server: label,
-  tool: label,
-  outcome: label,
-  reason: freeText,
-  tool_digest: label,
-  pin_generation: amount,
-  request_id: label,
-  prev_hash: label,
-  hash: label,
-});
+const call = z
+  .strictObject({
+    principal: identifier,
+    seq: integer(),
+    ts: seconds,
+    server: label,
+    tool: label,
+    outcome: label,
+    reason: freeText,
+    tool_digest: label,
+    pin_generation: amount,
+    request_id: label,
+    prev_hash: label,
+    hash: label,
+  })
+  .meta({ title: "Call" });
 
 const onePrincipal = principalsIn((input: { principal: string }) => [input.principal]);
 const itsCaller = principalsIn((input: { call: { principal: string } }) => [input.call.principal]);

@@ -31,7 +31,12 @@ export const envelope = z
   .custom<RawEnvelope>((value) => value instanceof RawEnvelope, {
     error: 'must be an envelope: a JSON object with a "state" member',
   })
-  .meta({ type: "object", required: ["state"], description: "An envelope. It comes back byte for byte." });
+  .meta({
+    title: "Envelope",
+    type: "object",
+    required: ["state"],
+    description: "An envelope. It comes back byte for byte.",
+  });
 
 export const revision = text(128).describe("An opaque string that changes with every write of a record.");
 

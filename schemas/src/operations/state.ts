@@ -59,9 +59,10 @@ const commitOps = listOf(
   }
 });
 
+const storedEnvelope = z.custom<RawJson>().meta({ title: "Envelope", type: "object" });
 const stored = z.object({ ok, seq, revision });
 const found = z.object({
-  state: z.custom<RawJson>().meta({ type: "object" }).nullable(),
+  state: storedEnvelope.nullable(),
   revision: revision.describe('"" when the key is absent.'),
 });
 const refused = z.object({
@@ -95,8 +96,15 @@ export const STATE_OPERATIONS = {
     summary: "List the keys that begin with a prefix, in UTF-8 byte order.",
     right: "read",
     reach: { over: "keys" },
-    input: z.strictObject({ prefix: text().default("").describe("Plain bytes. Empty lists every key."), ...page }),
-    output: z.object({ keys: z.array(z.object({ key, seq })), cursor: nextCursor }),
+    input: z.strictObject({
+      prefix: text().default("").describe("Plain bytes. Empty lists every key."),
+      envelopes: flag.optional().describe("Also give each key's revision and envelope."),
+      ...page,
+    }),
+    output: z.object({
+      keys: z.array(z.object({ key, seq, revision: revision.optional(), state: storedEnvelope.optional() })),
+      cursor: nextCursor,
+    }),
   },
   "state.delete": {
     summary: "Delete a key. Its history stays, and its seq starts afresh.",

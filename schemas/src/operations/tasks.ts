@@ -18,37 +18,44 @@ import {
 import type { Operation } from "./operation.ts";
 import { principalsIn } from "./operation.ts";
 
-const task = z.strictObject({
-  task_id: identifier,
-  context_id: label,
-  principal: label,
-  direction: label,
-  state: label,
-  agent_id: label,
-  artifact_cursor: amount,
-  push_callback: freeText,
-  created_at: seconds,
-  updated_at: seconds,
-  document: z
-    .custom<RawJson>((value) => value instanceof RawJson)
-    .optional()
-    .describe("Any JSON, such as the A2A task itself. It comes back byte for byte."),
-});
+const task = z
+  .strictObject({
+    task_id: identifier,
+    context_id: label,
+    principal: label,
+    direction: label,
+    state: label,
+    agent_id: label,
+    artifact_cursor: amount,
+    push_callback: freeText,
+    created_at: seconds,
+    updated_at: seconds,
+    document: z
+      .custom<RawJson>((value) => value instanceof RawJson)
+      .optional()
+      .meta({
+        title: "Document",
+        description: "Any JSON, such as the A2A task itself. It comes back byte for byte.",
+      }),
+  })
+  .meta({ title: "Task" });
 
-const event = z.strictObject({
-  task_id: identifier,
-  seq: integer(),
-  ts: seconds,
-  kind: label,
-  context_id: label,
-  principal: label,
-  agent_id: label,
-  state: label,
-  request_id: label,
-  prev_hash: label,
-  hash: label,
-  digest_version: integer().optional().describe("How the hash was made: 1, the default, or 2."),
-});
+const event = z
+  .strictObject({
+    task_id: identifier,
+    seq: integer(),
+    ts: seconds,
+    kind: label,
+    context_id: label,
+    principal: label,
+    agent_id: label,
+    state: label,
+    request_id: label,
+    prev_hash: label,
+    hash: label,
+    digest_version: integer().optional().describe("How the hash was made: 1, the default, or 2."),
+  })
+  .meta({ title: "TaskEvent" });
 
 export const TASK_OPERATIONS = {
   "tasks.put": {
@@ -75,7 +82,7 @@ export const TASK_OPERATIONS = {
       principal: text().nullish(),
       context_id: text().nullish(),
       state: text().nullish(),
-      updated_since: integer().nullish().describe("Unix seconds, included."),
+      updated_since: integer().nullish().describe("Unix seconds. That second is included."),
       ...page,
     }),
     output: z.object({

@@ -1,5 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { refuseForeignPages } from "./http/loopback.ts";
+import { serveMultiplex } from "./http/multiplex.ts";
 import { serveOpenApi } from "./http/openapi.ts";
 import { serveOperations } from "./http/operations.ts";
 import { serveRest } from "./http/rest.ts";
@@ -11,6 +12,7 @@ export function serveApi(server: FastifyInstance, options: ApiOptions): void {
   void server.register(async (api) => {
     if (!options.tokens) api.addHook("onRequest", refuseForeignPages);
     serveOperations(api, service);
+    serveMultiplex(api, service);
     serveRest(api, service);
     serveMcp(api, service);
     serveOpenApi(api, options.version);

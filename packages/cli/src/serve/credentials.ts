@@ -2,8 +2,8 @@ import { createSecureContext } from "node:tls";
 import { Keyring } from "@statekeel/api";
 import { messageOf, Refusal } from "@statekeel/base";
 import type { Certificate } from "@statekeel/http";
-import { readSetting } from "../location.ts";
 import type { ServeOptions } from "../options.ts";
+import { readSetting } from "../setting-file.ts";
 import { readTokens } from "../tokens/file.ts";
 import { Reloading } from "./reloading.ts";
 

@@ -14,7 +14,7 @@ import {
 import type { TokenEntry } from "@statekeel/api";
 import { parseTokens } from "@statekeel/api";
 import { messageOf, pause, Refusal } from "@statekeel/base";
-import { readSetting } from "../location.ts";
+import { readSetting } from "../setting-file.ts";
 
 const LOCK_WAIT_MS = 5000;
 

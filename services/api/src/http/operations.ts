@@ -10,17 +10,23 @@ import {
 import type { FastifyInstance, FastifyReply } from "fastify";
 import type { Service } from "../service.ts";
 
-/** Sets the headers for an operation's output, and returns the body. */
-export function answer(reply: FastifyReply, name: OperationName, output: Record<string, unknown>): string | Buffer {
+/** A get answers with its record alone. */
+export function bodyOf(name: OperationName, output: Record<string, unknown>): string | Buffer {
   const { record } = OPERATIONS[name];
   const body = record ? output[record] : output;
   if (body === null) throw new Problem("absent", `There is no such ${record}.`);
-  if (output.revision) reply.header("etag", `"${output.revision}"`);
-  reply.header("content-type", JSON_TYPE);
   return serialize(body);
 }
 
-const parseBody = (body: Buffer): unknown => (body.length > 0 ? parseRequest(body) : {});
+/** Sets the headers for an operation's output, and returns the body. */
+export function answer(reply: FastifyReply, name: OperationName, output: Record<string, unknown>): string | Buffer {
+  const body = bodyOf(name, output);
+  if (output.revision) reply.header("etag", `"${output.revision}"`);
+  reply.header("content-type", JSON_TYPE);
+  return body;
+}
+
+export const parseBody = (body: Buffer): unknown => (body.length > 0 ? parseRequest(body) : {});
 
 /** `POST /v1/<name>`, for each operation in the table. */
 export function serveOperations(server: FastifyInstance, service: Service): void {

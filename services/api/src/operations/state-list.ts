@@ -1,6 +1,6 @@
 import { compareUtf8 } from "@statekeel/base";
-import type { Input, Output } from "@statekeel/schemas";
-import { LIVE_KEYS, Problem, quoted, scopeOf, stateRows } from "@statekeel/schemas";
+import type { Input, Output, StateRow } from "@statekeel/schemas";
+import { LIVE_KEYS, Problem, quoted, RawJson, scopeOf, stateRows } from "@statekeel/schemas";
 import type { Range } from "@statekeel/views";
 import { forbidden } from "../access/authorize.ts";
 import type { KeySpan } from "../access/token.ts";
@@ -10,8 +10,10 @@ import type { Reader } from "../store/reader.ts";
 import type { Access, Store } from "../store/store.ts";
 import type { Placed } from "./paging.ts";
 import { gather, JUST_AFTER, limitOf, memberSteps, pageOf, placeOf, stepFor } from "./paging.ts";
+import { getState } from "./state-read.ts";
 
-type Listed = Placed<Output<"state.list">["keys"][number]>;
+type Entry = Output<"state.list">["keys"][number];
+type Listed = Placed<Entry | StateRow>;
 
 /** A start that holds two slashes names a scope, and so one partition. */
 export function partitionsUnder(store: Store, start: string): readonly Access[] {
@@ -25,6 +27,19 @@ function rangeOf({ start, alone }: KeySpan, after: string | undefined): Omit<Ran
   if (after?.startsWith(start))
     return alone ? undefined : { ...range, from: after.slice(start.length) + JUST_AFTER };
   return after === undefined || compareUtf8(after, start) < 0 ? range : undefined;
+}
+
+async function withEnvelopes(store: Store, rows: StateRow[], caller: Caller): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (const { key, seq, offset, payload } of rows) {
+    const revision = store.revisionOf(offset);
+    // One that is too large for the view comes from the log, unless it has been purged meanwhile.
+    const state = payload?.bytes
+      ? new RawJson(payload.bytes)
+      : (await getState(store, { key, revision }, caller)).state;
+    if (state) entries.push({ key, seq, revision, state });
+  }
+  return entries;
 }
 
 export async function listState(
@@ -53,14 +68,21 @@ export async function listState(
         end,
         caller,
       );
-      return rows.flatMap((row) =>
-        row?.change === "put" ? [{ place: row.key, item: { key: row.key, seq: row.seq } }] : [],
-      );
+      const found: Listed[] = [];
+      for (const row of rows) {
+        if (row?.change !== "put") continue;
+        found.push({
+          place: row.key,
+          item: input.envelopes ? row : { key: row.key, seq: row.seq },
+          bytes: input.envelopes ? stateRows.weight(row) : 0,
+        });
+      }
+      return found;
     });
   };
   const parts = spans.flatMap((span) =>
     partitionsUnder(store, span.start).map(({ reader }) => listSpan(reader, span)),
   );
   const { items, cursor } = pageOf("keys", await Promise.all(parts), limit);
-  return { keys: items, cursor };
+  return { keys: input.envelopes ? await withEnvelopes(store, items as StateRow[], caller) : items, cursor };
 }

@@ -1,4 +1,4 @@
-import type { Intake } from "@statekeel/http";
+import type { Claim } from "@statekeel/http";
 import { ANSWER_BYTES_MAX, HOLD_MS, Problem } from "@statekeel/schemas";
 import { traceIdOf } from "@statekeel/telemetry";
 import type { Token } from "../access/token.ts";
@@ -30,7 +30,7 @@ export class Caller {
   #fetching: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly intake?: Intake,
+    private readonly claim?: Claim,
     readonly token: Token = ANYONE,
   ) {}
 
@@ -40,14 +40,14 @@ export class Caller {
   }
 
   get hungUp(): boolean {
-    return this.intake?.hungUp ?? false;
+    return this.claim?.hungUp ?? false;
   }
 
   /** Makes room in memory for a part of the answer. */
   reserve(bytes: number): Promise<void> | undefined {
     this.#checkRoom(bytes);
     this.answerRoom -= bytes;
-    return this.intake?.reserve(bytes);
+    return this.claim?.reserve(bytes);
   }
 
   /**
@@ -57,8 +57,8 @@ export class Caller {
   fetch<T>(bytesMax: number, work: () => Promise<T>, keptBytes: (result: T) => number): Promise<T> {
     const fetched = this.#fetching.then(async () => {
       this.#checkRoom(1);
-      await this.intake?.reserve(bytesMax);
-      const result = await work().finally(() => this.intake?.release(bytesMax));
+      await this.claim?.reserve(bytesMax);
+      const result = await work().finally(() => this.claim?.release(bytesMax));
       await this.reserve(keptBytes(result));
       return result;
     });
@@ -78,7 +78,7 @@ export class Caller {
    */
   hold<T>(work: (wait: Wait) => Promise<T>): Promise<T> {
     const now = performance.now();
-    this.#progressAt ??= now - (this.intake?.waitedMs ?? 0);
+    this.#progressAt ??= now - (this.claim?.waitedMs ?? 0);
     const wait = new Wait(this);
     return new Promise((resolve, reject) => {
       const expire = (): void => {

@@ -1,0 +1,72 @@
+import { readFileSync } from "node:fs";
+import { messageOf } from "@statekeel/base";
+import { type Field, parseJson, RawJson } from "@statekeel/client";
+import { moment } from "../values.ts";
+import { argumentsOf, isFile, optionNameOf } from "./fields.ts";
+
+type Given = Record<string, unknown>;
+
+async function readJson(path: string): Promise<RawJson> {
+  const source = path === "-" ? "Standard input" : path;
+  try {
+    return new RawJson(path === "-" ? Buffer.concat(await process.stdin.toArray()) : readFileSync(path));
+  } catch (error) {
+    throw new Error(`${source} cannot be read as JSON. ${messageOf(error)}`);
+  }
+}
+
+async function convert(field: Field, text: string): Promise<unknown> {
+  try {
+    if (field.type === "seconds") return Math.floor(moment(text) / 1000);
+    if (field.type === "time") return new Date(moment(text)).toISOString();
+    if (field.type !== "integer") return isFile(field) ? readJson(text) : text;
+    if (/^\d+$/.test(text)) return BigInt(text);
+    throw new Error("It must be a whole number.");
+  } catch (error) {
+    throw new Error(`${field.name} is ${JSON.stringify(text)}. ${messageOf(error)}`);
+  }
+}
+
+async function flagged(fields: Field[], options: Given): Promise<Given> {
+  const body: Given = {};
+  for (const field of fields) {
+    const text = options[optionNameOf(field)];
+    if (text !== undefined) body[field.name] = await convert(field, text as string);
+  }
+  return body;
+}
+
+/** A task, an event or a call: from a file, from flags, or from both, where flags win. */
+async function recordOf(field: Field, path: string | undefined, options: Given): Promise<Given> {
+  const fields = field.fields ?? [];
+  const flags = await flagged(fields, options);
+  const source = path ?? (Object.keys(flags).length > 0 ? undefined : pipedInput(field));
+  if (source !== undefined) return { ...(parseJson((await readJson(source)).text, true) as Given), ...flags };
+  // A record without its time is dated 1970, and the next purge would take it.
+  const clocks = fields.filter(({ name }) => name === "ts" || name === "updated_at");
+  return { ...Object.fromEntries(clocks.map(({ name }) => [name, Math.floor(Date.now() / 1000)])), ...flags };
+}
+
+function pipedInput({ name }: Field): string {
+  if (process.stdin.isTTY)
+    throw new Error(`${name} is missing. Name a file, or pipe it in. Add --help to see the usage.`);
+  return "-";
+}
+
+/** The body of an operation, from its arguments and flags. */
+export async function bodyFrom(fields: Field[], args: string[], options: Given): Promise<Given> {
+  const body = await flagged(
+    fields.filter((field) => !field.fields),
+    options,
+  );
+  const rest = [...args];
+  for (const field of argumentsOf(fields).filter(({ name }) => !(name in body))) {
+    const text = rest.shift();
+    if (field.fields) body[field.name] = await recordOf(field, text, options);
+    else if (text !== undefined || isFile(field))
+      body[field.name] = await convert(field, text ?? pipedInput(field));
+    else if (field.required) throw new Error(`${field.name} is missing. Add --help to see the usage.`);
+  }
+  if (rest.length > 0) throw new Error("A field is given both as an argument and as a flag. Keep one.");
+  return body;
+}

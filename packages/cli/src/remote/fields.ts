@@ -1,0 +1,39 @@
+import type { Field } from "@statekeel/client";
+
+/** How the fields of an operation appear on the command line. */
+
+export function isFile({ type }: Field): boolean {
+  return ["envelope", "document", "array", "object"].includes(type);
+}
+
+/** Required fields may be given in order, and so may a list's prefix. */
+export function argumentsOf(fields: Field[]): Field[] {
+  return fields.filter(({ required, name }) => required || name === "prefix");
+}
+
+/** Every field has a flag. Those of a task, an event or a call stand in for the record itself. */
+export function flagsOf(fields: Field[]): Field[] {
+  return fields.flatMap((field) => field.fields ?? [field]);
+}
+
+export function optionNameOf({ name }: Field): string {
+  return name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+}
+
+export function flagFor(field: Field): string {
+  const kinds: Record<string, string> = {
+    boolean: "",
+    integer: " <n>",
+    seconds: " <time>",
+    time: " <time>",
+    string: " <text>",
+  };
+  return `--${field.name.replaceAll("_", "-")}${kinds[field.type] ?? " <file>"}`;
+}
+
+export function helpFor(field: Field): string {
+  const { type, name, description = "" } = field;
+  if (isFile(field)) return `the ${type === "envelope" ? type : name} as JSON, or - for standard input`;
+  if (type !== "seconds" && type !== "time") return description;
+  return `A date, an age such as 30d, or Unix seconds.${description.replace(/^Unix seconds[.,]/, "")}`;
+}

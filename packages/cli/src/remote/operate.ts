@@ -1,0 +1,53 @@
+import { createInterface } from "node:readline/promises";
+import type { Statekeel } from "@statekeel/client";
+import { OPERATIONS, type OperationName } from "@statekeel/client/operations";
+import { EXIT_CODES } from "../reporting.ts";
+import { formatCount, printable } from "../terminal.ts";
+import { bodyFrom } from "./body.ts";
+import type { RemoteOptions } from "./commands.ts";
+import { connectTo } from "./connect.ts";
+import { formatSeconds, print } from "./print.ts";
+
+type Answer = Record<string, unknown>;
+
+async function confirmed(keel: Statekeel, name: OperationName, body: Answer): Promise<boolean> {
+  const { purged, orphans } = (await keel.call(name, { ...body, dry_run: true } as never)) as Record<
+    string,
+    number
+  >;
+  const what =
+    name === "state.purge"
+      ? `keys under ${printable(body.prefix as string)}, and all history there`
+      : `${name.split(".")[0]} from before ${formatSeconds(body.before as number)}`;
+  const more = orphans === undefined ? "" : `, and ${formatCount(orphans)} events without a task`;
+  process.stderr.write(
+    `This erases ${formatCount(purged as number)} ${what}${more}. It cannot be undone. Go on? [y/N] `,
+  );
+  for await (const line of createInterface({ input: process.stdin })) return /^y(es)?$/i.test(line.trim());
+  process.stderr.write("\n");
+  return false;
+}
+
+function exitCodeOf(answer: Answer): number {
+  const refusal = [answer, ...((answer.results as Answer[]) ?? [])].find(({ ok }) => ok === false);
+  return refusal ? (EXIT_CODES[refusal.code as string] ?? 1) : 0;
+}
+
+export async function operate(
+  name: OperationName,
+  args: string[],
+  options: RemoteOptions & { yes?: boolean },
+): Promise<number> {
+  const keel = connectTo(options);
+  const { fields, record } = OPERATIONS[name];
+  const body = await bodyFrom(fields, args, { ...options });
+  if (name.endsWith(".purge") && !options.yes && !body.dry_run && !(await confirmed(keel, name, body))) {
+    console.error("Nothing was purged. To purge without being asked, add --yes.");
+    return 1;
+  }
+  const answer = (await keel.call(name, body as never, { raw: true })) as Answer;
+  if (record && answer[record] === null)
+    throw Object.assign(new Error(`There is no such ${record}.`), { code: "absent" });
+  print(record ? answer[record] : answer, options.json ?? false);
+  return exitCodeOf(answer);
+}

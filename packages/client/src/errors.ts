@@ -1,0 +1,46 @@
+import type { ProblemCode } from "./operations.ts";
+import { PROBLEM_CODES } from "./operations.ts";
+
+/** The API's codes, and two of our own for a request that got no answer from it. */
+export type ErrorCode = ProblemCode | "timeout" | "network";
+
+/** Any failure but a conflict, which is a value, and an abort, which throws its signal's reason. */
+export class StatekeelError extends Error {
+  override readonly name = "StatekeelError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    /** The HTTP status, if there was an answer. */
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+
+  /** Whether the same request may succeed later. A write that failed this way may or may not have been stored. */
+  get passing(): boolean {
+    return (
+      this.code === "unavailable" ||
+      this.code === "overloaded" ||
+      this.code === "timeout" ||
+      this.code === "network"
+    );
+  }
+}
+
+/** An answer that is no problem document comes from something in between, and says nothing about the data. */
+export function errorOf(status: number, body: string): StatekeelError {
+  try {
+    const { code, detail } = JSON.parse(body);
+    if (PROBLEM_CODES.includes(code) && typeof detail === "string") return new StatekeelError(code, detail, status);
+  } catch {
+    // As for any other stranger's answer.
+  }
+  const code =
+    status === 429 ? "overloaded" : status === 413 ? "too_large" : status >= 500 ? "unavailable" : "unknown_route";
+  return new StatekeelError(
+    code,
+    `Something other than Statekeel answered, with status ${status}. Check the URL and any proxy.`,
+    status,
+  );
+}

@@ -1,0 +1,124 @@
+import { randomUUID } from "node:crypto";
+
+/** A `number`, or a `bigint` where a number would lose digits. Either may be sent. */
+export type Integer = number | bigint;
+
+/** Stands in a string for what `JSON` cannot carry. It is random and never sent, so no data can hold it. */
+const MARK = randomUUID();
+const MARKED = new RegExp(`"${MARK}(\\d+)"`, "g");
+const CHECKED = Symbol("checked");
+
+/** The texts that were replaced by marks, while `stringifyJson` runs. */
+let marked: string[] | undefined;
+
+function mark(text: string): string {
+  if (!marked) throw new TypeError("JSON.stringify cannot keep a RawJson's bytes. Use stringifyJson.");
+  return MARK + (marked.push(text) - 1);
+}
+
+/** JSON as its exact bytes. Send one wherever an envelope or a document goes; `raw: true` gets them back. */
+export class RawJson {
+  readonly text: string;
+
+  constructor(json: string | Uint8Array, checked?: typeof CHECKED) {
+    this.text = typeof json === "string" ? json : new TextDecoder("utf-8", { fatal: true }).decode(json);
+    if (checked === CHECKED) return;
+    try {
+      JSON.parse(this.text);
+    } catch (error) {
+      // The parser's own message quotes the text, which may hold credentials.
+      throw new SyntaxError(
+        `It is not one JSON value${/ at position \d+/.exec((error as Error).message)?.[0] ?? ""}.`,
+      );
+    }
+    if (!this.text.isWellFormed())
+      throw new SyntaxError("It has a lone surrogate, which UTF-8 cannot carry. Escape it.");
+  }
+
+  get bytes(): Buffer {
+    return Buffer.from(this.text);
+  }
+
+  toJSON(): string {
+    return mark(this.text);
+  }
+}
+
+/** For text that the store has checked. */
+export function rawAnswer(text: string): RawJson {
+  return new RawJson(text, CHECKED);
+}
+
+/** Like `JSON.stringify`, but exact for `bigint` and `RawJson`. */
+export function stringifyJson(value: unknown): string {
+  const outer = marked;
+  const exact: string[] = [];
+  marked = exact;
+  let text: string;
+  try {
+    text = JSON.stringify(value);
+  } catch {
+    // A replacer is several times slower, and only a bigint needs one.
+    text = JSON.stringify(value, (_name, item) => (typeof item === "bigint" ? mark(String(item)) : item));
+  } finally {
+    marked = outer;
+  }
+  return exact.length === 0 ? text : text.replace(MARKED, (_, at) => exact[at] as string);
+}
+
+/** Where each token of valid JSON begins and ends. */
+export function* tokensOf(text: string): Generator<[start: number, end: number]> {
+  const token = /["{}[\]:,]|[^\s"{}[\]:,]+/g;
+  for (let found = token.exec(text); found; found = token.exec(text)) {
+    // One pattern for a whole string would run out of stack on a long one with many escapes.
+    for (let open = found[0] === '"'; open; ) {
+      const quote = text.indexOf('"', token.lastIndex);
+      let before = quote;
+      while (text[before - 1] === "\\") before--;
+      token.lastIndex = quote < 0 ? text.length : quote + 1;
+      open = quote >= 0 && (quote - before) % 2 === 1;
+    }
+    yield [found.index, token.lastIndex];
+  }
+}
+
+const LONG_DIGITS = /\d{16}/;
+/** A longer one would take `BigInt` seconds. */
+const LONG_INTEGER = /^-?[1-9]\d{15,999}$/;
+
+/**
+ * Like `JSON.parse`, but an integer beyond 2^53 becomes a `bigint`. With `raw`, an object named `state`
+ * and anything named `document` become `RawJson`.
+ */
+export function parseJson(text: string, raw = false): unknown {
+  if (!raw && !LONG_DIGITS.test(text)) return JSON.parse(text);
+  const exact: unknown[] = [];
+  let rest = "";
+  let copied = 0;
+  const replace = (start: number, end: number, value: unknown): void => {
+    rest += `${text.slice(copied, start)}"${MARK}${exact.push(value) - 1}"`;
+    copied = end;
+  };
+  let [name, previous, payloadAt, depth] = ["", "", -1, 0];
+  for (const [start, end] of tokensOf(text)) {
+    const token = text.slice(start, end);
+    const opensPayload =
+      raw && previous === ":" && (name === '"document"' || (name === '"state"' && token === "{"));
+    if (payloadAt < 0 && opensPayload) payloadAt = start;
+    if (payloadAt >= 0) {
+      if (token === "{" || token === "[") depth++;
+      else if (token === "}" || token === "]") depth--;
+      if (depth === 0) {
+        replace(payloadAt, end, rawAnswer(text.slice(payloadAt, end)));
+        payloadAt = -1;
+      }
+    } else if (LONG_INTEGER.test(token) && !Number.isSafeInteger(Number(token))) {
+      replace(start, end, BigInt(token));
+    }
+    [name, previous] = [previous, token];
+  }
+  if (exact.length === 0) return JSON.parse(text);
+  return JSON.parse(rest + text.slice(copied), (_name, value) =>
+    typeof value === "string" && value.startsWith(MARK) ? exact[Number(value.slice(MARK.length))] : value,
+  );
+}

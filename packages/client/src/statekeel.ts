@@ -1,0 +1,86 @@
+import { randomUUID } from "node:crypto";
+import { Carrier } from "./carrier.ts";
+import type { ConnectionOptions } from "./connection.ts";
+import { Connection } from "./connection.ts";
+import type { CallOptions, Patience } from "./exchange.ts";
+import { Exchange } from "./exchange.ts";
+import type { Methods } from "./methods.ts";
+import { methodsOf } from "./methods.ts";
+import type { Inputs, OperationName, Outputs } from "./operations.ts";
+import { OPERATIONS } from "./operations.ts";
+import type { EnvelopeChange, Updated, UpdateOptions } from "./update.ts";
+import { update } from "./update.ts";
+
+export interface StatekeelOptions extends ConnectionOptions {
+  /** For a whole call, retries included. The default is 30 s, and no limit for a purge, a rebuild or a verify. */
+  timeoutMs?: number | undefined;
+  /** How many times to try a request that is safe to repeat. The default is 8, over about 5 s. */
+  attempts?: number | undefined;
+}
+
+const TIMEOUT_MS = 30_000;
+const ATTEMPTS = 8;
+
+/** A store. Share one between all callers, so that their calls travel together. */
+export class Statekeel {
+  readonly state: Methods<"state">;
+  readonly tasks: Methods<"tasks">;
+  readonly events: Methods<"events">;
+  readonly calls: Methods<"calls">;
+  readonly purges: Methods<"purges">;
+  readonly store: Methods<"store">;
+  readonly #connection: Connection;
+  readonly #carrier: Carrier;
+  readonly #usual: Patience;
+  readonly #long: Patience;
+
+  constructor(options: StatekeelOptions) {
+    this.#connection = new Connection(options);
+    this.#carrier = new Carrier(this.#connection);
+    const { timeoutMs, attempts = ATTEMPTS } = options;
+    this.#usual = { attempts, timeoutMs: timeoutMs ?? TIMEOUT_MS };
+    this.#long = { attempts, timeoutMs: timeoutMs ?? Number.POSITIVE_INFINITY };
+    const send = this.#send.bind(this);
+    this.state = methodsOf("state", send);
+    this.tasks = methodsOf("tasks", send);
+    this.events = methodsOf("events", send);
+    this.calls = methodsOf("calls", send);
+    this.purges = methodsOf("purges", send);
+    this.store = methodsOf("store", send);
+  }
+
+  /** Any operation, by its name. */
+  call<Name extends OperationName>(
+    name: Name,
+    input: Inputs[Name],
+    options: CallOptions = {},
+  ): Promise<Outputs<boolean>[Name]> {
+    return this.#send(name, input, options) as Promise<Outputs<boolean>[Name]>;
+  }
+
+  /** Reads a key's envelope, has `change` make the next, and stores that unless another write came between; else again. */
+  update<State>(key: string, change: EnvelopeChange<State>, options: UpdateOptions = {}): Promise<Updated<State>> {
+    return update(this.state, key, change, { ...options, timeoutMs: options.timeoutMs ?? this.#usual.timeoutMs });
+  }
+
+  /** Lets the calls under way finish, and closes the sockets. A process may also just exit. */
+  close(): Promise<void> {
+    this.#carrier.flush();
+    return this.#connection.close();
+  }
+
+  #send(name: OperationName, input: object, options: CallOptions): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      const patience = OPERATIONS[name].right === "admin" || name.endsWith(".verify") ? this.#long : this.#usual;
+      const body = name === "calls.record" ? withRequestId(input as Inputs["calls.record"]) : input;
+      new Exchange(this.#carrier, name, body, options, patience, resolve, reject);
+    });
+  }
+}
+
+/** That makes the request safe to repeat. */
+function withRequestId(input: Inputs["calls.record"]): object {
+  return !input.call || input.call.request_id
+    ? input
+    : { ...input, call: { ...input.call, request_id: randomUUID() } };
+}
