@@ -3,15 +3,12 @@ import { defineConfig } from "vitest/config";
 const plugins = [
   {
     name: "avsc",
-    transform: (json: string, id: string) =>
-      id.endsWith(".avsc")
-        ? `/** The client is tested from its source, as the other workspaces are. */
-const ssr = { resolve: { conditions: ["statekeel-source", "node", "import"] } };
-
-export default ${json}`
-        : null,
+    transform: (json: string, id: string) => (id.endsWith(".avsc") ? `export default ${json}` : null),
   },
 ];
+
+/** The client is tested from its source, as the other workspaces are. */
+const ssr = { resolve: { conditions: ["statekeel-source", "node", "import"] } };
 
 export default defineConfig({
   test: {
