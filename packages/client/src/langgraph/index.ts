@@ -1,0 +1,1 @@
+export { StatekeelSaver, type StatekeelSaverOptions } from "./saver.ts";
