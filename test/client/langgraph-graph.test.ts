@@ -68,7 +68,8 @@ test("a subgraph is interrupted twice, and the tasks beside it run once", async 
   const thread = { configurable: { thread_id: "t" } };
   await graph.invoke({ log: [] }, thread);
   await graph.invoke(new Command({ resume: "a" }), thread);
-  expect((await graph.getState(thread)).tasks[0].interrupts).toMatchObject([{ value: "second?" }]);
+  const { tasks } = await graph.getState(thread);
+  expect(tasks.flatMap((task) => task.interrupts)).toMatchObject([{ value: "second?" }]);
   expect(await graph.invoke(new Command({ resume: "b" }), thread)).toEqual({ log: ["a", "b", "job 1", "job 2"] });
   expect(ran).toEqual([1, 2]);
 });
