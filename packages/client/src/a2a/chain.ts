@@ -1,0 +1,52 @@
+import { StatekeelError } from "../errors.ts";
+import type { Statekeel } from "../statekeel.ts";
+import { eventOf, type Version } from "./layout.ts";
+
+const GENERATION = 10_000;
+
+/**
+ * Appends events. Only a put that has won decides an event, and its document holds that event. So
+ * anyone may append it, always with the same bytes, and must do so before replacing the document.
+ */
+export class Chain {
+  readonly #client: Statekeel;
+  /** Saves whose event is known to be stored. Forgetting one costs a read. */
+  #recent = new Set<string>();
+  #older = new Set<string>();
+
+  constructor(client: Statekeel) {
+    this.#client = client;
+  }
+
+  mayLack({ header }: Version): boolean {
+    return !!header.event.due && !this.#recent.has(markOf(header)) && !this.#older.has(markOf(header));
+  }
+
+  async append(version: Version): Promise<void> {
+    const { seq, hash, due } = version.header.event;
+    if (!due) return;
+    await this.#client.events.append({ event: { ...eventOf(version.row, seq, due), hash, digest_version: 2 } });
+    this.#remember(version);
+  }
+
+  /** Looks first, so that reading a task that is being purged leaves no orphan event. */
+  async repair(version: Version): Promise<void> {
+    const { task_id } = version.row;
+    const { count } = await this.#client.events.verify({ task_id });
+    if (count >= version.header.event.seq) return this.#remember(version);
+    if (!(await this.#client.tasks.get({ task_id }, { raw: true })).task) return;
+    try {
+      await this.append(version);
+    } catch (error) {
+      // A token that only reads leaves the repair to one that writes.
+      if (!(error instanceof StatekeelError && error.code === "forbidden")) throw error;
+    }
+  }
+
+  #remember({ header }: Version): void {
+    if (this.#recent.size >= GENERATION) [this.#older, this.#recent] = [this.#recent, new Set()];
+    this.#recent.add(markOf(header));
+  }
+}
+
+const markOf = ({ saves, event }: Version["header"]): string => `${saves[0]}${event.hash}`;

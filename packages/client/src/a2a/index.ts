@@ -1,0 +1,2 @@
+export { TaskConflictError } from "./merge.ts";
+export { StatekeelTaskStore, type StatekeelTaskStoreOptions } from "./task-store.ts";

@@ -1,0 +1,131 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ListTasksRequest, type ListTasksResponse, Task } from "@a2a-js/sdk";
+import { TaskNotFoundError } from "@a2a-js/sdk/errors";
+import { resolveUserScope, type ServerCallContext, type TaskStore } from "@a2a-js/sdk/server";
+import { RawJson } from "../json.ts";
+import type { Statekeel } from "../statekeel.ts";
+import { type Base, Bases } from "./bases.ts";
+import { Chain } from "./chain.ts";
+import { open, type Place, type Stored, type TaskJson, taskIn, versionAfter } from "./layout.ts";
+import { listPage } from "./list.ts";
+import { checkTransition, merge, TaskConflictError } from "./merge.ts";
+import { checkPrefix, nameOf } from "./names.ts";
+
+export interface StatekeelTaskStoreOptions {
+  client: Statekeel;
+  /** Keeps one agent's tasks apart from another's. Replicas share it. The default is "a2a". */
+  prefix?: string;
+  /** Names the owner of a call, as in the SDK's own stores. The default is the user's name, or "unknown". */
+  ownerResolver?: (context: ServerCallContext) => string;
+}
+
+const ATTEMPTS = 100;
+
+const baseOn = (stored: Stored): Base => ({ task_id: stored.row.task_id, seen: () => taskIn(stored.text), stored });
+
+const absent = (task_id: string): Base => ({ task_id, seen: () => undefined, stored: null });
+
+/** A task store for `@a2a-js/sdk` that any number of replicas may share. */
+export class StatekeelTaskStore implements TaskStore {
+  readonly #client: Statekeel;
+  readonly #prefix: string;
+  readonly #ownerOf: (context: ServerCallContext) => string;
+  readonly #chain: Chain;
+  readonly #bases = new Bases();
+
+  constructor(options: StatekeelTaskStoreOptions) {
+    if (!options?.client?.tasks)
+      throw new TypeError(
+        '"client" must be a Statekeel: new StatekeelTaskStore({ client: new Statekeel({ url }) }).',
+      );
+    this.#client = options.client;
+    this.#prefix = checkPrefix(options.prefix ?? "a2a");
+    this.#ownerOf = options.ownerResolver ?? resolveUserScope;
+    this.#chain = new Chain(options.client);
+  }
+
+  /** The `--principal` that a scoped token needs for this caller's tasks. */
+  principalOf(context: ServerCallContext): string {
+    return `${this.#prefix}/${nameOf(context.tenant ?? "")}/${nameOf(this.#ownerOf(context))}`;
+  }
+
+  /** The `task_id` under which the store has this task and its events. */
+  taskIdOf(id: string, context: ServerCallContext): string {
+    return this.#placeOf(id, context).task_id;
+  }
+
+  async load(id: string, context: ServerCallContext): Promise<Task | undefined> {
+    const task_id = this.taskIdOf(id, context);
+    const found = await this.#read(task_id);
+    const base = found ? baseOn(found.stored) : absent(task_id);
+    const task = found && Task.fromJSON(found.task);
+    if (task) this.#bases.setForTask(task, base);
+    this.#bases.setForContext(context, base);
+    return task;
+  }
+
+  async save(task: Task, context: ServerCallContext): Promise<void> {
+    if (typeof task?.id !== "string" || !task.id) throw new TypeError('A task needs an "id" to be saved.');
+    const place = this.#placeOf(task.id, context);
+    const base = this.#bases.find(place.task_id, task, context) ?? absent(place.task_id);
+    const { stored, next } = await this.#write(place, base, Task.toJSON(task) as TaskJson);
+    this.#bases.setForTask(task, next);
+    if ((this.#bases.latest(place.task_id, context) ?? base) === base) this.#bases.setForContext(context, next);
+    await this.#chain.append(stored);
+  }
+
+  async list(params: ListTasksRequest, context: ServerCallContext): Promise<ListTasksResponse> {
+    const page = await listPage(this.#client, this.principalOf(context), params);
+    const tasks = page.tasks.map((json) => {
+      const task = Task.fromJSON(json);
+      // Saving a listed task must not remove what the list left out.
+      this.#bases.setForTask(task, behind(this.#placeOf(task.id, context), JSON.stringify({ task: json })));
+      return task;
+    });
+    return { ...page, tasks };
+  }
+
+  #placeOf(id: string, context: ServerCallContext): Place {
+    const principal = this.principalOf(context);
+    return { principal, task_id: `${principal}/${nameOf(id)}` };
+  }
+
+  async #read(task_id: string): Promise<{ stored: Stored; task: TaskJson } | undefined> {
+    const { task, revision } = await this.#client.tasks.get({ task_id }, { raw: true });
+    if (!task) return undefined;
+    const found = open(task, revision);
+    if (this.#chain.mayLack(found.stored)) await this.#chain.repair(found.stored);
+    return found;
+  }
+
+  /** Puts `ours` on its base, or failing that merges it into whatever is stored. */
+  async #write(place: Place, base: Base, ours: TaskJson): Promise<{ stored: Stored; next: Base }> {
+    let previous = base.stored ?? null;
+    let version = versionAfter(previous, place, ours);
+    const { text } = version;
+    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+      if (attempt > 0 || base.stored !== undefined) {
+        if (previous) checkTransition(ours.id, previous.row.state, version.row.state);
+        if (previous && this.#chain.mayLack(previous)) await this.#chain.repair(previous);
+        const task = { ...version.row, document: new RawJson(version.text) };
+        const put = await this.#client.tasks.put({ task, if_revision: previous?.revision ?? "" });
+        if (put.ok) {
+          const stored = { ...version, revision: put.revision };
+          return { stored, next: attempt === 0 ? baseOn(stored) : behind(place, text) };
+        }
+      }
+      if (attempt > 0) await sleep(Math.random() * Math.min(2 ** attempt, 100));
+      const found = await this.#read(place.task_id);
+      if (!found) throw new TaskNotFoundError(`Task ${JSON.stringify(ours.id)} was purged before this save.`);
+      previous = found.stored;
+      // The put landed, its answer was lost, and the client's retry met a later save.
+      if (previous.header.saves.includes(version.header.saves[0] as string))
+        return { stored: previous, next: behind(place, text) };
+      version = versionAfter(previous, place, merge(base.seen(), taskIn(text), found.task));
+    }
+    throw new TaskConflictError(ours.id, `other saves came first ${ATTEMPTS} times`);
+  }
+}
+
+/** The base of a task that lacks some of what is stored, so that its next save must be merged. */
+const behind = ({ task_id }: Place, text: string): Base => ({ task_id, seen: () => taskIn(text) });
