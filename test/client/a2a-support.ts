@@ -35,8 +35,8 @@ export async function replicas() {
 
 /** A client with some of its calls replaced, to stop a replica at an exact point. */
 export const intercepted = (client, { tasks = {}, events = {} }) => ({
-  tasks: Object.assign(Object.create(client.tasks), tasks),
-  events: Object.assign(Object.create(client.events), events),
+  tasks: { ...client.tasks, ...tasks },
+  events: { ...client.events, ...events },
 });
 
 /** The kinds of a task's events. Throws unless their chain is sound. */

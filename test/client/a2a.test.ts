@@ -1,6 +1,7 @@
 import { TaskState } from "@a2a-js/sdk";
 import { TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { AgentEvent, DefaultRequestHandler, ResultManager } from "@a2a-js/sdk/server";
+import { StatekeelError } from "@statekeel/client";
 import { StatekeelTaskStore, TaskConflictError } from "@statekeel/client/a2a";
 import { eventDigest } from "@statekeel/schemas";
 import fc from "fast-check";
@@ -191,7 +192,11 @@ test("a replica that stops between a put and its event, or loses an answer, does
   const dying = new StatekeelTaskStore({ client: intercepted(client, { events: { append: stopped } }) });
   await expect(dying.save(started("t"), caller())).rejects.toThrow("stopped");
   expect(await chainOf(client, "a2a//ann/t")).toEqual([]);
-  await change(a, "t", moveTo("INPUT_REQUIRED"));
+  let appends = 0;
+  const flaky = (body) =>
+    appends++ % 2 ? client.events.append(body) : Promise.reject(new StatekeelError("network", "reset"));
+  const shaken = new StatekeelTaskStore({ client: intercepted(client, { events: { append: flaky } }) });
+  await change(shaken, "t", moveTo("INPUT_REQUIRED"));
 
   const put = async (body) => {
     await client.tasks.put(body);

@@ -1,8 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { StatekeelError } from "../errors.ts";
+import { pauseMsAfter } from "../retry.ts";
 import type { Statekeel } from "../statekeel.ts";
 import { eventOf, type Version } from "./layout.ts";
 
 const GENERATION = 10_000;
+const ATTEMPTS = 4;
 
 /**
  * Appends events. Only a put that has won decides an event, and its document holds that event. So
@@ -25,8 +28,17 @@ export class Chain {
   async append(version: Version): Promise<void> {
     const { seq, hash, due } = version.header.event;
     if (!due) return;
-    await this.#client.events.append({ event: { ...eventOf(version.row, seq, due), hash, digest_version: 2 } });
-    this.#remember(version);
+    const event = { ...eventOf(version.row, seq, due), hash, digest_version: 2 };
+    // The client repeats no append, since one could replace a newer event. This one cannot.
+    for (let attempt = 1; ; attempt++) {
+      try {
+        await this.#client.events.append({ event });
+        return this.#remember(version);
+      } catch (error) {
+        if (attempt === ATTEMPTS || !(error instanceof StatekeelError && error.passing)) throw error;
+        await sleep(pauseMsAfter(attempt, 100, 2000));
+      }
+    }
   }
 
   /** Looks first, so that reading a task that is being purged leaves no orphan event. */
@@ -34,7 +46,7 @@ export class Chain {
     const { task_id } = version.row;
     const { count } = await this.#client.events.verify({ task_id });
     if (count >= version.header.event.seq) return this.#remember(version);
-    if (!(await this.#client.tasks.get({ task_id }, { raw: true })).task) return;
+    if (!(await this.#client.tasks.get({ task_id })).task) return;
     try {
       await this.append(version);
     } catch (error) {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { RawJson } from "../json.ts";
+import { stringifyJson } from "../json.ts";
 import { type ChainedEvent, digestOf } from "./digest.ts";
 import { nameOf } from "./names.ts";
 
@@ -94,11 +94,20 @@ export function versionAfter(previous: Version | null, { principal, task_id }: P
   return { row, header: { v: 1, at, saves, event }, text: JSON.stringify({ v: 1, at, saves, event, task }) };
 }
 
-/** Opens a task that was read with `raw: true`, so that its large numbers stay numbers. */
+/** The client reads a number such as 1e20 as a bigint, which the SDK could not send. */
+function withoutBigints(document: unknown): [text: string, value: unknown] {
+  try {
+    return [JSON.stringify(document), document];
+  } catch {
+    const text = stringifyJson(document);
+    return [text, JSON.parse(text)];
+  }
+}
+
 export function open(record: object, revision = ""): { stored: Stored; task: TaskJson } {
-  const { document, ...row } = record as Row & { document?: RawJson };
-  const text = document?.text ?? "null";
-  const { v, at, saves, event, task } = JSON.parse(text) ?? {};
+  const { document, ...row } = record as Row & { document?: unknown };
+  const [text, value] = withoutBigints(document ?? {});
+  const { v, at, saves, event, task } = value as Header & { task: TaskJson };
   if (v !== 1 || !event || !task) {
     throw new Error(
       `The task ${JSON.stringify(row.task_id)} is not in a layout that this StatekeelTaskStore knows. ` +

@@ -51,7 +51,7 @@ const tokenOf = ({ at, id, cursor }: Position, edge: Edge): string =>
   Buffer.from(JSON.stringify([at, id, cursor, ...edge])).toString("base64url");
 
 function step({ client, filter }: Query, cursor: string, limit: number) {
-  return client.tasks.list({ ...filter, limit, ...(cursor && { cursor }) }, { raw: true }).catch((error) => {
+  return client.tasks.list({ ...filter, limit, ...(cursor && { cursor }) }).catch((error) => {
     throw cursor && error.code === "bad_request" ? badToken() : error;
   });
 }
