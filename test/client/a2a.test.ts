@@ -187,7 +187,7 @@ test("nothing late replaces a terminal state, and a purge takes the task and its
 });
 
 test("a replica that stops between a put and its event, or loses an answer, does no harm", async () => {
-  const { client, a, b } = await replicas();
+  const { client, b } = await replicas();
   const stopped = () => Promise.reject(new Error("stopped"));
   const dying = new StatekeelTaskStore({ client: intercepted(client, { events: { append: stopped } }) });
   await expect(dying.save(started("t"), caller())).rejects.toThrow("stopped");
