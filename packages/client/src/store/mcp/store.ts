@@ -1,0 +1,126 @@
+import { RawJson } from "../../json.ts";
+import { Adapter, type Write } from "../adapter.ts";
+import { within } from "../deadline.ts";
+import { badMapping, StoreError } from "../error.ts";
+import { asKeys, isTruthy } from "../mapping/extract.ts";
+import { type Inputs, inputsOf, listInputsOf, OPERATIONS, type Operation } from "../mapping/inputs.ts";
+import { compileHeaders } from "../secrets.ts";
+import { Section } from "../section.ts";
+import { defaultTimeout, type KeySeq, type PutOutcome, type Seq } from "../store.ts";
+import { asCount, dig, tryJson } from "../values.ts";
+import { checkUrl, type RemoteOptions, Wire } from "../wire.ts";
+import { Connection } from "./connection.ts";
+import { compileTool, type Tool } from "./tools.ts";
+
+function failed(tool: Tool): StoreError {
+  return new StoreError("Io", `${tool.place}: the tool ${tool.name} did not succeed. See the server's log.`);
+}
+
+class McpStore extends Adapter {
+  readonly kind = "mcp";
+
+  constructor(
+    options: RemoteOptions,
+    private readonly tools: Map<Operation, Tool>,
+    private readonly connection: Connection,
+  ) {
+    super(options);
+  }
+
+  async #call(operation: Operation, inputs: Inputs, signal: AbortSignal) {
+    const tool = this.tools.get(operation);
+    if (!tool) {
+      const cure = `Check the token's access, or set store.mcp.${operation}.`;
+      throw new StoreError("Unsupported", `The server offers no state.${operation} tool. ${cure}`);
+    }
+    const _meta = {
+      "agent/idempotency_key": operation === "put" ? `${inputs.key}#${inputs.seq}` : inputs.key,
+      "agent/instance": inputs.instance,
+    };
+    const params = { name: tool.name, arguments: new RawJson(tool.args(inputs)), _meta };
+    const reply = await this.connection.request("tools/call", params, signal);
+    const content: unknown[] = Array.isArray(reply.content) ? reply.content : [];
+    const text = content.flatMap((part) => (dig(part, "type") === "text" ? [dig(part, "text")] : [])).join("\n");
+    const structuredContent = reply.structuredContent ?? tryJson(text) ?? null;
+    return { tool, result: { structuredContent, isError: reply.isError === true, text, content } };
+  }
+
+  protected async write({ key, seq, json }: Write, signal: AbortSignal): Promise<PutOutcome> {
+    const { tool, result } = await this.#call("put", inputsOf(key, seq, json), signal);
+    if (isTruthy(tool.ok?.({ result }))) return { ok: true };
+    const conflict = tool.conflict?.({ result });
+    if (conflict != null && conflict !== false) return { ok: false, latest: asCount(conflict) };
+    if (result.isError || tool.ok) throw failed(tool);
+    return { ok: true };
+  }
+
+  protected async read(key: string, seq: Seq | undefined, signal: AbortSignal): Promise<unknown> {
+    const { tool, result } = await this.#call("get", inputsOf(key, seq), signal);
+    if (tool.absent ? isTruthy(tool.absent({ result })) : result.isError) return undefined;
+    if (result.isError) throw failed(tool);
+    return tool.value ? tool.value({ result }) : result.structuredContent;
+  }
+
+  protected async scan(prefix: string, signal: AbortSignal): Promise<KeySeq[]> {
+    const { tool, result } = await this.#call("list", listInputsOf(prefix), signal);
+    if (result.isError) throw failed(tool);
+    return asKeys(tool.keys ? tool.keys({ result }) : dig(result.structuredContent, "keys"), `${tool.place}.keys`);
+  }
+
+  protected async remove(key: string, signal: AbortSignal): Promise<void> {
+    const { tool, result } = await this.#call("delete", inputsOf(key), signal);
+    if (result.isError) throw failed(tool);
+  }
+
+  protected override release(): Promise<void> {
+    return this.connection.close(this.timeoutMs);
+  }
+}
+
+function findServer(mcp: Section, servers: unknown): Section {
+  const name = mcp.required("server");
+  const found = Array.isArray(servers) ? servers.find((server) => dig(server, "name") === name) : undefined;
+  if (!found) throw mcp.bad("server", `mcp.servers has no ${JSON.stringify(name)}. Give open that list too.`);
+  const server = new Section(`mcp.servers[${name}]`, found);
+  const login = ["auth", "oauth", "aauth"].find((setting) => server.fields[setting]);
+  if (login) throw server.bad(login, "is not supported. Send a token in headers.");
+  return server;
+}
+
+async function listTools(connection: Connection, signal: AbortSignal): Promise<Set<unknown>> {
+  const names = new Set<unknown>();
+  let cursor: unknown;
+  do {
+    const page = await connection.request("tools/list", { cursor }, signal);
+    for (const tool of Array.isArray(page.tools) ? page.tools : []) names.add(dig(tool, "name"));
+    cursor = page.nextCursor;
+  } while (cursor != null && cursor !== "");
+  return names;
+}
+
+export async function openMcp(settings: unknown, servers: unknown, options: RemoteOptions): Promise<Adapter> {
+  const mcp = new Section("store.mcp", settings, ["server", ...OPERATIONS]);
+  const tools = new Map<Operation, Tool>();
+  for (const operation of OPERATIONS) tools.set(operation, await compileTool(mcp, operation));
+  const server = findServer(mcp, servers);
+  const url = checkUrl(server.required("endpoint"), server.at("endpoint"));
+  const connection = new Connection(url, new Wire(await compileHeaders(server), options.ca), server.place);
+
+  const { timeoutMs = defaultTimeout() } = options;
+  try {
+    const offered = await within(timeoutMs, `${server.place}: connecting`, async (signal) => {
+      await connection.start(signal);
+      return listTools(connection, signal);
+    });
+    for (const [operation, { name, place }] of tools) {
+      if (offered.has(name)) continue;
+      // A server may hide the tools that a token cannot use.
+      if (operation !== "get" && !mcp.has(operation)) tools.delete(operation);
+      else throw badMapping(`${place}.tool`, `the server has no tool named ${JSON.stringify(name)}.`);
+    }
+  } catch (error) {
+    await connection.close(timeoutMs);
+    throw error;
+  }
+  return new McpStore(options, tools, connection);
+}
