@@ -1,7 +1,11 @@
 import { asStoreError, StoreError } from "./error.ts";
 
 /** Ends within the timeout even if `work` ignores its signal, and fails only with a StoreError. */
-export function within<T>(timeoutMs: number, action: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export function within<T>(
+  timeoutMs: number,
+  action: string,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
   return new Promise((resolve, reject) => {
     const controller = new AbortController();
     const timer = setTimeout(() => {

@@ -1,5 +1,7 @@
+import { RawJson } from "../json.ts";
 import { Adapter, type Write } from "./adapter.ts";
 import { StoreError } from "./error.ts";
+import { isCel } from "./mapping/cel.ts";
 import { asKeys, compileExtractor, type Extractor } from "./mapping/extract.ts";
 import { INPUT_NAMES, type Inputs, inputsOf, listInputsOf, OPERATIONS, type Operation } from "./mapping/inputs.ts";
 import { compileJson, compileUrl, type Template } from "./mapping/template.ts";
@@ -8,8 +10,6 @@ import { Section } from "./section.ts";
 import type { KeySeq, PutOutcome, Seq } from "./store.ts";
 import { asCount, dig, tryJson } from "./values.ts";
 import { checkUrl, isSuccess, type RemoteOptions, statusError, Wire } from "./wire.ts";
-import { RawJson } from "../json.ts";
-import { isCel } from "./mapping/cel.ts";
 
 const NAMES = ["base_url", ...INPUT_NAMES];
 const ROOTS = ["body", "status", "headers"];
@@ -86,7 +86,13 @@ class HttpStore extends Adapter {
   protected async write({ key, seq, json }: Write, signal: AbortSignal): Promise<PutOutcome> {
     const route = this.#route("put");
     const headers = { "idempotency-key": `${key.replace(/[^!-$&-~]/gu, encodeURIComponent)}#${seq}` };
-    const { status, body } = await this.#send(route, inputsOf(key, seq, json), signal, route.conflictStatus, headers);
+    const { status, body } = await this.#send(
+      route,
+      inputsOf(key, seq, json),
+      signal,
+      route.conflictStatus,
+      headers,
+    );
     if (status !== route.conflictStatus) return { ok: true };
     return { ok: false, latest: asCount(dig(body, "latest") ?? dig(body, "seq")) };
   }

@@ -32,7 +32,10 @@ type Durable = Kind<Exclude<Store["kind"], "memory">>;
 export function open(config: Kind<"memory">, options?: OpenOptions): Promise<MemoryStore>;
 export function open(config: Durable | (AgentSettings & { store: Durable }), options?: OpenOptions): Promise<Store>;
 export function open(config: StoreSettings | AgentSettings, options?: OpenOptions): Promise<Store | undefined>;
-export async function open(config: StoreSettings | AgentSettings, given: OpenOptions = {}): Promise<Store | undefined> {
+export async function open(
+  config: StoreSettings | AgentSettings,
+  given: OpenOptions = {},
+): Promise<Store | undefined> {
   const store = new Section("store", dig(config, "store") ?? config, KNOWN);
   const local = {
     prefix: store.text("prefix"),
@@ -44,7 +47,8 @@ export async function open(config: StoreSettings | AgentSettings, given: OpenOpt
 
   const kind = store.text("kind");
   const block = BLOCKS.find((name) => store.has(name));
-  if (kind === undefined && block) throw store.bad("kind", `must be set. To use store.${block}, set it to ${block}.`);
+  if (kind === undefined && block)
+    throw store.bad("kind", `must be set. To use store.${block}, set it to ${block}.`);
   switch (kind ?? "none") {
     case "none":
       return undefined;

@@ -52,5 +52,6 @@ export async function compileHeaders(parent: Section): Promise<Resolver<Record<s
       headers.set(name.toLowerCase(), await compileSecret(section.text(name) ?? "", section.at(name)));
     }
   }
-  return async () => Object.fromEntries(await Promise.all([...headers].map(async ([name, of]) => [name, await of()])));
+  return async () =>
+    Object.fromEntries(await Promise.all([...headers].map(async ([name, of]) => [name, await of()])));
 }

@@ -43,7 +43,12 @@ export class Wire {
 
   constructor(headers: Resolver<Record<string, string>>, ca?: string) {
     this.#headers = headers;
-    this.#agent = new Agent({ connect: { ca }, maxResponseSize: RESPONSE_BYTES_MAX, headersTimeout: 0, bodyTimeout: 0 });
+    this.#agent = new Agent({
+      connect: { ca },
+      maxResponseSize: RESPONSE_BYTES_MAX,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
   }
 
   async send(url: URL, request: WireRequest): Promise<Dispatcher.ResponseData> {

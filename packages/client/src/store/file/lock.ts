@@ -89,5 +89,8 @@ export async function lock(root: string): Promise<Unlock> {
     return unlock;
   }
   const holder = (await readFile(holderFile, "utf8").catch(() => "")) || "another process";
-  throw new StoreError("Io", `store.file: ${root} is locked by ${holder}. Stop it, or set another store.file.path.`);
+  throw new StoreError(
+    "Io",
+    `store.file: ${root} is locked by ${holder}. Stop it, or set another store.file.path.`,
+  );
 }

@@ -48,7 +48,10 @@ export async function compileCel(
       return fromCel(evaluate(Object.fromEntries(used.map((name) => [name, toCel(inputs[name])]))));
     } catch (error) {
       // The message could quote an envelope.
-      throw badMapping(place, `the CEL expression failed with ${codeOf(error)}. Guard optional members with has().`);
+      throw badMapping(
+        place,
+        `the CEL expression failed with ${codeOf(error)}. Guard optional members with has().`,
+      );
     }
   };
 }

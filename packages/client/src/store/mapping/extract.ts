@@ -16,7 +16,9 @@ export async function compileExtractor(
   if (source === undefined) return undefined;
   if (source === "") return (answer) => answer;
   if (isCel(source)) return compileCel(source, roots, section.at(name));
-  const [beforeSlash, ...pointer] = source.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+  const [beforeSlash, ...pointer] = source
+    .split("/")
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
   const path = beforeSlash === "" ? pointer : source.split(".");
   if (!roots.includes(path[0] as string)) throw section.bad(name, `must begin with ${roots.join(" or ")}.`);
   const members = ["structuredContent", "isError", "text", "content"];

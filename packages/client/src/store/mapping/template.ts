@@ -88,7 +88,10 @@ export async function compileUrl(source: string, names: readonly string[], place
   return (inputs) => {
     const url = render(inputs);
     if (url.includes("#") || DOT_SEGMENT.test(url.replace(/\?.*/s, "").replace(/%2e/gi, "."))) {
-      throw badMapping(place, 'gives a URL with "#", or "." or ".." in its path. Send the key in the query or body.');
+      throw badMapping(
+        place,
+        'gives a URL with "#", or "." or ".." in its path. Send the key in the query or body.',
+      );
     }
     return url;
   };

@@ -89,7 +89,11 @@ export class Connection {
 
   async close(timeoutMs: number): Promise<void> {
     if (this.#session.id) {
-      const request = { method: "DELETE", headers: headersOf(this.#session), signal: AbortSignal.timeout(timeoutMs) };
+      const request = {
+        method: "DELETE",
+        headers: headersOf(this.#session),
+        signal: AbortSignal.timeout(timeoutMs),
+      };
       // A session that cannot be ended expires by itself.
       await this.wire
         .send(this.url, request)

@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { open } from "../../src/store/index.ts";
+import { envelope, failure, keepsContract, opened } from "./contract.ts";
+import { mcpStranger } from "./strangers.ts";
+
+keepsContract("mcp, on the SDK's stateless server,", { history: false }, () => mcpStranger());
+keepsContract("mcp, on the SDK's server with sessions and streams,", { history: false }, () =>
+  mcpStranger(new Map()),
+);
+
+async function stranger(sessions?) {
+  const settings = await mcpStranger(sessions);
+  return { ...settings, store: { ...settings.store, timeout: "1m" } };
+}
+
+test("a lost session is renewed once, and closing ends it", async () => {
+  const sessions = new Map();
+  const store = await opened(await stranger(sessions));
+  sessions.clear();
+  const outcomes = await Promise.all(["a", "b"].map((key) => store.put(key, 1, envelope(1))));
+  expect([outcomes, sessions.size]).toEqual([[{ ok: true }, { ok: true }], 1]);
+  await store.close();
+  expect(sessions.size).toBe(0);
+});
+
+test("a tool error on a get is absence, unless `absent` says otherwise", async () => {
+  const settings = await stranger();
+  await expect((await opened(settings)).get("broken")).rejects.toMatchObject(failure("Io", "store.mcp.get"));
+  delete settings.store.mcp.get.absent;
+  expect(await (await opened(settings)).get("broken")).toBeUndefined();
+});
+
+test("a missing default tool is Unsupported, and a missing mapped one fails at open", async () => {
+  const { store, mcp } = await stranger();
+  delete store.mcp.list;
+  await expect((await opened(store, mcp)).list("")).rejects.toMatchObject(failure("Unsupported"));
+  store.mcp.put.tool = "shelv";
+  await expect(open(store, mcp)).rejects.toMatchObject(failure("Mapping", "store.mcp.put.tool"));
+});
