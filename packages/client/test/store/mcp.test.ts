@@ -37,3 +37,9 @@ test("a missing default tool is Unsupported, and a missing mapped one fails at o
   store.mcp.put.tool = "shelv";
   await expect(open(store, mcp)).rejects.toMatchObject(failure("Mapping", "store.mcp.put.tool"));
 });
+
+test("a tool error on a put is Io, though the mapping cannot read it", async () => {
+  const settings = await stranger();
+  settings.store.mcp.put.args = "{}";
+  await expect((await opened(settings)).put("k", 1, envelope(1))).rejects.toMatchObject(failure("Io", "shelve"));
+});

@@ -2,7 +2,7 @@ import { RawJson } from "../../json.ts";
 import { Adapter, type Write } from "../adapter.ts";
 import { within } from "../deadline.ts";
 import { badMapping, StoreError } from "../error.ts";
-import { asKeys, isTruthy } from "../mapping/extract.ts";
+import { asKeys, type Extractor, isTruthy } from "../mapping/extract.ts";
 import { type Inputs, inputsOf, listInputsOf, OPERATIONS, type Operation } from "../mapping/inputs.ts";
 import { compileHeaders } from "../secrets.ts";
 import { Section } from "../section.ts";
@@ -47,8 +47,17 @@ class McpStore extends Adapter {
 
   protected async write({ key, seq, json }: Write, signal: AbortSignal): Promise<PutOutcome> {
     const { tool, result } = await this.#call("put", inputsOf(key, seq, json), signal);
-    if (isTruthy(tool.ok?.({ result }))) return { ok: true };
-    const conflict = tool.conflict?.({ result });
+    const extract = (extractor?: Extractor): unknown => {
+      try {
+        return extractor?.({ result });
+      } catch (error) {
+        // A tool error need not have the shape that the mapping expects.
+        if (result.isError) return undefined;
+        throw error;
+      }
+    };
+    if (isTruthy(extract(tool.ok))) return { ok: true };
+    const conflict = extract(tool.conflict);
     if (conflict != null && conflict !== false) return { ok: false, latest: asCount(conflict) };
     if (result.isError || tool.ok) throw failed(tool);
     return { ok: true };
