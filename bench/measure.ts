@@ -1,5 +1,7 @@
 /** One user of a system, who does one operation after another. */
 export interface User {
+  /** How many operations a step holds, if not one. */
+  weight?: number;
   step(): Promise<unknown>;
   /** Throws unless everything that this user had acknowledged reads back. */
   verify(): Promise<void>;
@@ -28,7 +30,7 @@ export async function drive(users: User[], seconds: number): Promise<Sample> {
     }
   };
   await Promise.all(users.map(work));
-  const perSecond = (times.length * 1000) / (performance.now() - start);
+  const perSecond = (times.length * (users[0].weight ?? 1) * 1000) / (performance.now() - start);
   times.sort((a, b) => a - b);
   return { perSecond, p50Ms: times[times.length >> 1], p99Ms: times[Math.floor(times.length * 0.99)] };
 }
@@ -50,9 +52,9 @@ export async function compare(
       if (round > 0) samples.push(sample);
     }
   }
-  for (const user of entries.flatMap(({ users }) => users)) {
-    await user.verify();
-    user.close?.();
+  for (const { users } of entries) {
+    await Promise.all(users.map((user) => user.verify()));
+    for (const user of users) user.close?.();
   }
   const summary = (samples: Sample[]): Sample => ({
     perSecond: median(samples.map(({ perSecond }) => perSecond)),

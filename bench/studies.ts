@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fill, Gateway } from "./gateway.ts";
 import { drive, median } from "./measure.ts";
 import type { Rig } from "./rig.ts";
+import { fill, Gateway } from "./users/gateway.ts";
 
 async function timed(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
@@ -46,7 +46,7 @@ export const STUDIES: Record<string, (rig: Rig) => Promise<string>> = {
     const store = await rig.newStore();
     const seconds: number[][] = [[], []];
     for (let round = 0; round < 3; round++) {
-      for (const [index, port] of [store.port, rig.peerPort].entries()) {
+      for (const [index, port] of [store.port, rig.ports.pooled].entries()) {
         let time = 0;
         await fill(port, 100_000, (gateway) => gateway.finishedTask(time++));
         seconds[index].push((await purgeBeside(port, "tasks", 100_000)).seconds);

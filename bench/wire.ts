@@ -1,4 +1,5 @@
 import { connect, type Socket } from "node:net";
+import { connect as connectTls } from "node:tls";
 
 export interface Answer {
   status: number;
@@ -18,8 +19,8 @@ export class Wire {
 
   constructor(
     private readonly port: number,
-    /** Opens a connection for each request, as agentd does. */
-    private readonly reconnect = false,
+    /** `reconnect` opens a connection for each request, as agentd does. `ca` asks for TLS. */
+    private readonly options: { reconnect?: boolean; ca?: Buffer; token?: string } = {},
   ) {}
 
   post(path: string, body: string, headers = ""): Promise<Answer> {
@@ -28,9 +29,10 @@ export class Wire {
 
   send(method: string, path: string, body = "", headers = ""): Promise<Answer> {
     this.#socket ??= this.#connect();
-    const closing = this.reconnect ? "connection: close\r\n" : "";
+    const closing = this.options.reconnect ? "connection: close\r\n" : "";
+    const bearer = this.options.token ? `authorization: Bearer ${this.options.token}\r\n` : "";
     this.#socket.write(
-      `${method} ${path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n${closing}${headers}` +
+      `${method} ${path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n${closing}${bearer}${headers}` +
         `content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`,
     );
     return new Promise((resolve, reject) => {
@@ -44,7 +46,9 @@ export class Wire {
   }
 
   #connect(): Socket {
-    return connect({ port: this.port, host: "127.0.0.1", noDelay: true })
+    const target = { port: this.port, host: "127.0.0.1", ca: this.options.ca };
+    return (target.ca ? connectTls(target) : connect(target))
+      .setNoDelay()
       .on("data", (chunk) => this.#take(chunk))
       .on("error", (error) => this.#waiter?.reject(error));
   }
@@ -67,7 +71,7 @@ export class Wire {
     this.#chunks = [];
     this.#received = 0;
     this.#head = undefined;
-    if (this.reconnect) this.close();
+    if (this.options.reconnect) this.close();
     this.#waiter?.resolve(answer);
   }
 }

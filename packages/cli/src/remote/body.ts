@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { messageOf } from "@statekeel/base";
-import { type Field, parseJson, RawJson } from "@statekeel/client";
+import { type Field, parseJson, RawJson } from "@statekeel/client/core";
 import { moment } from "../values.ts";
 import { argumentsOf, isFile, optionNameOf } from "./fields.ts";
 

@@ -1,4 +1,4 @@
-import { Statekeel } from "@statekeel/client";
+import { Statekeel } from "@statekeel/client/core";
 import { readSetting } from "../setting-file.ts";
 import type { RemoteOptions } from "./commands.ts";
 

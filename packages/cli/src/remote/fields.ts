@@ -1,4 +1,4 @@
-import type { Field } from "@statekeel/client";
+import type { Field } from "@statekeel/client/core";
 
 /** How the fields of an operation appear on the command line. */
 

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import type { Statekeel } from "@statekeel/client";
+import type { Statekeel } from "@statekeel/client/core";
 import { OPERATIONS, type OperationName } from "@statekeel/client/operations";
 import { EXIT_CODES } from "../reporting.ts";
 import { formatCount, printable } from "../terminal.ts";

@@ -1,4 +1,4 @@
-import { RawJson, stringifyJson, tokensOf } from "@statekeel/client";
+import { RawJson, stringifyJson, tokensOf } from "@statekeel/client/core";
 import { formatBytes, formatTable, printable } from "../terminal.ts";
 
 type Row = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { randomBytes, randomUUID } from "node:crypto";
-import type { User } from "./measure.ts";
-import { succeeded, Wire } from "./wire.ts";
+import type { User } from "../measure.ts";
+import { succeeded, Wire } from "../wire.ts";
 
 const HEX = randomBytes(500_000).toString("hex");
 const digest = () => HEX.substr(Math.floor(Math.random() * (HEX.length - 64)), 64);
