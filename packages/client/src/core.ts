@@ -5,5 +5,5 @@ export type { ListMethod, Method, Methods } from "./methods.ts";
 export type { Call, Inputs, OperationName, Outputs, Task, TaskEvent } from "./operations.ts";
 export * from "./record-tool-calls.ts";
 export * from "./statekeel.ts";
-export * from "./store/index.ts";
 export type * from "./types.ts";
+export type { EnvelopeChange, Updated, UpdateOptions } from "./update.ts";
