@@ -43,7 +43,11 @@ try {
 
   console.log("\n| study | result |\n|---|---|");
   for (const [name, study] of chosen(STUDIES)) console.log(`| ${name} | ${await study(rig)} |`);
+} catch (error) {
+  // Now, because stopping the servers fails their clients too.
+  console.error(error);
+  process.exitCode = 1;
 } finally {
   await rig.stop();
 }
-process.exit(0);
+process.exit();

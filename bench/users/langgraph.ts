@@ -18,7 +18,7 @@ export async function statekeelSaver(url: string): Promise<StatekeelSaver & { en
 }
 
 export async function postgresSaver(url: string): Promise<PostgresSaver> {
-  const saver = new PostgresSaver(new pg.Pool({ connectionString: url, max: 16 }));
+  const saver = new PostgresSaver(new pg.Pool({ connectionString: url, max: 16 }).on("error", () => {}));
   await saver.setup();
   return saver;
 }

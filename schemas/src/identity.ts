@@ -54,7 +54,9 @@ export function scopeOf(key: string): string {
 
 /** The third segment of a key, if it has one. */
 export function kindOf(key: string): string | undefined {
-  return key.split("/", 3)[2];
+  const start = scopeOf(key).length + 1;
+  const end = key.indexOf("/", start);
+  return start > key.length ? undefined : key.slice(start, end < 0 ? undefined : end);
 }
 
 /** A short, fixed-length stand-in for text. */

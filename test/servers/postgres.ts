@@ -37,6 +37,7 @@ export async function startPostgres(): Promise<{ url: string; version: string; s
     fsync: "on",
     synchronous_commit: "on",
     shared_buffers: "2GB",
+    max_connections: 300,
     max_wal_size: "8GB",
     default_toast_compression: "lz4",
   };

@@ -20,3 +20,10 @@ export function obtain<K, V>(map: Map<K, V>, key: K, make: () => V): V {
 export function* slices<T>(items: readonly T[], size: number): Generator<T[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }
+
+/** `flatMap`, which V8 runs several times slower than this. */
+export function concatMap<Item, Part>(items: readonly Item[], partsOf: (item: Item) => readonly Part[]): Part[] {
+  const all: Part[] = [];
+  for (const item of items) for (const part of partsOf(item)) all.push(part);
+  return all;
+}

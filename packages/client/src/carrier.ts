@@ -20,8 +20,9 @@ export interface Parcel {
   failed(error: StatekeelError): void;
 }
 
-/** Several modest requests keep both ends busy, where one large one would have each wait for the other. */
+const PARCELS_MIN = 8;
 const PARCELS_MAX = 128;
+const CROWD_DECAY = 0.98;
 const CHARACTERS_MAX = 512 * 1024;
 
 /** One HTTP request, for one parcel or for several. */
@@ -36,6 +37,7 @@ class Trip implements Dispatcher.DispatchHandler {
   constructor(
     private readonly connection: Connection,
     parcels: Parcel[],
+    private readonly onSettled: () => void,
   ) {
     this.#waiting = parcels;
     for (const parcel of parcels) parcel.onGivenUp = this.#hangUpIfUnwanted;
@@ -84,7 +86,9 @@ class Trip implements Dispatcher.DispatchHandler {
   #take(index: number): Parcel | undefined {
     const parcel = this.#waiting[index];
     this.#waiting[index] = undefined;
-    if (parcel) parcel.onGivenUp = undefined;
+    if (!parcel) return undefined;
+    parcel.onGivenUp = undefined;
+    this.onSettled();
     return parcel;
   }
 }
@@ -94,6 +98,10 @@ export class Carrier {
   #parcels: Parcel[] = [];
   #characters = 0;
   #planned = false;
+  #waiting = 0;
+  /** About how many calls have lately been under way at once. */
+  #crowd = 0;
+  readonly #settled = (): void => void this.#waiting--;
 
   constructor(private readonly connection: Connection) {}
 
@@ -105,7 +113,10 @@ export class Carrier {
     }
     this.#parcels.push(parcel);
     this.#characters += parcel.body.length;
-    if (this.#parcels.length >= PARCELS_MAX || this.#characters >= CHARACTERS_MAX) this.flush();
+    this.#crowd = Math.max(this.#crowd, this.#waiting + this.#parcels.length);
+    // A crowd that travels as one has each end wait for the other. In parts, both are busy.
+    const part = Math.min(PARCELS_MAX, Math.max(PARCELS_MIN, this.#crowd / 4));
+    if (this.#parcels.length >= part || this.#characters >= CHARACTERS_MAX) this.flush();
     if (this.#planned) return;
     this.#planned = true;
     setImmediate(() => {
@@ -122,7 +133,9 @@ export class Carrier {
   }
 
   #send(parcels: Parcel[]): void {
-    const trip = new Trip(this.connection, parcels);
+    const trip = new Trip(this.connection, parcels, this.#settled);
+    this.#waiting += parcels.length;
+    this.#crowd *= CROWD_DECAY;
     if (parcels.length === 1) {
       const { name, body, traceparent } = parcels[0] as Parcel;
       this.connection.dispatch(

@@ -28,14 +28,19 @@ export class StatekeelError extends Error {
   }
 }
 
+export function problemIn(body: string): { code: ProblemCode; detail: string } | undefined {
+  try {
+    const problem = JSON.parse(body);
+    return PROBLEM_CODES.includes(problem.code) && typeof problem.detail === "string" ? problem : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** An answer that is no problem document comes from something in between, and says nothing about the data. */
 export function errorOf(status: number, body: string): StatekeelError {
-  try {
-    const { code, detail } = JSON.parse(body);
-    if (PROBLEM_CODES.includes(code) && typeof detail === "string") return new StatekeelError(code, detail, status);
-  } catch {
-    // As for any other stranger's answer.
-  }
+  const problem = problemIn(body);
+  if (problem) return new StatekeelError(problem.code, problem.detail, status);
   const code =
     status === 429 ? "overloaded" : status === 413 ? "too_large" : status >= 500 ? "unavailable" : "unknown_route";
   return new StatekeelError(

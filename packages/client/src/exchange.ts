@@ -1,7 +1,7 @@
 import type { Carrier, Parcel } from "./carrier.ts";
-import { errorOf, StatekeelError } from "./errors.ts";
+import { errorOf, problemIn, StatekeelError } from "./errors.ts";
 import type { Answer } from "./frames.ts";
-import { parseJson, rawAnswer, stringifyJson } from "./json.ts";
+import { parseJson, stringifyJson, trustedJson } from "./json.ts";
 import type { OperationName } from "./operations.ts";
 import { OPERATIONS } from "./operations.ts";
 import { isSafeToRepeat, pauseMsAfter } from "./retry.ts";
@@ -32,14 +32,14 @@ function outputOf(name: OperationName, { status, revision, body }: Answer, raw: 
   if (status === 200) {
     try {
       if (!record) return parseJson(body, raw);
-      return { [record]: raw && record === "state" ? rawAnswer(body) : parseJson(body, raw), revision };
+      return { [record]: raw && record === "state" ? trustedJson(body) : parseJson(body, raw), revision };
     } catch {
       throw errorOf(status, "");
     }
   }
-  const error = errorOf(status, body);
-  if (record && error.code === "absent") return { [record]: null, revision: "" };
-  if (!refusable || status !== 409 || error.code === "unknown_route") throw error;
+  const code = problemIn(body)?.code;
+  if (record && code === "absent") return { [record]: null, revision: "" };
+  if (!refusable || status !== 409 || !code) throw errorOf(status, body);
   const { title: _title, status: _status, ...refusal } = parseJson(body) as Record<string, unknown>;
   return refusal;
 }

@@ -44,8 +44,8 @@ export class RawJson {
   }
 }
 
-/** For text that the store has checked. */
-export function rawAnswer(text: string): RawJson {
+/** For text that is known to be one JSON value. */
+export function trustedJson(text: string): RawJson {
   return new RawJson(text, CHECKED);
 }
 
@@ -109,7 +109,7 @@ export function parseJson(text: string, raw = false): unknown {
       if (token === "{" || token === "[") depth++;
       else if (token === "}" || token === "]") depth--;
       if (depth === 0) {
-        replace(payloadAt, end, rawAnswer(text.slice(payloadAt, end)));
+        replace(payloadAt, end, trustedJson(text.slice(payloadAt, end)));
         payloadAt = -1;
       }
     } else if (LONG_INTEGER.test(token) && !Number.isSafeInteger(Number(token))) {

@@ -13,14 +13,13 @@ export function integer(min = 0n, max = INTEGER_MAX) {
 }
 
 export function text(bytesMax = IDENTIFIER_BYTES_MAX) {
-  return z.string({ error: "must be a string" }).check((context) => {
-    const { value, issues } = context;
-    if (!value.isWellFormed()) {
-      issues.push({ code: "custom", input: value, message: "must be well-formed Unicode, with no lone surrogate" });
-    } else if (value.length * 3 > bytesMax && Buffer.byteLength(value) > bytesMax) {
-      issues.push({ code: "custom", input: value, message: `must be at most ${bytesMax} bytes of UTF-8` });
-    }
-  });
+  return z
+    .string({ error: "must be a string" })
+    .refine((value) => value.isWellFormed(), "must be well-formed Unicode, with no lone surrogate")
+    .refine(
+      (value) => value.length * 3 <= bytesMax || Buffer.byteLength(value) <= bytesMax,
+      `must be at most ${bytesMax} bytes of UTF-8`,
+    );
 }
 
 export const identifier = text().min(1, "must not be empty");

@@ -9,7 +9,12 @@ import { keysIn } from "./operation.ts";
 const key = identifier.describe("1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>.");
 const seq = integer(1n);
 
-function envelopeFault({ members }: RawEnvelope, putSeq: bigint): string | undefined {
+interface Put {
+  state: RawEnvelope;
+  seq: bigint;
+}
+
+export function envelopeFault({ state: { members }, seq: putSeq }: Put): string | undefined {
   if (members.state === undefined) return 'is an envelope, so it needs a "state" member of its own: {"state": …}';
   if (members.v !== undefined && members.v !== 2n) return 'has a "v" other than 2. Send 2, or leave it out';
   if (members.seq !== undefined && members.seq !== putSeq) {
@@ -18,10 +23,12 @@ function envelopeFault({ members }: RawEnvelope, putSeq: bigint): string | undef
   return undefined;
 }
 
-const put = z.strictObject({ key, seq, state: envelope, if_revision: ifRevision }).check(({ value, issues }) => {
-  const message = envelopeFault(value.state, value.seq);
-  if (message) issues.push({ code: "custom", input: value, path: ["state"], message });
-});
+const put = z
+  .strictObject({ key, seq, state: envelope, if_revision: ifRevision })
+  .refine((body) => envelopeFault(body) === undefined, {
+    path: ["state"],
+    error: ({ input }) => envelopeFault(input as Put),
+  });
 
 const get = z
   .strictObject({

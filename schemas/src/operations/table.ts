@@ -1,3 +1,4 @@
+import { obtain } from "@statekeel/base";
 import { z } from "zod";
 import { Problem, quoted } from "../problem.ts";
 import { CALL_OPERATIONS } from "./calls.ts";
@@ -23,10 +24,12 @@ export type Output<Name extends OperationName> = z.output<(typeof table)[Name]["
 export const OPERATIONS: Readonly<Record<OperationName, Operation>> = table;
 export const OPERATION_NAMES = Object.keys(table) as OperationName[];
 
+const compiled = new Map<OperationName, z.ZodType>();
+
 /** Checks a parsed body against its operation, and throws a `Problem` that names the first fault. */
 export function validate<Name extends OperationName>(name: Name, body: unknown): Input<Name> {
   const schema = OPERATIONS[name].input;
-  const result = schema.safeParse(body);
+  const result = obtain(compiled, name, () => z.compile(schema)).safeParse(body);
   if (result.success) return result.data as Input<Name>;
   // A misspelt field is also a missing one, and the misspelling is the cause.
   const { issues } = result.error;

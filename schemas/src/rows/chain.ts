@@ -1,4 +1,4 @@
-import { BIGINT } from "../avro.ts";
+import { BIGINT, encodeAvro } from "../avro.ts";
 import { compileAvro } from "../codec.ts";
 import { ID_LENGTH } from "../identity.ts";
 import type { Hole, Link } from "../records.ts";
@@ -66,9 +66,11 @@ export interface ChainTable<Item> {
 /** A hex digest takes half the room as bytes. Hashes are kept as given, so any other text stays text. */
 export const DIGEST = ["string", "bytes"];
 
+const NOT_HEX = /[^\da-f]/;
+
 /** `room` is 32 bytes, which the result may use. */
 function packDigest(text: string, room: Buffer): string | Buffer {
-  return text.length === 64 && room.write(text, "hex") === 32 && room.toString("hex") === text ? room : text;
+  return text.length === 64 && !NOT_HEX.test(text) && room.write(text, "hex") ? room : text;
 }
 
 export function defineChain<Item extends { seq: bigint; ts: bigint }>(
@@ -97,7 +99,7 @@ export function defineChain<Item extends { seq: bigint; ts: bigint }>(
     pack(item) {
       const packed: Record<string, unknown> = { ...item };
       for (const { name, room } of rooms) packed[name] = packDigest(packed[name] as string, room);
-      return body.toBuffer(packed);
+      return Buffer.from(encodeAvro(body, packed));
     },
     unpack(subject, chunk, entry) {
       const item = {

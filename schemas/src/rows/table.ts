@@ -42,8 +42,16 @@ export function defineTable<Row>(
 ): Table<Row> {
   if (tables.has(letter)) throw new Error(`bug: two tables use the letter ${letter}`);
   const type = compileAvro(recordSchema(fields));
+  // A command asks for its key several times running, and a map need not hash the same string again.
+  let [lastId, lastKey] = ["", letter];
   const table: Table<Row> = {
-    key: (id) => letter + id,
+    key(id) {
+      if (id !== lastId) {
+        lastId = id;
+        lastKey = letter + id;
+      }
+      return lastKey;
+    },
     encode: (row) => encodeAvro(type, row),
     decode: (bytes) => type.fromBuffer(bytes),
     weight: () => 0,

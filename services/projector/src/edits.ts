@@ -34,6 +34,11 @@ export class Edits {
     for (const [key, edit] of later.#edits) this.#note(key, edit);
   }
 
+  /** Undefined for a row that these records left alone. */
+  after<Row>(key: RowKey<Row>): Row | null | undefined {
+    return this.#edits.get(key)?.after as Row | null | undefined;
+  }
+
   /** The index follows from the rows. */
   changes(): Changes {
     const changes: Changes = { rows: [], added: [], removed: [] };

@@ -3,6 +3,7 @@ import type { Log } from "@statekeel/log";
 import type { Identity, Shard } from "@statekeel/schemas";
 import type { Telemetry } from "@statekeel/telemetry";
 import type { Roster, Views } from "@statekeel/views";
+import type { Edits } from "./edits.ts";
 import { Follower } from "./follower.ts";
 import type { Appended } from "./source.ts";
 
@@ -33,6 +34,11 @@ export class Projector {
   /** Lets a writer in this process spare the projector a fetch. Null says that its term is over. */
   hand(shard: Shard, appended: Appended | null): void {
     this.#followers.get(shard.index)?.source.hand(appended);
+  }
+
+  /** Spares a reader the wait for a view that lacks only what a writer in this process has just appended. */
+  editsBetween(shard: Shard, position: number, end: number): Edits[] | undefined {
+    return this.#followers.get(shard.index)?.source.editsBetween(position, end);
   }
 
   /** For a reader that found the view short of `position`: resolves when it is worth looking again. */

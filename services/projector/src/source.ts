@@ -24,6 +24,8 @@ export class Source {
   readonly #arrived = new Bell();
   readonly #hurried = new Bell();
   #handed: Appended[] = [];
+  /** What was last taken from those, for a step. */
+  #taken: Appended | undefined;
   #handedBytes = 0;
   #fed = false;
   #knownEnd = 0;
@@ -44,6 +46,19 @@ export class Source {
       if (this.#handedBytes >= STEP_BYTES) this.#hurried.ring();
     }
     this.#arrived.ring();
+  }
+
+  /** The edits that take a view from `position` to `end` or beyond, newest first, if all of them were handed over. */
+  editsBetween(position: number, end: number): Edits[] | undefined {
+    const edits: Edits[] = [];
+    let reached = Math.max(end, (this.#handed.at(-1) ?? this.#taken)?.next ?? 0);
+    for (let at = this.#handed.length - 1; reached > position; at--) {
+      const appended = at === -1 ? this.#taken : this.#handed[at];
+      if (appended?.next !== reached) return undefined;
+      edits.push(appended.edits);
+      reached = appended.from;
+    }
+    return edits;
   }
 
   /** Someone is waiting for the view to reach `position`. */
@@ -84,6 +99,7 @@ export class Source {
         taken = first;
       }
     }
+    this.#taken = taken;
     return taken;
   }
 

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { concatMap } from "@statekeel/base";
 import type { RecordChunk } from "@statekeel/log";
 import { CLOCK, MIB } from "@statekeel/schemas";
 import { formatStamp, parseStamp, RowCache, type Stamp, type View } from "@statekeel/views";
@@ -58,7 +59,7 @@ export class Stepper {
     this.#rows ??= new RowCache(CACHE_GENERATION_BYTES);
     const rows = this.#rows;
     rows.rotate();
-    const missing = rows.missing([CLOCK, ...chunk.records.flatMap(rowsToFold)]);
+    const missing = rows.missing([CLOCK, ...concatMap(chunk.records, rowsToFold)]);
     if (missing.length > 0) {
       const { stamp, values } = await this.view.get(missing);
       if (stamp !== this.text) return false;

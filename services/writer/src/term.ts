@@ -1,4 +1,4 @@
-import { pause, Refusal } from "@statekeel/base";
+import { concatMap, pause, Refusal } from "@statekeel/base";
 import { checkGenesis, ENTRY_OVERHEAD_BYTES, type Entry, EntryMaker, type Partition } from "@statekeel/log";
 import { Edits, rowsToFold } from "@statekeel/projector";
 import { CLOCK, type Identity, type LogRecord, MIB } from "@statekeel/schemas";
@@ -105,7 +105,7 @@ export class Term {
   async note(fact: Fact): Promise<void> {
     await this.drain();
     const records = this.#stamp([fact], { id: "", token: "" });
-    await this.#rows.load(records.flatMap(rowsToFold));
+    await this.#rows.load(concatMap(records, rowsToFold));
     this.#add(
       records.map((record) => this.#maker.entry(record)),
       records,
@@ -174,14 +174,14 @@ export class Term {
       this.#add(entries, records);
       return answer(outcomeOf(records), true);
     };
-    const loading = this.#rows.load(records.flatMap(rowsToFold));
+    const loading = this.#rows.load(concatMap(records, rowsToFold));
     if (this.#open.bytes + bytes > bytesMax) return Promise.all([loading, this.drain()]).then(add);
     return loading ? loading.then(add) : add();
   }
 
   /** Returns nothing when all that the jobs need is loaded already. */
   #loadFor(jobs: readonly Job[]): Promise<void> | undefined {
-    const keys = jobs.flatMap((job) => rowsToDecide(job.submission.command, this.#rows));
+    const keys = concatMap(jobs, (job) => rowsToDecide(job.submission.command, this.#rows));
     const again = jobs.some((job) => chainOf(job.submission.command));
     return this.#rows.load(keys)?.then(() => (again ? this.#loadFor(jobs) : undefined));
   }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type ListTasksRequest, type ListTasksResponse, Task } from "@a2a-js/sdk";
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { resolveUserScope, type ServerCallContext, type TaskStore } from "@a2a-js/sdk/server";
-import { rawAnswer } from "../json.ts";
+import { trustedJson } from "../json.ts";
 import type { Statekeel } from "../statekeel.ts";
 import { type Base, Bases } from "./bases.ts";
 import { Chain } from "./chain.ts";
@@ -107,7 +107,7 @@ export class StatekeelTaskStore implements TaskStore {
       if (attempt > 0 || base.stored !== undefined) {
         if (previous) checkTransition(ours.id, previous.row.state, version.row.state);
         if (previous && this.#chain.mayLack(previous)) await this.#chain.repair(previous);
-        const task = { ...version.row, document: rawAnswer(version.text) };
+        const task = { ...version.row, document: trustedJson(version.text) };
         const put = await this.#client.tasks.put({ task, if_revision: previous?.revision ?? "" });
         if (put.ok) {
           const stored = { ...version, revision: put.revision };

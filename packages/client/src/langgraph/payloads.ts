@@ -6,7 +6,14 @@ export type Payload = { json: unknown } | { type: string; base64: string };
 /** The store's limit, less the levels that a record puts around a payload. */
 const DEPTH_MAX = 500;
 
+function countOf(json: Buffer, byte: number): number {
+  let count = 0;
+  for (let at = json.indexOf(byte); at >= 0 && count <= DEPTH_MAX; at = json.indexOf(byte, at + 1)) count++;
+  return count;
+}
+
 function tooDeep(json: Buffer): boolean {
+  if (countOf(json, 0x5b) + countOf(json, 0x7b) <= DEPTH_MAX) return false;
   for (let at = 0, depth = 0, quoted = false; at < json.length; at++) {
     const byte = json[at];
     if (byte === 0x22) quoted = !quoted;

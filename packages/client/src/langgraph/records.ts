@@ -1,4 +1,4 @@
-import { RawJson } from "../json.ts";
+import { RawJson, trustedJson } from "../json.ts";
 import type { Statekeel } from "../statekeel.ts";
 import { pieceKey, sha256 } from "./keys.ts";
 
@@ -60,7 +60,7 @@ export class Records {
     const early: Put[] = [];
     for (const value of values) {
       const put = await this.#seal(value);
-      bytes += put.state.bytes.length;
+      bytes += Buffer.byteLength(put.state.text);
       if (bytes <= COMMIT_BYTES && ops.length < COMMIT_OPERATIONS_MAX) ops.push(put);
       else early.push(put);
     }
@@ -91,9 +91,9 @@ export class Records {
   }
 
   async #seal({ key, json }: Draft): Promise<Put> {
-    const state = new RawJson(`{"state":${json}}`);
+    const state = trustedJson(`{"state":${json}}`);
+    if (Buffer.byteLength(state.text) <= RECORD_BYTES_MAX) return { op: "put", key, seq: 1, state };
     const { bytes } = state;
-    if (bytes.length <= RECORD_BYTES_MAX) return { op: "put", key, seq: 1, state };
     const split: Split = { pieces: Math.ceil(bytes.length / PIECE_BYTES), sha256: sha256(bytes) };
     for (let index = 0; index < split.pieces; index++) {
       const piece = bytes.toString("base64", index * PIECE_BYTES, (index + 1) * PIECE_BYTES);

@@ -1,6 +1,6 @@
 import { messageOf, pause } from "@statekeel/base";
 import { type Partition, recordAt } from "@statekeel/log";
-import type { Projector } from "@statekeel/projector";
+import type { Edits, Projector } from "@statekeel/projector";
 import { CLOCK, decodeRow, type LogRecord, type RowKey } from "@statekeel/schemas";
 import { type Range, reachOf, type View } from "@statekeel/views";
 import type { Caller, Wait } from "./caller.ts";
@@ -13,19 +13,37 @@ interface Answer<T> {
   values: T[];
 }
 
+async function partOf<Key, Value>(
+  rounds: Rounds<Key, Answer<Value>>,
+  keys: readonly Key[],
+): Promise<Answer<Value>> {
+  const { answer, start } = rounds.join(keys);
+  const { reach, values } = await answer;
+  return { reach, values: values.slice(start, start + keys.length) };
+}
+
+function rowAfter<Row>(edits: readonly Edits[], key: RowKey<Row>, before: Buffer | null | undefined): Row | null {
+  for (const edit of edits) {
+    const row = edit.after(key);
+    if (row !== undefined) return row;
+  }
+  return decodeRow(key, before);
+}
+
 /**
  * Linearizable reads of one partition. The read barrier: learn the log's end after the request
  * arrived, and answer only from a view that has reached it. An empty or stale view means waiting.
  */
 export class Reader {
   /** Asks for the end and the rows at once. */
-  readonly #barriers: Rounds<[number, Answer<Buffer | null>]>;
-  readonly #lookups: Rounds<Answer<Buffer | null>>;
+  readonly #barriers: Rounds<string, [number, Answer<Buffer | null>]>;
+  readonly #lookups: Rounds<string, Answer<Buffer | null>>;
+  readonly #scans: Rounds<Range, Answer<string[] | number>>;
 
   constructor(
     private readonly partition: Partition,
-    private readonly view: View,
-    private readonly store: string,
+    view: View,
+    store: string,
     private readonly projector: Projector,
   ) {
     const get = async (keys: string[]): Promise<Answer<Buffer | null>> => {
@@ -34,6 +52,10 @@ export class Reader {
     };
     this.#barriers = new Rounds((keys) => Promise.all([partition.end(), get(keys)]));
     this.#lookups = new Rounds(get);
+    this.#scans = new Rounds(async (ranges) => {
+      const { stamp, values } = await view.scan(ranges);
+      return { reach: reachOf(stamp, store), values };
+    });
   }
 
   /** The barrier alone, for a read of several steps. */
@@ -47,24 +69,24 @@ export class Reader {
       const { answer, start } = this.#barriers.join([key]);
       const [end, { reach, values }] = await answer;
       if (reach >= end) return decodeRow(key, values[start]);
+      const edits = this.projector.editsBetween(this.partition.shard, reach, end);
+      if (edits) return rowAfter(edits, key, values[start]);
       await this.projector.catchUp(this.partition.shard, end, 0);
-      return decodeRow(key, (await this.#reaching(end, wait, () => this.#lookUp([key])))[0]);
+      return decodeRow(key, (await this.#reaching(end, wait, () => partOf(this.#lookups, [key])))[0]);
     });
   }
 
   /** Rows from one state of a view that has reached `end`. */
   async rows<Row>(keys: readonly RowKey<Row>[], end: number, caller: Caller): Promise<(Row | null)[]> {
     if (keys.length === 0) return [];
-    const values = await this.#patiently(caller, (wait) => this.#reaching(end, wait, () => this.#lookUp(keys)));
+    const values = await this.#patiently(caller, (wait) =>
+      this.#reaching(end, wait, () => partOf(this.#lookups, keys)),
+    );
     return keys.map((key, index) => decodeRow(key, values[index]));
   }
 
   scan(ranges: readonly Range[], end: number, caller: Caller): Promise<(string[] | number)[]> {
-    const query = async (): Promise<Answer<string[] | number>> => {
-      const { stamp, values } = await this.view.scan(ranges);
-      return { reach: reachOf(stamp, this.store), values };
-    };
-    return this.#patiently(caller, (wait) => this.#reaching(end, wait, query));
+    return this.#patiently(caller, (wait) => this.#reaching(end, wait, () => partOf(this.#scans, ranges)));
   }
 
   /** Resolves when the view holds everything acknowledged so far. */
@@ -75,12 +97,6 @@ export class Reader {
   /** Null if the log has no valid record there. */
   record(offset: number, caller: Caller): Promise<LogRecord | null> {
     return this.#patiently(caller, () => recordAt(this.partition, offset));
-  }
-
-  async #lookUp(keys: readonly string[]): Promise<Answer<Buffer | null>> {
-    const { answer, start } = this.#lookups.join(keys);
-    const { reach, values } = await answer;
-    return { reach, values: values.slice(start, start + keys.length) };
   }
 
   async #reaching<T>(end: number, wait: Wait, query: () => Promise<Answer<T>>): Promise<T[]> {

@@ -2,14 +2,14 @@
  * Gathers the keys of concurrent lookups into one query, with one query in flight. A lookup never
  * joins a query that has begun, so its answer is always learnt after it asked.
  */
-export class Rounds<Answer> {
-  #next: { keys: string[]; answer: Promise<Answer> } | undefined;
+export class Rounds<Key, Answer> {
+  #next: { keys: Key[]; answer: Promise<Answer> } | undefined;
   #previous: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly query: (keys: string[]) => Promise<Answer>) {}
+  constructor(private readonly query: (keys: Key[]) => Promise<Answer>) {}
 
   /** `start` is where these keys begin among those of the query. */
-  join(keys: readonly string[]): { answer: Promise<Answer>; start: number } {
+  join(keys: readonly Key[]): { answer: Promise<Answer>; start: number } {
     this.#next ??= this.#plan();
     const { keys: all, answer } = this.#next;
     const start = all.length;
@@ -17,8 +17,8 @@ export class Rounds<Answer> {
     return { answer, start };
   }
 
-  #plan(): { keys: string[]; answer: Promise<Answer> } {
-    const keys: string[] = [];
+  #plan(): { keys: Key[]; answer: Promise<Answer> } {
+    const keys: Key[] = [];
     const answer = this.#previous
       // Let the requests that are already at the socket join.
       .then(() => new Promise(setImmediate))
