@@ -3,6 +3,7 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import type { Server } from "../test/servers/statekeel.ts";
+import { AUDIT_STUDIES } from "./audit.ts";
 import type { Sample } from "./measure.ts";
 import { compare, drive } from "./measure.ts";
 import { racesOn } from "./races.ts";
@@ -27,7 +28,7 @@ try {
   const extra: Server[] = [];
   const races = racesOn(rig, ours, extra);
   // A new broker is slow until its JIT has seen each kind of request many times.
-  for (const name of ["put, 1 client", "put, 64 clients", "get, 64 clients"])
+  for (const name of chosen(races).length > 0 ? ["put, 1 client", "put, 64 clients", "get, 64 clients"] : [])
     await drive((await races[name]()).Statekeel, 6);
 
   console.log("| work | Statekeel | p50 | beside |\n|---|---|---|---|");
@@ -42,7 +43,8 @@ try {
   await ours.stop();
 
   console.log("\n| study | result |\n|---|---|");
-  for (const [name, study] of chosen(STUDIES)) console.log(`| ${name} | ${await study(rig)} |`);
+  for (const [name, study] of chosen({ ...STUDIES, ...AUDIT_STUDIES }))
+    console.log(`| ${name} | ${await study(rig)} |`);
 } catch (error) {
   // Now, because stopping the servers fails their clients too.
   console.error(error);

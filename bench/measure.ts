@@ -1,3 +1,6 @@
+import { readFileSync } from "node:fs";
+import type { Process } from "../test/servers/process.ts";
+
 /** One user of a system, who does one operation after another. */
 export interface User {
   /** How many operations a step holds, if not one. */
@@ -62,4 +65,16 @@ export async function compare(
     p99Ms: median(samples.map(({ p99Ms }) => p99Ms)),
   });
   return Object.fromEntries(entries.map(({ name, samples }) => [name, summary(samples)]));
+}
+
+/** A line of the kernel's account of a process, such as VmHWM. It is 0 off Linux, and once the process has gone. */
+export function memoryMb({ child }: Process, field: string): number {
+  try {
+    return (
+      Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1] ?? 0) /
+      1024
+    );
+  } catch {
+    return 0;
+  }
 }

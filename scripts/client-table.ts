@@ -19,7 +19,7 @@ interface Schema {
 type Side = "input" | "output";
 
 const PAYLOADS: Record<string, Record<Side, string>> = {
-  Envelope: { input: "StateEnvelope | RawJson", output: "Payload<Raw, StateEnvelope>" },
+  Envelope: { input: "StateEnvelope | { state: unknown } | RawJson", output: "Payload<Raw, StateEnvelope>" },
   Document: { input: "unknown", output: "Payload<Raw, unknown>" },
 };
 

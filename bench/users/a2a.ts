@@ -20,7 +20,12 @@ export async function statekeelTasks(url: string): Promise<Closable> {
   return Object.assign(new StatekeelTaskStore({ client }), { close: () => client.close() });
 }
 
-export async function postgresTasks(url: string): Promise<Closable> {
+export async function postgresTasks(server: string): Promise<Closable> {
+  // A database of its own, because busbar's tables also have one named tasks.
+  const name = `a2a_${randomUUID().slice(0, 8)}`;
+  const admin = new pg.Pool({ connectionString: server });
+  await admin.query(`create database ${name}`).finally(() => admin.end());
+  const url = new URL(name, server).href;
   const migrate = fileURLToPath(new URL("../../node_modules/.bin/a2a-db", import.meta.url));
   await promisify(execFile)(process.execPath, [migrate, "upgrade", "--url", url]);
   const pool = new pg.Pool({ connectionString: url, max: 16 });

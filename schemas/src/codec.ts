@@ -4,6 +4,7 @@ import EventVersion from "../avro/EventVersion.avsc";
 import Genesis from "../avro/Genesis.avsc";
 import Head from "../avro/Head.avsc";
 import Hole from "../avro/Hole.avsc";
+import Importing from "../avro/Importing.avsc";
 import Link from "../avro/Link.avsc";
 import Payload from "../avro/Payload.avsc";
 import Purged from "../avro/Purged.avsc";
@@ -31,6 +32,7 @@ export const RECORD_TYPES: Record<LogRecord["type"], AvroType> = {
   CallMade: compileAvro(CallMade),
   Purged: compileAvro(Purged),
   Swept: compileAvro(Swept),
+  Importing: compileAvro(Importing),
 };
 
 const HEADER_BYTES = 10;

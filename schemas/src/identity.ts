@@ -37,7 +37,7 @@ export interface Identity {
 export const ID_LENGTH = 22;
 
 /** Names a key, a task or a principal without holding its text. Part of the stored format. */
-export function idOf(identity: Identity, text: string): string {
+export function idOf(identity: Pick<Identity, "salt">, text: string): string {
   return shortHash(identity.salt + text);
 }
 
@@ -62,4 +62,11 @@ export function kindOf(key: string): string | undefined {
 /** A short, fixed-length stand-in for text. */
 export function shortHash(text: string): string {
   return hash("sha256", text, "base64url").slice(0, ID_LENGTH);
+}
+
+/** Whether a key is the prefix, or lies below it. */
+export function isUnder(prefix: string, key: string): boolean {
+  return (
+    key.startsWith(prefix) && (key.length === prefix.length || prefix.endsWith("/") || key[prefix.length] === "/")
+  );
 }

@@ -1,6 +1,9 @@
 export * from "./chain/digest.ts";
 export * from "./chain/verify.ts";
+export * from "./changes.ts";
 export { decodeRecord, encodeRecord } from "./codec.ts";
+export * from "./export/frames.ts";
+export * from "./export/lines.ts";
 export * from "./identity.ts";
 export * from "./json/parse.ts";
 export * from "./json/serialize.ts";
@@ -11,6 +14,7 @@ export * from "./problem.ts";
 export * from "./records.ts";
 export * from "./rows/calls.ts";
 export * from "./rows/chain.ts";
+export * from "./rows/imports.ts";
 export * from "./rows/payload.ts";
 export * from "./rows/purges.ts";
 export * from "./rows/state.ts";

@@ -212,5 +212,20 @@ export interface Swept {
   cleaned: boolean;
 }
 
+export interface ImportJob {
+  id: string;
+  prefix: string | null;
+  principal: string | null;
+  owner: string;
+  done: number;
+  closing: boolean;
+}
+
+export interface Importing {
+  type: "Importing";
+  head: Head;
+  job: ImportJob | null;
+}
+
 export type LogRecord =
-  Genesis | Term | StateVersion | Unchanged | TaskVersion | EventVersion | CallMade | Purged | Swept;
+  Genesis | Term | StateVersion | Unchanged | TaskVersion | EventVersion | CallMade | Purged | Swept | Importing;

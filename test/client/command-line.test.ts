@@ -63,6 +63,6 @@ test("records come from flags or files, and a purge shows its count and asks", a
 test("times are read in UTC, and impossible ones are refused", () => {
   const same = ["2027-01-02", "2027-01-02 00:00", "2027-01-02T01:00:00+01:00", "1798848000"];
   expect(same.map(moment)).toEqual(same.map(() => 1798848000000));
-  for (const text of ["2027-02-30", "1798848000000", "yesterday", "2027-01-02T25:00"])
+  for (const text of ["2027-02-30", "1798848000000", "20270102", "yesterday", "2027-01-02T25:00"])
     expect(() => moment(text)).toThrow(/must be a date/);
 });

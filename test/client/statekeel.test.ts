@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
 import { InMemoryTransport, McpServer } from "@modelcontextprotocol/server";
 import { RawJson, recordToolCalls, Statekeel } from "@statekeel/client";
@@ -137,6 +138,18 @@ test("update loses no change and repeats none", async () => {
   Object.assign(relay, { lose: 1, meanwhile: () => add(keel) });
   expect((await add(relayed)).state.state).toBe(31);
   expect((await keel.update("n", () => undefined)).state).toMatchObject({ state: 32, seq: 39 });
+
+  const sameSeqAgain = () => http.ok("state.delete", { key: "n" }).then(() => http.put("n", 40, 0));
+  Object.assign(relay, { lose: 1, meanwhile: sameSeqAgain });
+  await add(relayed);
+  const slow = keel.update("n", () => sleep(200, { state: 9 }), { timeoutMs: 150 });
+  await expect(slow).rejects.toMatchObject({ code: "timeout" });
+  expect(await http.stateOf("n")).toBe(0);
+
+  Object.assign(relay, { lose: 1, meanwhile: async () => {} });
+  const last = relayed.state.put({ key: "last", seq: 1, state: { state: 1 } });
+  await relayed.close();
+  expect((await last).ok).toBe(true);
 });
 
 test("a held call times out or is aborted, without holding up the others in its request", async () => {

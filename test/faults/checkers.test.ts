@@ -92,3 +92,15 @@ test.each([
   expect(verdictOn("a", "u150", "u3")).toEqual([]);
   expect(verdictOn("a", "u150", "a")).toEqual([LINEAR]);
 });
+
+test.each([
+  ["every version in order", ["a", "b"], []],
+  ["a gap", ["b"], ["theFeedHasEachChangeOnce"]],
+  ["a repeat", ["a", "a", "b"], ["theFeedHasEachChangeOnce"]],
+  ["another order", ["b", "a"], ["theFeedHasEachChangeOnce"]],
+])("a feed with %s", (_, told, failing) => {
+  const stored = { "k/1": ["b", "a"] };
+  expect(
+    Object.keys(judge({ operations: [], purgings: [], live: stored, rebuilt: stored, fed: { "k/1": told } })),
+  ).toEqual(failing);
+});

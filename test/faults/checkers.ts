@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { History, Operation } from "./history.ts";
 import { isLinearizable } from "./linearizable.ts";
 
-/** One checker for each promise. Each returns what it found wrong. */
+/** One checker for each promise, and one for the feed. Each returns what it found wrong. */
 
 function groupBy(operations: Operation[], nameOf: (op: Operation) => string | undefined): Map<string, Operation[]> {
   const groups = new Map();
@@ -78,12 +78,26 @@ export function exactlyWhatWasPurgedIsGone({ purgings, rebuilt }: History): stri
   ]);
 }
 
+/** A key's versions come in order. Calls may be stored in any order of seq. */
+export function theFeedHasEachChangeOnce({ fed, rebuilt }: History): string[] {
+  if (!fed) return [];
+  const subjects = Object.keys({ ...fed, ...rebuilt }).filter((subject) => /^(k\/|calls)/.test(subject));
+  return subjects.flatMap((subject) => {
+    const [told, stored] = [fed[subject] ?? [], rebuilt[subject] ?? []];
+    const same = subject.startsWith("calls")
+      ? isDeepStrictEqual(told.toSorted(), stored.toSorted())
+      : isDeepStrictEqual(told, stored.toReversed());
+    return same ? [] : [`${subject}: the feed told of ${told}, and the store has ${stored}`];
+  });
+}
+
 export const CHECKERS = {
   acknowledgedWritesSurvive,
   everyRecordIsLinearizable,
   neverTwoWinners,
   rebuiltViewsEqualLiveOnes,
   exactlyWhatWasPurgedIsGone,
+  theFeedHasEachChangeOnce,
 };
 
 /** The first few faults under the name of each checker that found any. Empty if the promises held. */

@@ -48,6 +48,8 @@ export interface History {
   live: Contents;
   /** Read by new processes, after every process was killed and Redis emptied. */
   rebuilt: Contents;
+  /** What a watcher was told of keys and calls, in order, as it moved between the APIs through the faults. */
+  fed?: Contents;
   /** What `statekeel check` said of the live views, if it did not pass them. */
   checkFailure?: string;
 }

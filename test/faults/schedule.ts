@@ -4,6 +4,7 @@ import { Http, inParallel, range } from "../support/http.ts";
 import type { LinkedKafka } from "./brokers.ts";
 import { type Cluster, type ClusterOptions, startCluster } from "./cluster.ts";
 import { BROKER_FAULTS, FAULTS, REPLICA_FAULTS } from "./faults.ts";
+import { FeedFollower } from "./feed-follower.ts";
 import type { Contents, History, Operation } from "./history.ts";
 import { seeded } from "./random.ts";
 import { itemsOf, Workload } from "./workload.ts";
@@ -63,6 +64,10 @@ export async function runSchedule(kafka: LinkedKafka, { seed, faults, calmMs = 1
   const flags = ["--partitions", String(Math.max(2, kafka.brokers.length)), "--erase-within", "10s"];
   const cluster = await startCluster(kafka, { flags, ...options });
   const workload = new Workload(cluster.apis.map(({ url }) => url));
+  const follower = new FeedFollower(
+    cluster.apis.map(({ url }) => url),
+    seeded(seed * 100 + CLIENTS),
+  );
   try {
     const clients = [
       ...range(CLIENTS).map((n) => workload.run(seeded(seed * 100 + n), "records")),
@@ -96,6 +101,7 @@ export async function runSchedule(kafka: LinkedKafka, { seed, faults, calmMs = 1
     const { operations, purgings, surprises } = workload;
     const subjects = [...new Set(operations.map(({ subject }) => subject))];
     const live = await readContents(cluster, subjects, operations);
+    const fed = await follower.finish();
     const checking = cluster.tool("check");
     const checkFailure = (await checking.exited) === 0 ? undefined : checking.output;
     await cluster.kill();
@@ -105,6 +111,7 @@ export async function runSchedule(kafka: LinkedKafka, { seed, faults, calmMs = 1
       operations,
       purgings,
       live,
+      fed,
       rebuilt: await readContents(cluster, subjects, operations),
       checkFailure,
     };
@@ -115,6 +122,7 @@ export async function runSchedule(kafka: LinkedKafka, { seed, faults, calmMs = 1
     throw error;
   } finally {
     workload.stop();
+    follower.stop();
     await Promise.all([workload.close(), cluster.stop()]);
   }
 }

@@ -1,13 +1,16 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
+import { addArchiveCommands } from "./archive/commands.ts";
 import { addServeOptions, addStoreOptions } from "./options.ts";
 import { addOperationCommands } from "./remote/commands.ts";
+import { printable } from "./terminal.ts";
 import { addTokenCommands } from "./tokens/commands.ts";
 
 /** Each command loads its code only when it runs, so that `--help` is quick. */
 const program = new Command("statekeel")
   .description(manifest.description)
   .version(manifest.version)
+  .configureOutput({ outputError: (text, write) => write(text.split("\n").map(printable).join("\n")) })
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2));
 
@@ -34,5 +37,6 @@ for (const [name, description] of [
 
 addTokenCommands(program);
 addOperationCommands(program);
+addArchiveCommands(program);
 
 await program.parseAsync();

@@ -2,7 +2,7 @@
 export function formatTable(header: string[], rows: string[][]): string {
   const all = [header, ...rows];
   const columns = header.map((_, column) => ({
-    width: Math.max(...all.map((row) => row[column]?.length ?? 0)),
+    width: all.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
     numeric: rows.every((row) => /^([\d,.]+( \w?i?B)?|-)$/.test(row[column] ?? "")),
   }));
   const line = (row: string[]): string =>

@@ -82,7 +82,8 @@ const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[+-]\d\d:
 /** In Unix milliseconds. A date or a time without a zone is in UTC, so that a command means the same everywhere. */
 export function moment(text: string): number {
   if (text === "now") return Date.now();
-  if (/^\d{1,11}$/.test(text)) return Number(text) * 1000;
+  // 20270102 is meant as a date, and would be a day in 1970.
+  if (/^(?!20\d{6}$)\d{1,11}$/.test(text)) return Number(text) * 1000;
   if (/^[\d.]+[smhdw]$/.test(text)) return Math.max(0, Date.now() - duration(text));
   const [, day = "", zone] = DATE.exec(text) ?? [];
   const ms = Date.parse(zone || day === text ? text : `${text}Z`);

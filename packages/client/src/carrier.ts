@@ -37,7 +37,6 @@ class Trip implements Dispatcher.DispatchHandler {
   constructor(
     private readonly connection: Connection,
     parcels: Parcel[],
-    private readonly onSettled: () => void,
   ) {
     this.#waiting = parcels;
     for (const parcel of parcels) parcel.onGivenUp = this.#hangUpIfUnwanted;
@@ -86,9 +85,7 @@ class Trip implements Dispatcher.DispatchHandler {
   #take(index: number): Parcel | undefined {
     const parcel = this.#waiting[index];
     this.#waiting[index] = undefined;
-    if (!parcel) return undefined;
-    parcel.onGivenUp = undefined;
-    this.onSettled();
+    if (parcel) parcel.onGivenUp = undefined;
     return parcel;
   }
 }
@@ -98,10 +95,10 @@ export class Carrier {
   #parcels: Parcel[] = [];
   #characters = 0;
   #planned = false;
-  #waiting = 0;
+  #calls = 0;
+  readonly #idlers: (() => void)[] = [];
   /** About how many calls have lately been under way at once. */
   #crowd = 0;
-  readonly #settled = (): void => void this.#waiting--;
 
   constructor(private readonly connection: Connection) {}
 
@@ -113,19 +110,29 @@ export class Carrier {
     }
     this.#parcels.push(parcel);
     this.#characters += parcel.body.length;
-    this.#crowd = Math.max(this.#crowd, this.#waiting + this.#parcels.length);
+    this.#crowd = Math.max(this.#crowd, this.#calls);
     // A crowd that travels as one has each end wait for the other. In parts, both are busy.
     const part = Math.min(PARCELS_MAX, Math.max(PARCELS_MIN, this.#crowd / 4));
-    if (this.#parcels.length >= part || this.#characters >= CHARACTERS_MAX) this.flush();
+    if (this.#parcels.length >= part || this.#characters >= CHARACTERS_MAX) this.#flush();
     if (this.#planned) return;
     this.#planned = true;
     setImmediate(() => {
       this.#planned = false;
-      this.flush();
+      this.#flush();
     });
   }
 
-  flush(): void {
+  /** Counts calls from their first attempt to their end. */
+  count(change: 1 | -1): void {
+    this.#calls += change;
+    if (this.#calls === 0) for (const wake of this.#idlers.splice(0)) wake();
+  }
+
+  async idle(): Promise<void> {
+    if (this.#calls > 0) await new Promise<void>((resolve) => this.#idlers.push(resolve));
+  }
+
+  #flush(): void {
     const parcels = this.#parcels.filter(({ over }) => !over);
     this.#parcels = [];
     this.#characters = 0;
@@ -133,8 +140,7 @@ export class Carrier {
   }
 
   #send(parcels: Parcel[]): void {
-    const trip = new Trip(this.connection, parcels, this.#settled);
-    this.#waiting += parcels.length;
+    const trip = new Trip(this.connection, parcels);
     this.#crowd *= CROWD_DECAY;
     if (parcels.length === 1) {
       const { name, body, traceparent } = parcels[0] as Parcel;

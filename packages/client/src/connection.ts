@@ -46,13 +46,19 @@ export class Connection {
   /** For a route that streams. Throws a `StatekeelError` unless the status is 200. */
   async open(
     route: string,
-    options: Pick<Dispatcher.RequestOptions, "method" | "body" | "signal" | "bodyTimeout" | "headersTimeout"> & {
-      headers?: Record<string, string>;
-    },
+    {
+      query = {},
+      ...options
+    }: Pick<
+      Dispatcher.RequestOptions,
+      "method" | "body" | "signal" | "bodyTimeout" | "headersTimeout" | "highWaterMark"
+    > & { query?: object; headers?: Record<string, string> },
   ): Promise<Dispatcher.ResponseData["body"]> {
     const headers = { ...this.#headers, ...options.headers };
+    const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
+    const search = given.map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&");
     const { statusCode, body } = await this.#pool
-      .request({ ...options, path: this.#base + route, headers })
+      .request({ ...options, path: `${this.#base}${route}?${search}`, headers })
       .catch((error) => {
         throw this.failure(error);
       });

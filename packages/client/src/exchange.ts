@@ -72,6 +72,7 @@ export class Exchange implements Parcel {
     this.#attemptsMax = attempts;
     if (timeoutMs <= TIMER_MS_MAX) this.#deadline = setTimeout(Exchange.#expire, timeoutMs, this, timeoutMs);
     signal?.addEventListener("abort", this);
+    carrier.count(1);
     carrier.carry(this);
   }
 
@@ -99,7 +100,11 @@ export class Exchange implements Parcel {
     }
     this.#lastFailure = ` Before that: ${error.message}`;
     this.#pause = setTimeout(() => this.carrier.carry(this), pauseMsAfter(this.#failures, 100, 2000));
-    this.options.onRetry?.(error);
+    try {
+      this.options.onRetry?.(error);
+    } catch (thrown) {
+      this.#giveUp(thrown);
+    }
   }
 
   /** Called by the signal. */
@@ -120,6 +125,7 @@ export class Exchange implements Parcel {
   }
 
   #end(): void {
+    if (!this.over) this.carrier.count(-1);
     this.over = true;
     clearTimeout(this.#deadline);
     clearTimeout(this.#pause);

@@ -63,7 +63,7 @@ export interface Inputs {
     key: string;
     seq: Integer;
     /** An envelope. It comes back byte for byte. */
-    state: StateEnvelope | RawJson;
+    state: StateEnvelope | { state: unknown } | RawJson;
     /** Write only if the stored revision is this one. "" means that the record must be absent. */
     if_revision?: string;
   };
@@ -74,6 +74,8 @@ export interface Inputs {
     seq?: Integer | null;
     /** Get the version with this revision. */
     revision?: string | null;
+    /** Get the version that stood at this time, by the store's clock. */
+    as_of?: string | null;
   };
   "state.list": {
     /** Plain bytes. Empty lists every key. */
@@ -105,7 +107,7 @@ export interface Inputs {
       key: string;
       seq: Integer;
       /** An envelope. It comes back byte for byte. */
-      state: StateEnvelope | RawJson;
+      state: StateEnvelope | { state: unknown } | RawJson;
       /** Write only if the stored revision is this one. "" means that the record must be absent. */
       if_revision?: string;
       op: "put";
@@ -116,6 +118,8 @@ export interface Inputs {
       seq?: Integer | null;
       /** Get the version with this revision. */
       revision?: string | null;
+      /** Get the version that stood at this time, by the store's clock. */
+      as_of?: string | null;
       op: "get";
     } | {
       /** 1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>. */
@@ -131,7 +135,7 @@ export interface Inputs {
       key: string;
       seq: Integer;
       /** An envelope. It comes back byte for byte. */
-      state: StateEnvelope | RawJson;
+      state: StateEnvelope | { state: unknown } | RawJson;
       /** Write only if the stored revision is this one. "" means that the record must be absent. */
       if_revision?: string;
       op: "put";
@@ -469,7 +473,7 @@ export interface Outputs<Raw extends boolean = false> {
 
 export const OPERATIONS: Readonly<Record<OperationName, OperationInfo>> = {
   "state.put": {"summary":"Store an envelope, if its seq is above the stored one.","right":"write","refusable":true,"fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"seq","type":"integer","required":true},{"name":"state","type":"envelope","required":true,"description":"An envelope. It comes back byte for byte."},{"name":"if_revision","type":"string","description":"Write only if the stored revision is this one. \"\" means that the record must be absent."}]},
-  "state.get": {"summary":"Read a key's latest envelope, or an earlier version.","right":"read","record":"state","fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"seq","type":"integer","description":"Get the newest version with this seq. Null means the latest."},{"name":"revision","type":"string","description":"Get the version with this revision."}]},
+  "state.get": {"summary":"Read a key's latest envelope, or an earlier version.","right":"read","record":"state","fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"seq","type":"integer","description":"Get the newest version with this seq. Null means the latest."},{"name":"revision","type":"string","description":"Get the version with this revision."},{"name":"as_of","type":"time","description":"Get the version that stood at this time, by the store's clock."}]},
   "state.list": {"summary":"List the keys that begin with a prefix, in UTF-8 byte order.","right":"read","list":"keys","fields":[{"name":"prefix","type":"string","description":"Plain bytes. Empty lists every key."},{"name":"envelopes","type":"boolean","description":"Also give each key's revision and envelope."},{"name":"limit","type":"integer","description":"The most to return. Without it, everything."},{"name":"cursor","type":"string","description":"Where to go on: the cursor of the page before."}]},
   "state.delete": {"summary":"Delete a key. Its history stays, and its seq starts afresh.","right":"write","refusable":true,"fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"if_revision","type":"string","description":"Write only if the stored revision is this one. \"\" means that the record must be absent."}]},
   "state.history": {"summary":"List a key's versions, newest first, deletes included.","right":"read","list":"versions","fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"limit","type":"integer","description":"The most to return. Without it, everything."},{"name":"cursor","type":"string","description":"Where to go on: the cursor of the page before."}]},

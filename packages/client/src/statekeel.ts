@@ -10,6 +10,8 @@ import type { Inputs, OperationName, Outputs } from "./operations.ts";
 import { OPERATIONS } from "./operations.ts";
 import type { EnvelopeChange, Updated, UpdateOptions } from "./update.ts";
 import { update } from "./update.ts";
+import type { Change, WatchInput, WatchOptions } from "./watch.ts";
+import { watch } from "./watch.ts";
 
 export interface StatekeelOptions extends ConnectionOptions {
   /** For a whole call, retries included. The default is 30 s, and no limit for a purge, a rebuild or a verify. */
@@ -31,6 +33,7 @@ export class Statekeel {
   readonly store: Methods<"store">;
   readonly #connection: Connection;
   readonly #carrier: Carrier;
+  readonly #closing = new AbortController();
   readonly #usual: Patience;
   readonly #long: Patience;
 
@@ -59,14 +62,39 @@ export class Statekeel {
   }
 
   /** Reads a key's envelope, has `change` make the next, and stores that unless another write came between; else again. */
-  update<State>(key: string, change: EnvelopeChange<State>, options: UpdateOptions = {}): Promise<Updated<State>> {
+  // biome-ignore lint/suspicious/noExplicitAny: as for JSON.parse, the caller knows what it stored
+  update<State = any>(
+    key: string,
+    change: EnvelopeChange<State>,
+    options: UpdateOptions = {},
+  ): Promise<Updated<State>> {
     return update(this.state, key, change, { ...options, timeoutMs: options.timeoutMs ?? this.#usual.timeoutMs });
   }
 
-  /** Lets the calls under way finish, and closes the sockets. A process may also just exit. */
-  close(): Promise<void> {
-    this.#carrier.flush();
-    return this.#connection.close();
+  /** Each committed change, once, for as long as the loop goes on. It connects at the first `next`, and again whenever it must. */
+  watch(input: WatchInput, options: WatchOptions & { raw: true }): AsyncGenerator<Change<true>>;
+  watch(input: WatchInput, options?: WatchOptions): AsyncGenerator<Change>;
+  async *watch(
+    input: WatchInput,
+    { signal, attempts = this.#usual.attempts, ...options }: WatchOptions = {},
+  ): AsyncGenerator<Change<boolean>> {
+    const closing = this.#closing.signal;
+    try {
+      yield* watch(this.#connection, input, {
+        ...options,
+        attempts,
+        signal: AbortSignal.any(signal ? [signal, closing] : [closing]),
+      });
+    } catch (error) {
+      if (!closing.aborted) throw error;
+    }
+  }
+
+  /** Ends the watches, lets the calls under way finish, and closes the sockets. A process may also just exit. */
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.#carrier.idle();
+    await this.#connection.close();
   }
 
   #send(name: OperationName, input: object, options: CallOptions): Promise<unknown> {

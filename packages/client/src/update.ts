@@ -24,6 +24,25 @@ function after(seq: unknown): Integer {
   return typeof seq === "number" ? seq + 1 : 1;
 }
 
+/** After a lost answer: the revision of the write if it landed and has been replaced since, or nothing if it did not. */
+async function revisionOfUpdate(
+  methods: Methods<"state">,
+  key: string,
+  { seq, update_id }: StateEnvelope,
+  base: string,
+  timed: () => CallOptions,
+): Promise<string | undefined> {
+  for await (const { revision, ...version } of methods.history.all({ key, limit: 100 }, timed())) {
+    if (revision === base) return undefined;
+    if (version.seq === seq && (await methods.get({ key, revision }, timed())).state?.update_id === update_id)
+      return revision;
+  }
+  throw new StatekeelError(
+    "unavailable",
+    "The update may or may not have been stored: its answer was lost, and the key has moved on.",
+  );
+}
+
 export async function update<State>(
   methods: Methods<"state">,
   key: string,
@@ -36,6 +55,12 @@ export async function update<State>(
     timeoutMs: Math.max(1, Math.ceil(deadline - performance.now())),
   });
 
+  const late = (): Error =>
+    new StatekeelError(
+      "timeout",
+      `The update was not stored: in ${options.timeoutMs} ms it was too slow, or other writers won.`,
+    );
+
   for (let conflicts = 1; ; conflicts++) {
     const read = (await methods.get({ key }, timed())) as Updated<State>;
     let seq = after(read.state?.seq);
@@ -45,6 +70,7 @@ export async function update<State>(
     // Two updates that made the same bytes would count as one write and its retry.
     const update_id = randomUUID();
     for (let fits = false; !fits; ) {
+      if (performance.now() > deadline) throw late();
       const state = { ...next, seq, update_id };
       let unsure = false;
       const onRetry = (): void => {
@@ -57,18 +83,11 @@ export async function update<State>(
       if (!fits) {
         seq = after(put.latest);
       } else if (unsure) {
-        // An earlier attempt may have landed, and been replaced since.
-        const version = await methods.get({ key, seq }, timed());
-        if (version.state?.update_id === update_id) return { state, revision: version.revision };
-        if (!version.state)
-          throw new StatekeelError(
-            "unavailable",
-            "The update may or may not have been stored: its answer was lost, and the key has moved on.",
-          );
+        const revision = await revisionOfUpdate(methods, key, state, read.revision, timed);
+        if (revision) return { state, revision };
       }
     }
-    if (performance.now() > deadline)
-      throw new StatekeelError("timeout", `Other writers won ${conflicts} times, and the update was not stored.`);
     await sleep(pauseMsAfter(conflicts, 2, 200));
+    if (performance.now() > deadline) throw late();
   }
 }

@@ -14,7 +14,7 @@ const cutOff = (): Problem => new Problem("bad_request", "The connection closed 
 /** Node tells a pipelined response nothing when its socket closes before its turn. */
 const pipelined = new WeakMap<Socket, Set<() => void>>();
 
-function onClose(request: IncomingMessage, response: ServerResponse, close: () => void): void {
+export function onClose(request: IncomingMessage, response: ServerResponse, close: () => void): void {
   response.on("close", close);
   if (response.socket) return;
   const { socket } = request;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { Bell } from "@statekeel/base";
-import { DiskFile } from "@statekeel/disk";
+import { Bell, slices } from "@statekeel/base";
+import { DiskFile, type Write } from "@statekeel/disk";
 import { BATCH_BYTES_MAX, type Shard, shardsOf } from "@statekeel/schemas";
 import { refuseOtherPartitionCount } from "./founding.ts";
 import type { Chunk, Entry, Log, Partition, ReadOptions, StoredEntry } from "./port.ts";
@@ -18,7 +18,15 @@ function batchKey(shard: Shard, next: number): Buffer {
   return key;
 }
 
-class EmbeddedPartition implements Partition {
+export interface SparsePartition extends Partition {
+  /** Stores entries at the rising offsets that they name, for a copy of a log that nothing else writes yet. */
+  place(entries: readonly StoredEntry[]): Promise<void>;
+}
+
+/** Reading one old version fetches its whole batch. */
+const PLACED_PER_BATCH = 128;
+
+class EmbeddedPartition implements SparsePartition {
   readonly appendBytesMax = 2 * BATCH_BYTES_MAX;
   readonly cleanAfterMs = 0;
   readonly #grew = new Bell();
@@ -47,6 +55,18 @@ class EmbeddedPartition implements Partition {
     });
     this.#appending = appended.catch(() => {});
     return appended;
+  }
+
+  async place(entries: readonly StoredEntry[]): Promise<void> {
+    const writes = Array.from(slices(entries, PLACED_PER_BATCH), (some): Write => {
+      const offsets = some.map(({ offset }) => offset);
+      this.#end = (offsets.at(-1) as number) + 1;
+      return [
+        batchKey(this.shard, this.#end),
+        encodeBatch(some, { base: offsets[0], sparse: { offsets, next: this.#end } }),
+      ];
+    });
+    await this.file.write(writes);
   }
 
   async read(from: number, { bytes, waitMs }: ReadOptions): Promise<Chunk> {
@@ -99,7 +119,10 @@ class EmbeddedPartition implements Partition {
 }
 
 /** Opens the log in a folder that this process has locked. */
-export async function openEmbeddedLog(folder: string, askedPartitions?: number): Promise<Log> {
+export async function openEmbeddedLog(
+  folder: string,
+  askedPartitions?: number,
+): Promise<Omit<Log, "partitions"> & { partitions: SparsePartition[] }> {
   const location = join(folder, "log.mdb");
   const file = new DiskFile(location);
   const stored = file.get(PARTITIONS_KEY);

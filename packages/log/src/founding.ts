@@ -1,5 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { present, Refusal } from "@statekeel/base";
+import type { Shard } from "@statekeel/schemas";
 import { FORMAT_VERSION, type Genesis, type Identity, KIB } from "@statekeel/schemas";
 import type { Log, Partition } from "./port.ts";
 import { EntryMaker, readRecords, recordAt } from "./records.ts";
@@ -19,18 +20,21 @@ async function isUsed(partition: Partition): Promise<boolean> {
   return records.length > 1;
 }
 
-async function writeGenesis(partition: Partition, identity: Identity): Promise<Genesis> {
-  const genesis: Genesis = {
+export function genesisFor(shard: Shard, identity: Identity): Genesis {
+  return {
     type: "Genesis",
     head: { offset: 0, time: Date.now(), token: "", command: "", last: true },
     format: FORMAT_VERSION,
-    shard: partition.shard.name,
+    shard: shard.name,
     store: identity.store,
     partitions: identity.partitions,
     salt: identity.salt,
     secret: identity.secret,
   };
-  await partition.append([new EntryMaker().entry(genesis)]);
+}
+
+async function writeGenesis(partition: Partition, identity: Identity): Promise<Genesis> {
+  await partition.append([new EntryMaker().entry(genesisFor(partition.shard, identity))]);
   // Another process may have won offset 0, and then its record is the one that counts.
   return present(await genesisOf(partition), "the first record");
 }

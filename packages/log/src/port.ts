@@ -25,6 +25,8 @@ export interface ReadOptions {
   bytes: number;
   /** How long to wait when there is nothing at `from` yet. */
   waitMs?: number;
+  /** Readers that wait must each name one, or one would hold up the other. */
+  lane?: string;
 }
 
 /** One partition. It stores whatever it is given; `records.ts` says what counts. */

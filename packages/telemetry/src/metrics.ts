@@ -40,6 +40,7 @@ export class Metrics {
   );
   readonly ownershipChanges = this.#counter("statekeel_ownership_changes", "Partitions taken or given up.", "role");
 
+  readonly watchers = this.#gauge("statekeel_watchers", "Open streams of the change feed.");
   readonly partitionsOwned = this.#gauge(
     "statekeel_partitions_owned",
     "Partitions that this process owns.",

@@ -182,3 +182,10 @@ export function parseEnvelope(body: Buffer): RawEnvelope {
   parser.finish();
   return new RawEnvelope(parser.bytes, members);
 }
+
+/** Checks one value, and builds nothing. */
+export function checkJson(bytes: Buffer): void {
+  const parser = new Parser(bytes);
+  parser.skipValue(0);
+  parser.finish();
+}

@@ -3,7 +3,7 @@ import { amount, freeText, identifier, integer, label, nextCursor, ok, page, sec
 import type { Operation } from "./operation.ts";
 import { principalsIn } from "./operation.ts";
 
-const call = z
+export const callFields = z
   .strictObject({
     principal: identifier,
     seq: integer(),
@@ -20,6 +20,7 @@ const call = z
   })
   .meta({ title: "Call" });
 
+const call = callFields;
 const onePrincipal = principalsIn((input: { principal: string }) => [input.principal]);
 const itsCaller = principalsIn((input: { call: { principal: string } }) => [input.call.principal]);
 

@@ -35,10 +35,18 @@ const get = z
     key,
     seq: seq.nullish().describe("Get the newest version with this seq. Null means the latest."),
     revision: revision.nullish().describe("Get the version with this revision."),
+    as_of: z.iso
+      .datetime({ offset: true, error: "must be a time in RFC 3339, such as 2027-01-02T14:02:00Z" })
+      .nullish()
+      .describe("Get the version that stood at this time, by the store's clock."),
   })
   .refine((body) => body.seq == null || body.revision == null, {
     path: ["revision"],
     error: 'cannot go with "seq". Send one of them',
+  })
+  .refine((body) => body.as_of == null || (body.seq ?? body.revision) == null, {
+    path: ["as_of"],
+    error: 'cannot go with "seq" or "revision". Send one of them',
   });
 
 const remove = z.strictObject({ key, if_revision: ifRevision });

@@ -24,13 +24,19 @@ export type Output<Name extends OperationName> = z.output<(typeof table)[Name]["
 export const OPERATIONS: Readonly<Record<OperationName, Operation>> = table;
 export const OPERATION_NAMES = Object.keys(table) as OperationName[];
 
-const compiled = new Map<OperationName, z.ZodType>();
+const compiled = new Map<OperationName, z.ZodObject>();
 
 /** Checks a parsed body against its operation, and throws a `Problem` that names the first fault. */
 export function validate<Name extends OperationName>(name: Name, body: unknown): Input<Name> {
-  const schema = OPERATIONS[name].input;
-  const result = obtain(compiled, name, () => z.compile(schema)).safeParse(body);
-  if (result.success) return result.data as Input<Name>;
+  return checkFields(
+    obtain(compiled, name, () => z.compile(OPERATIONS[name].input)),
+    body,
+  ) as Input<Name>;
+}
+
+export function checkFields<Shape extends z.ZodObject>(schema: Shape, body: unknown): z.output<Shape> {
+  const result = schema.safeParse(body);
+  if (result.success) return result.data;
   // A misspelt field is also a missing one, and the misspelling is the cause.
   const { issues } = result.error;
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);

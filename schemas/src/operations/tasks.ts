@@ -18,7 +18,7 @@ import {
 import type { Operation } from "./operation.ts";
 import { principalsIn } from "./operation.ts";
 
-const task = z
+export const taskFields = z
   .strictObject({
     task_id: identifier,
     context_id: label,
@@ -40,7 +40,7 @@ const task = z
   })
   .meta({ title: "Task" });
 
-const event = z
+export const eventFields = z
   .strictObject({
     task_id: identifier,
     seq: integer(),
@@ -56,6 +56,8 @@ const event = z
     digest_version: integer().optional().describe("How the hash was made: 1, the default, or 2."),
   })
   .meta({ title: "TaskEvent" });
+
+const [task, event] = [taskFields, eventFields];
 
 export const TASK_OPERATIONS = {
   "tasks.put": {

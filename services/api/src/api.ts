@@ -1,4 +1,6 @@
 import type { FastifyInstance } from "fastify";
+import { serveArchive } from "./archive/routes.ts";
+import { serveFeed } from "./feed/route.ts";
 import { refuseForeignPages } from "./http/loopback.ts";
 import { serveMultiplex } from "./http/multiplex.ts";
 import { serveOpenApi } from "./http/openapi.ts";
@@ -15,6 +17,8 @@ export function serveApi(server: FastifyInstance, options: ApiOptions): void {
     serveMultiplex(api, service);
     serveRest(api, service);
     serveMcp(api, service);
+    serveFeed(api, service);
+    serveArchive(api, service);
     serveOpenApi(api, options.version);
   });
 }

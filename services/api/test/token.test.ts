@@ -1,6 +1,7 @@
+import { isUnder } from "@statekeel/schemas";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isUnder, reachesKey, spansReached } from "../src/access/token.ts";
+import { reachesKey, spansReached } from "../src/access/token.ts";
 
 const text = fc.string({ unit: fc.constantFrom("a", "b", "/", "-"), maxLength: 4 });
 

@@ -1,4 +1,14 @@
-import type { Call, ChainKind, KeyVictim, Purge, Task, TaskEvent, TaskVictim } from "@statekeel/schemas";
+import type {
+  Call,
+  ChainKind,
+  ImportJob,
+  KeyVictim,
+  Purge,
+  Purged,
+  Task,
+  TaskEvent,
+  TaskVictim,
+} from "@statekeel/schemas";
 
 /** What the API asks of a writer, and what it is told. Plain data, because both may cross the network. */
 
@@ -73,8 +83,42 @@ export interface PurgeStep extends Candidates {
   bound: number;
 }
 
+/** Opens an import, or ends it. */
+export interface ImportMark {
+  type: "import.mark";
+  /** Null stands for any. */
+  id: string | null;
+  to: ImportJob | "closing" | null;
+}
+
+/** One line of an export, with the time and the token that it keeps. */
+export interface Restored {
+  line: number;
+  time: number;
+  token: string;
+  write:
+    | (StateWrite & { type: "state.restore"; seq: bigint })
+    | TaskPut
+    | EventAppend
+    | CallAppend
+    | Omit<Purged, "head">;
+}
+
+export interface ImportStep {
+  type: "import.step";
+  id: string;
+  items: Restored[];
+}
+
 export type Command =
-  { type: "state.write"; writes: StateWrite[] } | TaskPut | EventAppend | CallAppend | CallRecord | PurgeStep;
+  | { type: "state.write"; writes: StateWrite[] }
+  | TaskPut
+  | EventAppend
+  | CallAppend
+  | CallRecord
+  | PurgeStep
+  | ImportMark
+  | ImportStep;
 
 export type Outcome =
   /** For each write, the offset of the version that now stands. */
@@ -83,6 +127,9 @@ export type Outcome =
   | { kind: "taken"; count: number; orphans: number }
   | { kind: "conflict"; index: number; cause: "seq" | "revision"; latest: bigint; version: number }
   | { kind: "forbidden" }
+  /** An import covers this; or, for a part of an import, that import is not the one under way. */
+  | { kind: "importing" }
+  | { kind: "clash"; line: number }
   | { kind: "fork" }
   | { kind: "purged" }
   | { kind: "too_large"; bytesMax: number };
@@ -96,7 +143,14 @@ export function bytesOf(command: Command): number {
       return 512 + command.task.push_callback.length + (command.document?.length ?? 0);
     case "purge.step":
       return 512 * 1024;
+    case "import.step":
+      return command.items.reduce((sum, item) => sum + restoredBytes(item), 0);
     default:
       return 512;
   }
+}
+
+export function restoredBytes({ write }: Restored): number {
+  if (write.type === "Purged") return 2048;
+  return bytesOf(write.type === "state.restore" ? { type: "state.write", writes: [write] } : write);
 }

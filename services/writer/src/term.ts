@@ -1,7 +1,7 @@
 import { concatMap, pause, Refusal } from "@statekeel/base";
 import { checkGenesis, ENTRY_OVERHEAD_BYTES, type Entry, EntryMaker, type Partition } from "@statekeel/log";
 import { Edits, rowsToFold } from "@statekeel/projector";
-import { CLOCK, type Identity, type LogRecord, MIB } from "@statekeel/schemas";
+import { CLOCK, type Identity, IMPORT, type LogRecord, MIB } from "@statekeel/schemas";
 import type { TraceSpan } from "@statekeel/telemetry";
 import type { AppendObserver } from "./appends.ts";
 import type { Outcome } from "./commands.ts";
@@ -182,6 +182,7 @@ export class Term {
   /** Returns nothing when all that the jobs need is loaded already. */
   #loadFor(jobs: readonly Job[]): Promise<void> | undefined {
     const keys = concatMap(jobs, (job) => rowsToDecide(job.submission.command, this.#rows));
+    keys.push(IMPORT);
     const again = jobs.some((job) => chainOf(job.submission.command));
     return this.#rows.load(keys)?.then(() => (again ? this.#loadFor(jobs) : undefined));
   }
@@ -202,10 +203,12 @@ export class Term {
     this.#time = Math.max(this.#time, Date.now());
     return facts.map((fact, index) => {
       const record = fact as LogRecord;
+      const kept = fact.head;
+      if (kept) this.#time = Math.max(this.#time, kept.time);
       record.head = {
         offset: this.#next + index,
-        time: this.#time,
-        token,
+        time: kept?.time ?? this.#time,
+        token: kept?.token ?? token,
         command: id,
         last: index === facts.length - 1,
       };

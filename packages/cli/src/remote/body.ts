@@ -41,10 +41,13 @@ async function recordOf(field: Field, path: string | undefined, options: Given):
   const fields = field.fields ?? [];
   const flags = await flagged(fields, options);
   const source = path ?? (Object.keys(flags).length > 0 ? undefined : pipedInput(field));
-  if (source !== undefined) return { ...(parseJson((await readJson(source)).text, true) as Given), ...flags };
-  // A record without its time is dated 1970, and the next purge would take it.
-  const clocks = fields.filter(({ name }) => name === "ts" || name === "updated_at");
-  return { ...Object.fromEntries(clocks.map(({ name }) => [name, Math.floor(Date.now() / 1000)])), ...flags };
+  const record = {
+    ...(source !== undefined && (parseJson((await readJson(source)).text, true) as Given)),
+    ...flags,
+  };
+  // A record without its time is dated 1970, and the next purge would take it. But a hash covers the time as given.
+  const clocks = fields.filter(({ name }) => (name === "ts" || name === "updated_at") && !record.hash);
+  return { ...Object.fromEntries(clocks.map(({ name }) => [name, Math.floor(Date.now() / 1000)])), ...record };
 }
 
 function pipedInput({ name }: Field): string {

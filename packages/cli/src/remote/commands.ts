@@ -2,6 +2,7 @@ import { OPERATIONS, type OperationName } from "@statekeel/client/operations";
 import type { Command } from "commander";
 import { flag } from "../options.ts";
 import { reporting } from "../reporting.ts";
+import { oneOf } from "../values.ts";
 import { argumentsOf, flagFor, flagsOf, helpFor, isFile } from "./fields.ts";
 
 const GROUPS: Record<string, string> = {
@@ -58,4 +59,16 @@ export function addOperationCommands(program: Command): void {
     .argument("<from>", "a seq or a revision")
     .argument("[to]", "a seq or a revision (default: the latest)");
   addRemoteOptions(diff).action(reporting(async () => (await import("./diff.ts")).diff(diff.args, diff.opts())));
+
+  const stream = oneOf(["state", "tasks", "calls"]);
+  addRemoteOptions(program.command("watch").description("Follow changes as they happen"))
+    .argument("[stream]", "state, tasks or calls (default: state)", stream)
+    .option("--stream <stream>", "the same, as a flag", stream)
+    .option("--prefix <text>", "for state: only keys that begin with this")
+    .option("--task-id <text>", "for tasks: only this task")
+    .option("--principal <text>", "for tasks and calls: only this principal")
+    .option("--from <start|now>", "where to begin (default: now)", oneOf(["start", "now"]))
+    .option("--cursor <cursor>", "go on after the change that had this cursor")
+    .option("--json", "print JSON, as when the output is no terminal")
+    .action(reporting(async (given, options) => (await import("./watch.ts")).watch(given, options)));
 }

@@ -8,7 +8,7 @@ import { compileJson, compileUrl, type Template } from "./mapping/template.ts";
 import { compileHeaders } from "./secrets.ts";
 import { Section } from "./section.ts";
 import type { KeySeq, PutOutcome, Seq } from "./store.ts";
-import { asCount, dig, tryJson } from "./values.ts";
+import { asCount, dig, picked, tryJson } from "./values.ts";
 import { checkUrl, isSuccess, type RemoteOptions, statusError, Wire } from "./wire.ts";
 
 const NAMES = ["base_url", ...INPUT_NAMES];
@@ -105,7 +105,7 @@ class HttpStore extends Adapter {
     if (value === undefined && typeof answer.body === "string") {
       throw new StoreError("Corrupt", `${route.place}: the server's answer is not JSON. Check the URL.`);
     }
-    return value;
+    return picked(value, answer.body, route.place);
   }
 
   protected async scan(prefix: string, signal: AbortSignal): Promise<KeySeq[]> {

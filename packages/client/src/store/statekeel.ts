@@ -67,7 +67,7 @@ class StatekeelStore extends Adapter {
 export async function openStatekeel(settings: unknown, options: RemoteOptions): Promise<Adapter> {
   const section = new Section("store.statekeel", settings, ["url", "token"]);
   const url = section.required("url");
-  if (!/^https?:\/\//.test(url) || !URL.canParse(url))
-    throw section.bad("url", "must be like http://127.0.0.1:8080.");
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url) || new URL(url).username || new URL(url).password)
+    throw section.bad("url", "must be like http://127.0.0.1:8080, with no password.");
   return new StatekeelStore(options, url, await compileSecret(section.text("token") ?? "", section.at("token")));
 }

@@ -1,4 +1,5 @@
 import { parseJson, RawJson } from "../json.ts";
+import { StoreError } from "./error.ts";
 
 export type Fields = Record<string, unknown>;
 
@@ -30,4 +31,18 @@ export function dig(root: unknown, ...path: string[]): unknown {
     else value = isObject(value) && Object.hasOwn(value, step) ? value[step] : undefined;
   }
   return value;
+}
+
+const holdsEnvelope = (value: unknown, depth = 0): boolean =>
+  isObject(value) &&
+  (("state" in value && "seq" in value) ||
+    (depth < 4 && Object.values(value).some((inner) => holdsEnvelope(inner, depth + 1))));
+
+/** What a get's mapping picked. If that is nothing although the answer has an envelope, the key is not absent. */
+export function picked(value: unknown, answer: unknown, place: string): unknown {
+  if (value !== undefined || !holdsEnvelope(answer)) return value;
+  throw new StoreError(
+    "Mapping",
+    `${place}.value finds nothing, but the answer holds an envelope elsewhere. Correct the path.`,
+  );
 }

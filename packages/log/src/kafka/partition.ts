@@ -52,8 +52,7 @@ export class KafkaPartition implements Partition {
   }
 
   async read(from: number, options: ReadOptions): Promise<Chunk> {
-    const { waitMs = 0 } = options;
-    const lane = waitMs > 0 ? "follow" : "fetch";
+    const { waitMs = 0, lane = waitMs > 0 ? "follow" : "fetch" } = options;
     const fetch = this.#protocol.fetch(from, options);
     const chunk = await this.#onRoute((route) => this.#send(route, lane, fetch, waitMs + TRANSFER_MS));
     if (chunk) return chunk;

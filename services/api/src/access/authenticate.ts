@@ -13,10 +13,14 @@ export interface Tokens {
 /** A proxy may have joined two copies of the header with a comma. */
 const BEARER = /^Bearer +([^\s,]+)/i;
 
+export function secretIn(header: string | undefined): string | undefined {
+  return BEARER.exec(header ?? "")?.[1];
+}
+
 /** Throws a `Problem` unless the header holds a known secret, or the store has no tokens. */
 export function authenticate(tokens: Tokens | undefined, header: string | undefined): Token {
   if (!tokens) return ANYONE;
-  const secret = BEARER.exec(header ?? "")?.[1];
+  const secret = secretIn(header);
   if (!secret)
     throw new Problem("unauthorized", 'This store needs a token. Send "Authorization: Bearer <secret>".');
   let token = tokens.value.find(secret);

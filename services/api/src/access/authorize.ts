@@ -1,15 +1,16 @@
-import type { Input, OperationName } from "@statekeel/schemas";
+import type { Input, Operation, OperationName } from "@statekeel/schemas";
 import { OPERATIONS, Problem, quoted, RIGHTS } from "@statekeel/schemas";
-import type { Token } from "./token.ts";
-import { reachesKey, reachesPrincipal } from "./token.ts";
+import type { KeySpan, Token } from "./token.ts";
+import { reachesKey, reachesPrincipal, spansReached } from "./token.ts";
+
+type Needs = Pick<Operation, "right" | "reach">;
 
 export function forbidden({ name }: Token, fault: string): Problem {
   return new Problem("forbidden", `The token "${name}" ${fault}. Use a token that does.`);
 }
 
 /** What a token lacks for an operation, whatever the input. */
-export function lackFor({ access, scope }: Token, name: OperationName): string | undefined {
-  const { right, reach } = OPERATIONS[name];
+export function lackFor({ access, scope }: Token, name: string, { right, reach }: Needs): string | undefined {
   if (RIGHTS.indexOf(access) < RIGHTS.indexOf(right)) return `does not have ${right} access, which ${name} needs`;
   if (!scope || reach.over === "own") return undefined;
   if (reach.over === "store") return `does not reach the whole store, which ${name} spans`;
@@ -17,14 +18,25 @@ export function lackFor({ access, scope }: Token, name: OperationName): string |
   return some.length > 0 ? undefined : `does not reach any ${reach.over}`;
 }
 
+export function demand(token: Token, name: string, needs: Needs): void {
+  const lack = lackFor(token, name, needs);
+  if (lack) throw forbidden(token, lack);
+}
+
 /** The one check, for every interface. Throws a `Problem` unless the token may do this. */
 export function authorize<Name extends OperationName>(token: Token, name: Name, input: Input<Name>): void {
-  const lack = lackFor(token, name);
-  if (lack) throw forbidden(token, lack);
+  demand(token, name, OPERATIONS[name]);
   if (!token.scope) return;
   const { over, named } = OPERATIONS[name].reach;
   const [reaches, noun] = over === "keys" ? [reachesKey, "key"] : [reachesPrincipal, "principal"];
   for (const subject of named?.(input as never) ?? []) {
     if (!reaches(token, subject)) throw forbidden(token, `does not reach the ${noun} ${quoted(subject)}`);
   }
+}
+
+/** Nothing at all is refused, because an empty list would tell an agent with the wrong token that its records are gone. */
+export function spansToList(token: Token, prefix: string): KeySpan[] {
+  const spans = spansReached(token, prefix);
+  if (spans.length === 0) throw forbidden(token, `does not reach any key that begins with ${quoted(prefix)}`);
+  return spans;
 }

@@ -1,4 +1,5 @@
 import type { Right } from "@statekeel/schemas";
+import { isUnder } from "@statekeel/schemas";
 
 export interface Scope {
   /** Whole segments. */
@@ -20,13 +21,6 @@ export interface Token {
 export const ANYONE: Token = { name: "", access: "admin", scope: null };
 
 const folderOf = (prefix: string): string => (prefix.endsWith("/") ? prefix : `${prefix}/`);
-
-/** Whether a key is the prefix, or lies below it. */
-export function isUnder(prefix: string, key: string): boolean {
-  return (
-    key.startsWith(prefix) && (key.length === prefix.length || prefix.endsWith("/") || key[prefix.length] === "/")
-  );
-}
 
 export function reachesKey({ scope }: Token, key: string): boolean {
   return !scope || scope.prefixes.some((prefix) => isUnder(prefix, key));
@@ -58,4 +52,9 @@ export function spansReached({ scope }: Token, start: string): KeySpan[] {
     if (span.start.startsWith(start)) return [span];
     return !span.alone && start.startsWith(span.start) ? [{ start }] : [];
   });
+}
+
+/** The counts of other tokens' purges would tell of other tokens' data. */
+export function seesPurge({ scope, name }: Token, by: string, time: number): boolean {
+  return !scope || (by === name && time >= scope.since);
 }

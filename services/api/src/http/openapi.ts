@@ -2,6 +2,7 @@ import { JSON_TYPE } from "@statekeel/http";
 import { jsonSchemaOf, OPERATION_NAMES, OPERATIONS, type OperationName, PROBLEM_STATUS } from "@statekeel/schemas";
 import type { FastifyInstance } from "fastify";
 import type { z } from "zod";
+import { WATCH_QUERY } from "../feed/interest.ts";
 import { REST_ROUTES, type RestRoute } from "./rest.ts";
 
 type Schema = { properties: Record<string, object>; required?: string[] };
@@ -74,6 +75,23 @@ function describeApi(version: string): object {
     const path = route.keyed ? "/v1/kv/{key}" : "/v1/kv";
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: restOperation(route) };
   }
+  const { properties } = jsonSchemaOf(WATCH_QUERY, "input") as Schema;
+  const filters = Object.entries(properties).map(([name, schema]) => ({
+    name,
+    in: "query",
+    required: name === "stream",
+    schema,
+  }));
+  paths["/v1/watch"] = {
+    get: {
+      operationId: "watch",
+      summary: "Follow each committed change, as Server-Sent Events.",
+      parameters: [...filters, { name: "Last-Event-ID", in: "header", schema: { type: "string" } }],
+      responses: {
+        200: { description: "The feed.", content: { "text/event-stream": { schema: { type: "string" } } } },
+      },
+    },
+  };
   const info = { title: "Statekeel", version, license: { name: "Apache-2.0", identifier: "Apache-2.0" } };
   const components = {
     schemas: { Problem: PROBLEM },

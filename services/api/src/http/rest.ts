@@ -1,7 +1,8 @@
-import { type OperationName, Problem, parseEnvelope, quoted } from "@statekeel/schemas";
+import { type OperationName, Problem, parseEnvelope } from "@statekeel/schemas";
 import type { FastifyInstance, FastifyRequest, HTTPMethods } from "fastify";
 import type { Service } from "../service.ts";
 import { answer } from "./operations.ts";
+import { decodeUrl, queryOf } from "./query.ts";
 
 const KEYS_PATH = "/v1/kv";
 
@@ -17,38 +18,17 @@ export interface RestRoute {
 
 export const REST_ROUTES: readonly RestRoute[] = [
   { method: "PUT", name: "state.put", keyed: true, query: ["seq"], conditional: true },
-  { method: "GET", name: "state.get", keyed: true, query: ["seq", "revision"] },
+  { method: "GET", name: "state.get", keyed: true, query: ["seq", "revision", "as_of"] },
   { method: "DELETE", name: "state.delete", keyed: true, query: [], conditional: true },
   { method: "GET", name: "state.list", keyed: false, query: ["prefix", "limit", "cursor"] },
 ];
 
 const INTEGER_PARAMETERS = ["seq", "limit"];
 
-function decode(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    throw new Problem("bad_request", "The URL is not valid. Percent-encode it as UTF-8.");
-  }
-}
-
-/** Fastify's own parsers would pass broken encodings through, and so name another key. */
 function fieldsInUrl(url: string, route: RestRoute): Record<string, unknown> {
-  const [path = "", ...query] = url.split("?");
-  const keyAt = path.indexOf("/", path.indexOf("/", 1) + 1) + 1;
-  const fields: Record<string, unknown> = route.keyed ? { key: decode(path.slice(keyAt)) } : {};
-  for (const pair of query.join("?").replaceAll("+", " ").split("&").filter(Boolean)) {
-    const [name = "", ...rest] = pair.split("=").map(decode);
-    const value = rest.join("=");
-    if (!route.query.includes(name)) {
-      const known =
-        route.query.length > 0 ? `The parameters are ${route.query.join(", ")}` : "This route takes none";
-      throw new Problem("bad_request", `Unknown parameter ${quoted(name)}. ${known}.`);
-    }
-    if (name in fields)
-      throw new Problem("bad_request", `The URL has the parameter "${name}" twice. Send it once.`);
-    fields[name] = INTEGER_PARAMETERS.includes(name) && /^\d{1,30}$/.test(value) ? BigInt(value) : value;
-  }
+  const fields = queryOf(url, route.query, INTEGER_PARAMETERS);
+  const [path = ""] = url.split("?", 1);
+  if (route.keyed) fields.key = decodeUrl(path.slice(path.indexOf("/", path.indexOf("/", 1) + 1) + 1));
   return fields;
 }
 

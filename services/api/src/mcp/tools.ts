@@ -43,7 +43,7 @@ function isHidden(token: Token, name: OperationName): boolean {
 const descriptions = new Map<OperationName, RawJson>();
 
 export function listTools(token: Token): Fields {
-  const names = OPERATION_NAMES.filter((name) => !isHidden(token, name) && !lackFor(token, name));
+  const names = OPERATION_NAMES.filter((name) => !isHidden(token, name) && !lackFor(token, name, OPERATIONS[name]));
   const described = (name: OperationName): RawJson => new RawJson(Buffer.from(JSON.stringify(describeTool(name))));
   return { tools: names.map((name) => obtain(descriptions, name, () => described(name))) };
 }

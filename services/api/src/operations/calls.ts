@@ -3,6 +3,7 @@ import {
   type Call,
   callChains,
   claimOf,
+  coversPrincipal,
   holeRows,
   type Input,
   type Output,
@@ -10,6 +11,7 @@ import {
   Problem,
   principalRows,
 } from "@statekeel/schemas";
+import { checkFence } from "../archive/fence.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Access, Store } from "../store/store.ts";
 import { type Chain, listChain, verifyChain } from "./chains.ts";
@@ -82,6 +84,7 @@ export async function listCalls(
   caller: Caller,
 ): Promise<Output<"calls.list">> {
   const { items, cursor } = await listChain(chainOf(store, input.principal), input, caller);
+  checkFence(caller, (job) => coversPrincipal(job, input.principal));
   return { calls: items, cursor };
 }
 
@@ -92,6 +95,7 @@ export async function verifyCalls(
 ): Promise<Output<"calls.verify">> {
   const chain = chainOf(store, input.principal);
   const row = await chain.reader.row(principalRows.key(chain.id), caller);
+  checkFence(caller, (job) => coversPrincipal(job, input.principal));
   return verifyChain(
     chain,
     row?.chain.head ?? null,
@@ -123,5 +127,8 @@ export async function listPrincipals(
   };
   const found = caller.token.scope?.principals.map(ownPrincipal) ?? store.partitions("calls").map(principalsOn);
   const { items, cursor } = pageOf("principals", await Promise.all(found), limit);
+  checkFence(caller, (job) =>
+    (caller.token.scope?.principals ?? [null]).some((principal) => coversPrincipal(job, principal)),
+  );
   return { principals: items, cursor };
 }

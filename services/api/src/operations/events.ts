@@ -1,5 +1,5 @@
 import { eventChains, type Input, type Output, Problem, type TaskEvent } from "@statekeel/schemas";
-import { othersTask, ownersFor, readOwnTask } from "../access/owners.ts";
+import { othersTask, ownersFor, ownTaskRow, readOwnTask } from "../access/owners.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { type Chain, listChain, verifyChain } from "./chains.ts";
@@ -45,6 +45,7 @@ export async function listEvents(
   const list = (): ReturnType<typeof listChain<TaskEvent>> =>
     listChain(chainOf(store, input.task_id), input, caller);
   const { items, cursor } = await (caller.token.scope ? readOwnTask(store, input.task_id, caller, list) : list());
+  if (caller.importing) await ownTaskRow(store, input.task_id, caller);
   return {
     events: items.map((event) => ({ ...event, digest_version: event.digest_version ?? undefined })),
     cursor,

@@ -1,5 +1,6 @@
 import { Problem, type RawJson } from "@statekeel/schemas";
 import type { Outcome } from "@statekeel/writer";
+import { importUnderWay } from "../archive/fence.ts";
 import type { Store } from "../store/store.ts";
 
 /** Narrows an outcome whose refusals the operation has dealt with. */
@@ -8,6 +9,7 @@ export function expectOutcome<Kind extends Outcome["kind"]>(
   kind: Kind,
 ): Outcome & { kind: Kind } {
   if (outcome.kind === kind) return outcome as Outcome & { kind: Kind };
+  if (outcome.kind === "importing") throw importUnderWay();
   if (outcome.kind !== "too_large") throw new Error(`bug: a writer answered ${outcome.kind} where ${kind} was due`);
   throw new Problem(
     "too_large",

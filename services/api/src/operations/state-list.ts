@@ -1,10 +1,10 @@
 import { compareUtf8 } from "@statekeel/base";
 import type { Input, Output, StateRow } from "@statekeel/schemas";
-import { LIVE_KEYS, Problem, quoted, RawJson, scopeOf, stateRows } from "@statekeel/schemas";
+import { coversStart, LIVE_KEYS, Problem, RawJson, scopeOf, stateRows } from "@statekeel/schemas";
 import type { Range } from "@statekeel/views";
-import { forbidden } from "../access/authorize.ts";
+import { spansToList } from "../access/authorize.ts";
 import type { KeySpan } from "../access/token.ts";
-import { spansReached } from "../access/token.ts";
+import { checkFence } from "../archive/fence.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Access, Store } from "../store/store.ts";
@@ -53,10 +53,7 @@ export async function listState(
   if (after !== undefined && !after.startsWith(prefix)) {
     throw new Problem("bad_request", '"cursor" is from a list with another prefix. Keep the prefix the same.');
   }
-  const spans = spansReached(caller.token, prefix);
-  // An empty list would tell an agent with the wrong token that its records are gone.
-  if (spans.length === 0)
-    throw forbidden(caller.token, `does not reach any key that begins with ${quoted(prefix)}`);
+  const spans = spansToList(caller.token, prefix);
 
   const listSpan = async (reader: Reader, span: KeySpan): Promise<Listed[]> => {
     const range = rangeOf(span, after);
@@ -84,5 +81,6 @@ export async function listState(
     partitionsUnder(store, span.start).map(({ reader }) => listSpan(reader, span)),
   );
   const { items, cursor } = pageOf("keys", await Promise.all(parts), limit);
+  checkFence(caller, (job) => coversStart(job, prefix));
   return { keys: input.envelopes ? await withEnvelopes(store, items as StateRow[], caller) : items, cursor };
 }

@@ -1,4 +1,5 @@
 import {
+  coversKey,
   ENVELOPE_BYTES_DEFAULT,
   type Input,
   MIB,
@@ -14,6 +15,7 @@ import {
   stateRows,
   walkVersions,
 } from "@statekeel/schemas";
+import { checkFence } from "../archive/fence.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
@@ -34,6 +36,11 @@ export class History {
 
   versions(mayHold: (bounds: SpanBounds) => boolean): AsyncGenerator<Span> {
     return walkVersions(spansOf(this.row.trail), this.row.floor, mayHold, (offset) => this.#fetch(offset));
+  }
+
+  /** The version that stood at a time, unless it is purged. */
+  async versionAt(timeMs: number): Promise<Span | undefined> {
+    return (await this.versions(({ timeMin }) => timeMin <= timeMs).next()).value;
   }
 
   /** Null unless the record at `offset` is a put of this key, and still stands in its history. */
@@ -72,6 +79,7 @@ async function withHistory<T>(
   const { reader } = store.partition("envelopes", scopeOf(key));
   for (let floor = -1; ; ) {
     const row = await reader.row(stateRows.key(store.idOf(key)), caller);
+    checkFence(caller, (job) => coversKey(job, key));
     if (row?.floor === floor)
       throw new Problem("unavailable", "The log has lost a version of this key that nobody purged.");
     try {
@@ -85,7 +93,7 @@ async function withHistory<T>(
 
 export function getState(
   store: Store,
-  { key, seq, revision }: Input<"state.get">,
+  { key, seq, revision, as_of }: Input<"state.get">,
   caller: Caller,
 ): Promise<Output<"state.get">> {
   return withHistory(store, key, caller, async (history) => {
@@ -93,6 +101,8 @@ export function getState(
     let offset: number | undefined = history.row.offset;
     if (revision != null) {
       offset = store.versionOf(revision);
+    } else if (as_of != null) {
+      offset = (await history.versionAt(Date.parse(as_of)))?.offset;
     } else if (seq != null) {
       offset = undefined;
       for await (const version of history.versions(({ seqMin, seqMax }) => seqMin <= seq && seq <= seqMax)) {

@@ -1,5 +1,6 @@
 import {
   afterSortable,
+  coversPrincipal,
   type Input,
   type Output,
   Problem,
@@ -12,6 +13,7 @@ import {
 } from "@statekeel/schemas";
 import { mayOwn, othersTask, ownersFor, ownTaskRow } from "../access/owners.ts";
 import { reachesPrincipal } from "../access/token.ts";
+import { checkFence } from "../archive/fence.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
@@ -129,6 +131,7 @@ export async function listTasks(
   };
 
   const found = await Promise.all(store.partitions("tasks").map(({ reader }) => listPartition(reader)));
+  checkFence(caller, (job) => principals.some((principal) => coversPrincipal(job, principal)));
   const { items, cursor } = pageOf("tasks", found, limit, true);
   const tasks: WholeTask[] = [];
   for (const row of items) {

@@ -1,4 +1,6 @@
-import { type Input, type Output, type PurgeRow, purgeRows, STREAMS } from "@statekeel/schemas";
+import { coversAll, type Input, type Output, type PurgeRow, purgeRows, STREAMS } from "@statekeel/schemas";
+import { seesPurge } from "../access/token.ts";
+import { checkFence } from "../archive/fence.ts";
 import { gather, limitOf, memberSteps, pageOf, placeOf, stepFor } from "../operations/paging.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
@@ -11,9 +13,7 @@ export async function listPurges(
 ): Promise<Output<"purges.list">> {
   const limit = limitOf(input);
   const range = { prefix: purgeRows.key(""), to: placeOf("purges", input), reverse: true };
-  // The counts of other tokens' purges would tell of other tokens' data.
-  const { scope, name } = caller.token;
-  const isShown = ({ token, purge }: PurgeRow): boolean => !scope || (token === name && purge.time >= scope.since);
+  const isShown = ({ token, purge }: PurgeRow): boolean => seesPurge(caller.token, token, purge.time);
   const parts = STREAMS.flatMap((stream) => store.partitions(stream)).map(async ({ reader }) => {
     const end = await reader.end(caller);
     return gather(memberSteps(reader, range, end, caller, stepFor(limit)), limit, caller, async (ids) => {
@@ -33,6 +33,7 @@ export async function listPurges(
     limit,
     true,
   );
+  checkFence(caller, coversAll);
   const purges = items.map(({ purge, token, count, orphans }) => ({
     time: new Date(purge.time).toISOString(),
     token,

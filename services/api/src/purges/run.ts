@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { type Purge, sortable } from "@statekeel/schemas";
 import type { Candidates } from "@statekeel/writer";
+import { checkFence } from "../archive/fence.ts";
 import { expectOutcome } from "../operations/outcomes.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
@@ -41,6 +42,7 @@ export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, c
   const time = Date.now();
   const purge: Purge = { id: sortable(time) + randomBytes(6).toString("base64url"), time, ...rule };
   const bounds = await Promise.all(partitions.map(({ reader }) => reader.end(caller)));
+  checkFence(caller, () => true);
   const tally = { count: 0, orphans: 0 };
 
   for (const [index, { reader, dispatcher }] of partitions.entries()) {

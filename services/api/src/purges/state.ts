@@ -68,9 +68,8 @@ export async function purgeState(
 /** The offset below which a key's versions had been superseded, or the key deleted, by `timeMs`. */
 async function expiredBelow(history: History, timeMs: number): Promise<number> {
   try {
-    for await (const { offset, change } of history.versions(({ timeMin }) => timeMin < timeMs)) {
-      return change === "delete" ? offset + 1 : offset;
-    }
+    const version = await history.versionAt(timeMs - 1);
+    if (version) return version.change === "delete" ? version.offset + 1 : version.offset;
   } catch (error) {
     if (!(error instanceof Erased)) throw error;
   }

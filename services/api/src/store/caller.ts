@@ -1,4 +1,5 @@
 import type { Claim } from "@statekeel/http";
+import type { ImportJob } from "@statekeel/schemas";
 import { ANSWER_BYTES_MAX, HOLD_MS, Problem } from "@statekeel/schemas";
 import { traceIdOf } from "@statekeel/telemetry";
 import type { Token } from "../access/token.ts";
@@ -24,6 +25,8 @@ export class Wait {
 export class Caller {
   /** Where its work belongs in a trace. */
   trace: string | undefined;
+  /** An import that was under way in a partition that it read. */
+  importing: ImportJob | null = null;
   #progressAt: number | undefined;
   /** How much more the answer may hold. */
   answerRoom = ANSWER_BYTES_MAX;

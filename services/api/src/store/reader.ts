@@ -1,12 +1,16 @@
 import { messageOf, pause } from "@statekeel/base";
-import { type Partition, recordAt } from "@statekeel/log";
+import type { ReadOptions } from "@statekeel/log";
+import { type Partition, recordAt, recordIn } from "@statekeel/log";
 import type { Edits, Projector } from "@statekeel/projector";
-import { CLOCK, decodeRow, type LogRecord, type RowKey } from "@statekeel/schemas";
+import type { Shard } from "@statekeel/schemas";
+import { CLOCK, decodeRow, IMPORT, type LogRecord, type RowKey } from "@statekeel/schemas";
 import { type Range, reachOf, type View } from "@statekeel/views";
-import type { Caller, Wait } from "./caller.ts";
+import { Caller, type Wait } from "./caller.ts";
+import type { Stretch } from "./living.ts";
 import { Rounds } from "./rounds.ts";
 
 const RETRY_MS = 50;
+const NO_EDITS: readonly Edits[] = [];
 
 interface Answer<T> {
   reach: number;
@@ -50,7 +54,7 @@ export class Reader {
       const { stamp, values } = await view.get(keys);
       return { reach: reachOf(stamp, store), values };
     };
-    this.#barriers = new Rounds((keys) => Promise.all([partition.end(), get(keys)]));
+    this.#barriers = new Rounds((keys) => Promise.all([partition.end(), get([IMPORT, ...keys])]));
     this.#lookups = new Rounds(get);
     this.#scans = new Rounds(async (ranges) => {
       const { stamp, values } = await view.scan(ranges);
@@ -58,21 +62,34 @@ export class Reader {
     });
   }
 
+  get shard(): Shard {
+    return this.partition.shard;
+  }
+
   /** The barrier alone, for a read of several steps. */
   end(caller: Caller): Promise<number> {
-    return this.#patiently(caller, async () => (await this.#barriers.join([]).answer)[0]);
+    return this.#behindBarrier(CLOCK, caller, (end) => end);
   }
 
   /** One row, behind a barrier of its own. */
   row<Row>(key: RowKey<Row>, caller: Caller): Promise<Row | null> {
+    return this.#behindBarrier(key, caller, (_end, row) => row);
+  }
+
+  #behindBarrier<Row, T>(key: RowKey<Row>, caller: Caller, pick: (end: number, row: Row | null) => T): Promise<T> {
     return this.#patiently(caller, async (wait) => {
       const { answer, start } = this.#barriers.join([key]);
       const [end, { reach, values }] = await answer;
-      if (reach >= end) return decodeRow(key, values[start]);
-      const edits = this.projector.editsBetween(this.partition.shard, reach, end);
-      if (edits) return rowAfter(edits, key, values[start]);
-      await this.projector.catchUp(this.partition.shard, end, 0);
-      return decodeRow(key, (await this.#reaching(end, wait, () => partOf(this.#lookups, [key])))[0]);
+      let [fence, value] = [values[0], values[start + 1]];
+      let edits: readonly Edits[] | undefined;
+      if (reach >= end) edits = NO_EDITS;
+      edits ??= this.projector.editsBetween(this.shard, reach, end);
+      if (!edits) {
+        await this.projector.catchUp(this.shard, end, 0);
+        [fence, value] = await this.#reaching(end, wait, () => partOf(this.#lookups, [IMPORT, key]));
+      }
+      caller.importing ??= rowAfter(edits ?? NO_EDITS, IMPORT, fence)?.job ?? null;
+      return pick(end, rowAfter(edits ?? NO_EDITS, key, value));
     });
   }
 
@@ -92,6 +109,21 @@ export class Reader {
   /** Resolves when the view holds everything acknowledged so far. */
   async caughtUp(caller: Caller): Promise<void> {
     await this.row(CLOCK, caller);
+  }
+
+  /** The valid records from `from` on, dead or not. Below `knownEnd` it waits until there are some. */
+  stretch(from: number, options: ReadOptions, knownEnd = 0): Promise<Stretch> {
+    return this.#patiently(new Caller(), async () => {
+      const { entries, next, end } = await this.partition.read(from, options);
+      if (next === from && from < knownEnd)
+        throw new Error(`${this.shard.name} has nothing to read at offset ${from} yet`);
+      const records: Stretch["records"] = [];
+      for (const entry of entries) {
+        const record = recordIn(this.partition, entry);
+        if (record) records.push({ record, bytes: entry.value as Buffer });
+      }
+      return { records, next, end, gaps: entries.length < next - from };
+    });
   }
 
   /** Null if the log has no valid record there. */

@@ -2,6 +2,7 @@ import {
   callChains,
   entryAt,
   eventChains,
+  IMPORT,
   type LogRecord,
   type RowKey,
   type Rows,
@@ -20,6 +21,8 @@ export function rowsToJudge(record: LogRecord): RowKey[] {
       return [eventChains.keyOf(record.id, record.event.seq)];
     case "CallMade":
       return [callChains.keyOf(record.id, record.call.seq)];
+    case "Importing":
+      return [IMPORT];
     default:
       return [];
   }
@@ -40,6 +43,8 @@ export function isDead(record: LogRecord, rows: Rows): boolean {
       return below(entryAt(rows.get(eventChains.keyOf(record.id, record.event.seq)), record.event.seq)?.since);
     case "CallMade":
       return below(entryAt(rows.get(callChains.keyOf(record.id, record.call.seq)), record.call.seq)?.since);
+    case "Importing":
+      return below(rows.get(IMPORT)?.offset);
     default:
       return record.type === "Unchanged";
   }

@@ -5,6 +5,7 @@ import {
   type ErasureRow,
   eventChains,
   holeRows,
+  IMPORT,
   type LogRecord,
   type MutableRows,
   NOTHING_TO_ERASE,
@@ -28,7 +29,7 @@ import { foldEventsVictim, foldEventVersion, foldTaskVersion, foldTaskVictim } f
  */
 
 /** A version of a key that keeps no history. */
-const killsPrevious = ({ floor, previous }: StateVersion): boolean => previous >= 0 && floor > previous;
+export const killsPrevious = ({ floor, previous }: StateVersion): boolean => previous >= 0 && floor > previous;
 
 function rowsOfChain({ id, of, chunk }: ChainVictim): RowKey[] {
   return of === "events"
@@ -106,6 +107,9 @@ export function fold(record: LogRecord, rows: MutableRows): void {
       break;
     case "Purged":
       foldPurged(record, rows);
+      break;
+    case "Importing":
+      rows.set(IMPORT, { offset: record.head.offset, job: record.job });
       break;
     case "Swept":
       updateErasure(

@@ -68,5 +68,5 @@ export function foldEventsVictim(victim: ChainVictim, offset: number, rows: Muta
   const row = rows.get(key) ?? NO_TASK;
   const { summary } = takeFromChain(eventChains, victim, row.chain, rows);
   // With no event left, whose they were goes too. The log may have dropped every record that said so.
-  rows.set(key, { ...(summary.count === 0 ? NO_TASK : row), touchedAt: offset, chain: summary });
+  rows.set(key, { ...(summary.count === 0 && !row.task ? NO_TASK : row), touchedAt: offset, chain: summary });
 }

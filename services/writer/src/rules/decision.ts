@@ -1,9 +1,9 @@
-import type { LogRecord, RowKey } from "@statekeel/schemas";
+import type { Head, LogRecord, RowKey } from "@statekeel/schemas";
 import type { Outcome } from "../commands.ts";
 
-type WithoutHead<Record> = Record extends LogRecord ? Omit<Record, "head"> : never;
+type WithoutHead<Record> = Record extends LogRecord ? Omit<Record, "head"> & { head?: Head } : never;
 
-/** A record that has yet to be given its offset, its time and its command. */
+/** A record that has yet to be given its offset, its time and its command. An imported one brings a head, whose time and token it keeps. */
 export type Fact = WithoutHead<LogRecord>;
 
 /** The facts to append, or else the outcome of a command that stores nothing. */

@@ -1,3 +1,4 @@
+import type { StateVersion } from "@statekeel/schemas";
 import {
   EMPTY_TRAIL,
   holdsSame,
@@ -38,7 +39,11 @@ function judge(write: StateWrite, row: StateRow | null): Verdict {
   return write.put.seq === row?.seq && holdsSame(row.payload, write.put.envelope) ? "unchanged" : "seq";
 }
 
-function nextVersion({ id, key, put, latestOnly }: StateWrite, row: StateRow | null, offset: number): Fact {
+export function nextVersion(
+  { id, key, put, latestOnly }: StateWrite,
+  row: StateRow | null,
+  offset: number,
+): Omit<StateVersion, "head"> {
   const kept = latestOnly ? null : row;
   const ordinal = (kept?.ordinal ?? 0) + 1;
   return {

@@ -7,7 +7,7 @@ import { type Inputs, inputsOf, listInputsOf, OPERATIONS, type Operation } from 
 import { compileHeaders } from "../secrets.ts";
 import { Section } from "../section.ts";
 import { defaultTimeout, type KeySeq, type PutOutcome, type Seq } from "../store.ts";
-import { asCount, dig, tryJson } from "../values.ts";
+import { asCount, dig, picked, tryJson } from "../values.ts";
 import { checkUrl, type RemoteOptions, Wire } from "../wire.ts";
 import { Connection } from "./connection.ts";
 import { compileTool, type Tool } from "./tools.ts";
@@ -67,7 +67,7 @@ class McpStore extends Adapter {
     const { tool, result } = await this.#call("get", inputsOf(key, seq), signal);
     if (tool.absent ? isTruthy(tool.absent({ result })) : result.isError) return undefined;
     if (result.isError) throw failed(tool);
-    return tool.value ? tool.value({ result }) : result.structuredContent;
+    return tool.value ? picked(tool.value({ result }), result, "store.mcp.get") : result.structuredContent;
   }
 
   protected async scan(prefix: string, signal: AbortSignal): Promise<KeySeq[]> {

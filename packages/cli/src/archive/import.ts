@@ -1,0 +1,112 @@
+import { pause, Refusal } from "@statekeel/base";
+import type { Connection } from "@statekeel/client/connection";
+import { StatekeelError } from "@statekeel/client/core";
+import { importFault, MIB, Problem, payloadIn } from "@statekeel/schemas";
+import type { RemoteOptions } from "../remote/commands.ts";
+import { openConnection } from "../remote/connect.ts";
+import { formatCount, Progress } from "../terminal.ts";
+import { withAgentdExports } from "./agentd.ts";
+import { checkExport, describeCounts, describeCover } from "./read.ts";
+import { sealedLines } from "./sealed.ts";
+
+export interface ImportOptions extends RemoteOptions {
+  from?: "agentd";
+  abandon?: boolean;
+}
+
+const BATCH_BYTES = MIB;
+const ATTEMPTS = 5;
+const LINE_FEED = Buffer.from("\n");
+
+/** Every step of an import is safe to repeat. */
+async function post(
+  connection: Connection,
+  step: string,
+  query: Record<string, unknown>,
+  body?: Buffer,
+): Promise<Record<string, unknown>> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return (await (await connection.open(`import/${step}`, { method: "POST", query, body })).json()) as Record<
+        string,
+        unknown
+      >;
+    } catch (error) {
+      if (attempt === ATTEMPTS || (error instanceof StatekeelError && !error.passing)) throw error;
+      await pause(100 * 2 ** attempt);
+    }
+  }
+}
+
+async function sendLines(connection: Connection, path: string, id: string): Promise<void> {
+  const progress = new Progress();
+  let [batch, bytes, first, last]: [Buffer[], number, number, Buffer | undefined] = [[], 0, 1, undefined];
+  const send = async (): Promise<void> => {
+    await post(connection, "lines", { id, first }, Buffer.concat(batch));
+    [batch, bytes, first] = [[], 0, first + batch.length / 2];
+  };
+  try {
+    for await (const lines of sealedLines(path, (done, total) => progress.show("importing", done, total))) {
+      for (const line of lines) {
+        last = line.bytes;
+        batch.push(last, LINE_FEED);
+        bytes += last.length;
+        if (bytes >= BATCH_BYTES) await send();
+      }
+    }
+    await send();
+  } finally {
+    progress.clear();
+  }
+  if (!last?.includes(id))
+    throw new Refusal(
+      "The file changed while it was being imported. Run statekeel import --abandon, and purge what came in.",
+    );
+}
+
+export async function importFile(connection: Connection, path: string): Promise<void> {
+  let [largest, nameless] = [0, 0];
+  const {
+    header,
+    counts,
+    digest: id,
+  } = await checkExport(path, (line, _number, cover) => {
+    largest = Math.max(largest, payloadIn(line)?.length ?? 0);
+    if (line.type === "head" && line.name === undefined) nameless++;
+    const fault = importFault(line, cover);
+    if (fault) throw new Problem("bad_request", fault);
+  });
+
+  const { prefix, principal } = header;
+  const { resumed, finished } = await post(connection, "begin", { id, prefix, principal, largest });
+  try {
+    if (!finished) await sendLines(connection, path, id);
+    await post(connection, "end", { id });
+  } catch (error) {
+    console.error(
+      `The import is unfinished, and until it ends ${describeCover(header)} will answer 503. Run the same command again to go on.`,
+    );
+    throw error;
+  }
+  console.log(
+    `${resumed ? "Resumed, and imported" : "Imported"} ${describeCounts(counts)}, for ${describeCover(header)}.`,
+  );
+  if (nameless > 0)
+    console.log(
+      `${formatCount(nameless)} chains were wholly purged, names and all. They will start again at seq 1.`,
+    );
+}
+
+export async function runImport(path: string | undefined, options: ImportOptions): Promise<void> {
+  const connection = openConnection(options);
+  if (options.abandon) {
+    await post(connection, "end", {});
+    console.log("No import is under way now. Whatever one had stored is served as it is, until you purge it.");
+  } else if (path === undefined) {
+    throw new Refusal("Name the file to import.");
+  } else if (options.from === "agentd") {
+    await withAgentdExports(path, (file) => importFile(connection, file));
+  } else {
+    await importFile(connection, path);
+  }
+}

@@ -1,0 +1,89 @@
+import type { Cover, ExportLine } from "@statekeel/schemas";
+import { EXPORT_VERSION, Problem, parseLine } from "@statekeel/schemas";
+import { formatCount, Progress, printable } from "../terminal.ts";
+import type { SealedLine } from "./sealed.ts";
+import { BadLine, sealedLines } from "./sealed.ts";
+
+export type Header = ExportLine & { type: "header" };
+
+export interface Checked {
+  header: Header;
+  counts: Record<string, number>;
+  /** The sum of the last line. */
+  digest: string;
+}
+
+const NOUNS = {
+  versions: ["put", "tombstone", "delete"],
+  "task versions": ["task"],
+  events: ["event"],
+  calls: ["call"],
+};
+
+export function describeCounts(counts: Record<string, number>): string {
+  const parts = Object.entries(NOUNS).map(
+    ([noun, types]) => `${formatCount(types.reduce((sum, type) => sum + (counts[type] ?? 0), 0))} ${noun}`,
+  );
+  return parts.join(", ");
+}
+
+export function describeCover({ prefix, principal }: Cover): string {
+  const parts = [
+    prefix !== null && `the keys under ${prefix}`,
+    principal !== null && `the principal ${principal}`,
+  ].filter(Boolean);
+  return printable(parts.join(" and ") || "the whole store");
+}
+
+/** Checks an export against its sums and its manifest, and shows each line to `visit`. Throws a `BadLine` for the first fault. */
+export async function checkExport(
+  path: string,
+  visit: (line: ExportLine, number: number, header: Header) => void,
+): Promise<Checked> {
+  const progress = new Progress();
+  const counts: Record<string, number> = {};
+  let header: Header | undefined;
+  let digest: string | undefined;
+  let last = 0;
+
+  const take = ({ number, bytes, previous }: SealedLine): string | undefined => {
+    if (digest) return "It comes after the manifest.";
+    const line = parseLine(bytes);
+    if (!header !== (line.type === "header")) return "An export has one header, as its first line.";
+    if (line.type === "header") {
+      header = line;
+      return line.version > EXPORT_VERSION
+        ? `It has version ${line.version} of the format. Upgrade Statekeel.`
+        : undefined;
+    }
+    if (line.type !== "manifest") {
+      counts[line.type] = (counts[line.type] ?? 0) + 1;
+      visit(line, number, header as Header);
+      return undefined;
+    }
+    digest = line.sum;
+    const differs = Object.keys({ ...counts, ...line.counts }).some(
+      (type) => BigInt(counts[type] ?? 0) !== line.counts[type],
+    );
+    return differs || line.digest !== previous
+      ? "The manifest's counts or digest are not those of the lines before it."
+      : undefined;
+  };
+
+  try {
+    for await (const lines of sealedLines(path, (done, total) => progress.show("checking", done, total))) {
+      for (const line of lines) {
+        last = line.number;
+        const fault = take(line);
+        if (fault) throw new BadLine(path, last, fault);
+      }
+    }
+  } catch (error) {
+    throw error instanceof Problem ? new BadLine(path, last, error.detail) : error;
+  } finally {
+    progress.clear();
+  }
+  if (!header || !digest)
+    throw new BadLine(path, last + 1, "The file ends here without its manifest, so it was cut short.");
+  return { header, counts, digest };
+}

@@ -1,0 +1,114 @@
+import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Connection } from "./connection.ts";
+import { StatekeelError } from "./errors.ts";
+import type { CallOptions } from "./exchange.ts";
+import type { Integer } from "./json.ts";
+import { parseJson, trustedJson } from "./json.ts";
+import type { Call, Task, TaskEvent } from "./operations.ts";
+import { pauseMsAfter } from "./retry.ts";
+import type { Payload, StateEnvelope } from "./types.ts";
+export interface WatchInput {
+  stream: "state" | "tasks" | "calls";
+  prefix?: string | undefined;
+  task_id?: string | undefined;
+  principal?: string | undefined;
+  /** The default is now. */
+  from?: "start" | "now" | undefined;
+  /** Go on after the change that had this cursor. */
+  cursor?: string | undefined;
+}
+
+export interface WatchOptions extends Pick<CallOptions, "signal" | "raw" | "attempts" | "onRetry"> {
+  /** Hears the cursor on connecting and with each heartbeat. Every change after its first call will come. */
+  onCursor?: ((cursor: string) => void) | undefined;
+}
+
+export type Change<Raw extends boolean = false> = {
+  time: string;
+  token: string;
+  cursor: string;
+} /** A key that keeps no history comes without its envelope. */ & (
+  | {
+      type: "put" | "tombstone" | "delete";
+      key: string;
+      seq: Integer;
+      revision: string;
+      state?: Payload<Raw, StateEnvelope>;
+    }
+  | { type: "task"; task_id: string; revision: string; task: Task<Raw> }
+  | { type: "event"; task_id: string; event: TaskEvent }
+  | { type: "call"; principal: string; call: Call }
+  | {
+      type: "purge";
+      count: number;
+      purge?: { id: string; kind: string; time: string; before: Integer | null; retention: boolean };
+    }
+);
+
+/** The store sends a heartbeat every 5 s, and holds a request for up to 8 s. */
+const SILENCE_MS = 20_000;
+
+function changeIn(data: string, cursor: string, raw: boolean): Change<boolean> {
+  const change = parseJson(data) as { state?: unknown; task?: { document?: unknown }; cursor: string };
+  const payload = (json: unknown): unknown => (raw ? trustedJson(json as string) : parseJson(json as string));
+  if (change.state !== undefined) change.state = payload(change.state);
+  if (change.task?.document !== undefined) change.task.document = payload(change.task.document);
+  change.cursor = cursor;
+  return change as Change<boolean>;
+}
+
+/** Whole events only: one that is cut short comes again on the next connection. */
+async function* eventsIn(body: Readable): AsyncGenerator<{ id: string; data: string | undefined }> {
+  let unfinished = "";
+  let event = { id: "", data: undefined as string | undefined };
+  const decoder = new TextDecoder();
+  for await (const chunk of body) {
+    const lines = decoder.decode(chunk, { stream: true }).split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() as string;
+    for (const line of lines) {
+      if (line.startsWith("id: ")) event.id = line.slice(4);
+      else if (line.startsWith("data: ")) event.data = line.slice(6);
+      if (line !== "" || event.id === "") continue;
+      yield event;
+      event = { id: "", data: undefined };
+    }
+  }
+}
+
+/** Only the first connection can run out of attempts. After that, it comes back for as long as it is wanted. */
+export async function* watch(
+  connection: Connection,
+  { cursor, ...filter }: WatchInput,
+  { signal, raw = false, attempts, onRetry, onCursor }: WatchOptions & { attempts: number; signal: AbortSignal },
+): AsyncGenerator<Change<boolean>> {
+  for (let failures = 0, connected = false; ; ) {
+    try {
+      const headers: Record<string, string> = cursor ? { "last-event-id": cursor } : {};
+      const request = {
+        method: "GET",
+        query: filter,
+        headers,
+        signal,
+        headersTimeout: SILENCE_MS,
+        bodyTimeout: SILENCE_MS,
+      } as const;
+      for await (const { id, data } of eventsIn(await connection.open("watch", request))) {
+        [cursor, failures, connected] = [id, 0, true];
+        if (data === undefined) onCursor?.(id);
+        else yield changeIn(data, id, raw);
+        signal.throwIfAborted();
+      }
+      throw new StatekeelError("network", "The store ended the feed.");
+    } catch (thrown) {
+      signal.throwIfAborted();
+      const isOfSocket = /^(UND_ERR|E[A-Z]+$)/.test(String((thrown as { code?: string }).code));
+      const error = isOfSocket ? connection.failure(thrown as Error) : thrown;
+      if (!(error instanceof StatekeelError && error.passing) || (++failures >= attempts && !connected))
+        throw error;
+      onRetry?.(error);
+      await sleep(pauseMsAfter(failures, 50, 2000), undefined, { signal }).catch(() => signal.throwIfAborted());
+    }
+  }
+}

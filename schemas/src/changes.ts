@@ -1,0 +1,42 @@
+import type { LogRecord } from "./records.ts";
+
+/** A record as the feed and exports show it. Payloads are JSON strings, which keeps their bytes through any parser. */
+export function changeOf(record: LogRecord): Record<string, unknown> | undefined {
+  const { token } = record.head;
+  const time = new Date(record.head.time).toISOString();
+  switch (record.type) {
+    case "StateVersion":
+      return {
+        type: record.change,
+        time,
+        token,
+        key: record.key,
+        seq: record.seq,
+        state: record.payload?.bytes.toString(),
+      };
+    case "TaskVersion": {
+      const task = { ...record.task, document: record.document?.bytes.toString() };
+      return { type: "task", time, token, task_id: task.task_id, task };
+    }
+    case "EventVersion": {
+      const event = { ...record.event, digest_version: record.event.digest_version ?? undefined };
+      return { type: "event", time, token, task_id: event.task_id, event };
+    }
+    case "CallMade":
+      return { type: "call", time, token, principal: record.call.principal, call: record.call };
+    case "Purged": {
+      const { purge, count, orphans } = record;
+      if (!purge) return undefined;
+      return {
+        type: "purge",
+        time,
+        token,
+        purge: { ...purge, time: new Date(purge.time).toISOString() },
+        count,
+        orphans,
+      };
+    }
+    default:
+      return undefined;
+  }
+}

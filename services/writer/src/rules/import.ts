@@ -1,0 +1,116 @@
+import { concatMap } from "@statekeel/base";
+import { fold, rowsToFold } from "@statekeel/projector";
+import type { ImportJob, LogRecord, MutableRows, Purged, RowKey, Rows } from "@statekeel/schemas";
+import {
+  callChains,
+  claimRows,
+  coversAll,
+  coversKey,
+  coversPrincipal,
+  eventChains,
+  holeRows,
+  IMPORT,
+  principalRows,
+  stateRows,
+  taskRows,
+} from "@statekeel/schemas";
+import type { Command, ImportMark, ImportStep, Restored } from "../commands.ts";
+import { decideCallAppend } from "./calls.ts";
+import type { Decision, Fact } from "./decision.ts";
+import { nextVersion } from "./state.ts";
+import { decideEventAppend, decideTaskPut } from "./tasks.ts";
+
+const isOpenFor = (job: ImportJob | null | undefined, id: string): job is ImportJob =>
+  job?.id === id && !job.closing;
+
+/** Whether an import under way covers what an ordinary command would change. */
+export function isFenced(job: ImportJob, command: Command, rows: Rows): boolean {
+  switch (command.type) {
+    case "state.write":
+      return command.writes.some(({ key }) => coversKey(job, key));
+    case "task.put":
+    case "event.append":
+      return coversAll(job) || job.owner === (rows.get(taskRows.key(command.id))?.owner || command.owner);
+    case "call.append":
+    case "call.record":
+      return coversPrincipal(job, command.call.principal);
+    default:
+      // A purge could take half of what the import then builds on.
+      return command.type === "purge.step";
+  }
+}
+
+export function decideImportMark({ id, to }: ImportMark, rows: Rows): Decision {
+  const job = rows.get(IMPORT)?.job ?? null;
+  if (job && id !== null && job.id !== id) return { kind: "importing" };
+  const next = to === "closing" ? job && { ...job, closing: true } : to && (job ?? to);
+  return next === job ? { kind: "stored", versions: [] } : [{ type: "Importing", job: next }];
+}
+
+function rowsToRestore(write: Restored["write"]): RowKey[] {
+  switch (write.type) {
+    case "state.restore":
+      return [stateRows.key(write.id)];
+    case "task.put":
+      return [taskRows.key(write.id)];
+    case "event.append":
+      return [taskRows.key(write.id), eventChains.keyOf(write.id, write.event.seq)];
+    case "call.append": {
+      const { id, claim, call } = write;
+      return [principalRows.key(id), callChains.keyOf(id, call.seq), holeRows.key(id), claimRows.key(claim)];
+    }
+    case "Purged":
+      return rowsToFold(write as Purged);
+  }
+}
+
+export function rowsForImport({ items }: ImportStep): RowKey[] {
+  return concatMap(items, ({ write }) => rowsToRestore(write));
+}
+
+/** A version is restored as it was. It won its compare-and-set once, against versions that may since have been purged. */
+function restore(write: Restored["write"], rows: Rows, offset: number): Decision {
+  switch (write.type) {
+    case "state.restore":
+      return [{ ...nextVersion(write, rows.get(stateRows.key(write.id)), offset), seq: write.seq }];
+    case "task.put":
+      return decideTaskPut(write, rows, offset);
+    case "event.append":
+      return decideEventAppend(write, rows, offset);
+    case "call.append":
+      return decideCallAppend(write, rows);
+    case "Purged":
+      return [{ ...write }];
+  }
+}
+
+/** The lines and the note of how far they go are one append, so a step may be sent any number of times. */
+export function decideImportStep({ id, items }: ImportStep, loaded: Rows, offset: number): Decision {
+  const job = loaded.get(IMPORT)?.job;
+  if (!isOpenFor(job, id)) return { kind: "importing" };
+  const changed = new Map<RowKey, unknown>();
+  const rows: MutableRows = {
+    get: <Row>(key: RowKey<Row>) => (changed.has(key) ? (changed.get(key) as Row | null) : loaded.get(key)),
+    set: (key, row) => void changed.set(key, row),
+  };
+
+  const facts: Fact[] = [];
+  let { done } = job;
+  for (const { line, time, token, write } of items) {
+    if (line <= done) continue;
+    done = line;
+    const decision = restore(write, rows, offset + facts.length);
+    if (!Array.isArray(decision)) {
+      if (decision.kind === "stored" || decision.kind === "recorded") continue;
+      return { kind: "clash", line };
+    }
+    for (const fact of decision) {
+      fact.head = { offset: offset + facts.length, time, token, command: "", last: false };
+      fold(fact as LogRecord, rows);
+      facts.push(fact);
+    }
+  }
+  return done === job.done
+    ? { kind: "stored", versions: [] }
+    : [...facts, { type: "Importing", job: { ...job, done } }];
+}
