@@ -1,9 +1,17 @@
 import type { LogRecord } from "./records.ts";
 
+let [lastMs, lastText] = [Number.NaN, ""];
+
+/** Records come in runs that share their time. */
+function timeText(ms: number): string {
+  if (ms !== lastMs) [lastMs, lastText] = [ms, new Date(ms).toISOString()];
+  return lastText;
+}
+
 /** A record as the feed and exports show it. Payloads are JSON strings, which keeps their bytes through any parser. */
 export function changeOf(record: LogRecord): Record<string, unknown> | undefined {
   const { token } = record.head;
-  const time = new Date(record.head.time).toISOString();
+  const time = timeText(record.head.time);
   switch (record.type) {
     case "StateVersion":
       return {

@@ -66,6 +66,16 @@ export class Connection {
     return body;
   }
 
+  /** The same, as chunks. A body that is cut short throws a `StatekeelError` too. */
+  async *stream(...request: Parameters<Connection["open"]>): AsyncGenerator<Buffer> {
+    const body = await this.open(...request);
+    try {
+      yield* body;
+    } catch (error) {
+      throw this.failure(error as Error);
+    }
+  }
+
   failure(error: Error & { code?: string }): StatekeelError {
     return new StatekeelError("network", `No answer from ${this.#origin}: ${error.message || error.code}`);
   }

@@ -1,4 +1,3 @@
-import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection } from "./connection.ts";
 import { StatekeelError } from "./errors.ts";
@@ -59,7 +58,7 @@ function changeIn(data: string, cursor: string, raw: boolean): Change<boolean> {
 }
 
 /** Whole events only: one that is cut short comes again on the next connection. */
-async function* eventsIn(body: Readable): AsyncGenerator<{ id: string; data: string | undefined }> {
+async function* eventsIn(body: AsyncIterable<Buffer>): AsyncGenerator<{ id: string; data: string | undefined }> {
   let unfinished = "";
   let event = { id: "", data: undefined as string | undefined };
   const decoder = new TextDecoder();
@@ -94,17 +93,15 @@ export async function* watch(
         headersTimeout: SILENCE_MS,
         bodyTimeout: SILENCE_MS,
       } as const;
-      for await (const { id, data } of eventsIn(await connection.open("watch", request))) {
+      for await (const { id, data } of eventsIn(connection.stream("watch", request))) {
         [cursor, failures, connected] = [id, 0, true];
         if (data === undefined) onCursor?.(id);
         else yield changeIn(data, id, raw);
         signal.throwIfAborted();
       }
       throw new StatekeelError("network", "The store ended the feed.");
-    } catch (thrown) {
+    } catch (error) {
       signal.throwIfAborted();
-      const isOfSocket = /^(UND_ERR|E[A-Z]+$)/.test(String((thrown as { code?: string }).code));
-      const error = isOfSocket ? connection.failure(thrown as Error) : thrown;
       if (!(error instanceof StatekeelError && error.passing) || (++failures >= attempts && !connected))
         throw error;
       onRetry?.(error);

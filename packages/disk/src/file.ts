@@ -27,10 +27,10 @@ function writeTo(database: Database, writes: readonly Write[]): Promise<unknown>
   });
 }
 
-function openDatabase(path: string): Database {
+function openDatabase(path: string, draft = false): Database {
   // Made here so that only its owner can read it, and so that its name survives a power cut.
   closeSync(openSync(path, "a", 0o600));
-  syncFolderOf(path);
+  syncPath(dirname(path));
   return open<Buffer, Buffer>({
     path,
     noSubdir: true,
@@ -40,12 +40,13 @@ function openDatabase(path: string): Database {
     pageSize: 8192,
     // Otherwise a write's promise resolves before the disk has it.
     overlappingSync: false,
+    noSync: draft,
   });
 }
 
-function syncFolderOf(path: string): void {
+function syncPath(path: string): void {
   if (process.platform === "win32") return;
-  const descriptor = openSync(dirname(path), "r");
+  const descriptor = openSync(path, "r");
   fsyncSync(descriptor);
   closeSync(descriptor);
 }
@@ -62,9 +63,13 @@ export class DiskFile {
   #rewriting: Promise<unknown> = Promise.resolve();
   #closed = false;
 
-  constructor(private readonly path: string) {
+  /** A `draft` is synced only when it is closed, and is worthless after a crash. */
+  constructor(
+    private readonly path: string,
+    private readonly draft = false,
+  ) {
     removeDatabase(path + COPY);
-    this.#database = openDatabase(path);
+    this.#database = openDatabase(path, draft);
   }
 
   get(key: Buffer): Buffer | null {
@@ -128,6 +133,7 @@ export class DiskFile {
     this.#closed = true;
     await this.#rewriting;
     await this.#database.close();
+    if (this.draft) syncPath(this.path);
   }
 
   async #copyInto(copy: Database, filter: (key: Buffer, value: Buffer) => Buffer | null): Promise<void> {
@@ -155,7 +161,7 @@ export class DiskFile {
       renameSync(this.path + COPY, this.path);
       this.#database = copy;
       renameSync(`${this.path}${COPY}-lock`, `${this.path}-lock`);
-      syncFolderOf(this.path);
+      syncPath(dirname(this.path));
     };
     const swapped = swap().finally(() => {
       this.#swapping = undefined;

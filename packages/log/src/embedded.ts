@@ -122,9 +122,10 @@ class EmbeddedPartition implements SparsePartition {
 export async function openEmbeddedLog(
   folder: string,
   askedPartitions?: number,
+  draft = false,
 ): Promise<Omit<Log, "partitions"> & { partitions: SparsePartition[] }> {
   const location = join(folder, "log.mdb");
-  const file = new DiskFile(location);
+  const file = new DiskFile(location, draft);
   const stored = file.get(PARTITIONS_KEY);
   const partitions = stored ? Number(stored) : (askedPartitions ?? 1);
   refuseOtherPartitionCount(askedPartitions, partitions);

@@ -89,9 +89,9 @@ class EmbeddedView implements View {
 }
 
 /** Opens the views in a folder that this process has locked. */
-export function openEmbeddedViews(folder: string): Views {
+export function openEmbeddedViews(folder: string, draft = false): Views {
   const location = join(folder, "views.mdb");
-  const file = new DiskFile(location);
+  const file = new DiskFile(location, draft);
   return {
     location,
     view: (shard: Shard) => new EmbeddedView(file, shard.name),

@@ -1,5 +1,16 @@
 import { RawJson } from "./parse.ts";
 
+/** Calling `JSON.stringify` costs more than a short string does. */
+const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
+const LABELS_MAX = 500;
+const labels = new Map<string, string>();
+
+function labelOf(name: string): string {
+  const label = `${JSON.stringify(name)}:`;
+  if (labels.size < LABELS_MAX && name.length < 80) labels.set(name, label);
+  return label;
+}
+
 /** Like `JSON.stringify`, but exact for `bigint` and `RawJson`. Text unless there are raw bytes in it. */
 export function serialize(value: unknown): string | Buffer {
   if (value instanceof RawJson) return value.bytes;
@@ -9,6 +20,8 @@ export function serialize(value: unknown): string | Buffer {
   const write = (item: unknown): void => {
     if (typeof item === "bigint") {
       text += item;
+    } else if (typeof item === "string" && item.length < 80 && !NEEDS_ESCAPE.test(item)) {
+      text += `"${item}"`;
     } else if (typeof item !== "object" || item === null) {
       text += JSON.stringify(item);
     } else if (item instanceof RawJson) {
@@ -27,7 +40,7 @@ export function serialize(value: unknown): string | Buffer {
       for (const name in item) {
         const member = (item as Record<string, unknown>)[name];
         if (member === undefined) continue;
-        text += `${separator}${JSON.stringify(name)}:`;
+        text += separator + (labels.get(name) ?? labelOf(name));
         separator = ",";
         write(member);
       }

@@ -20,10 +20,11 @@ export interface ReplayOptions extends CoverOptions {
   into: string;
 }
 
-const PENDING_BYTES_MAX = 4 * MIB;
+const PENDING_BYTES_MAX = 2 * MIB;
 
 /** One partition of the new store. Its records keep their offsets, by which they point to each other. */
 class Copy {
+  #flushing: Promise<void> = Promise.resolve();
   readonly #keys = new EntryMaker();
   #frames: Pick<Frame, "record" | "bytes">[] = [];
 
@@ -52,8 +53,13 @@ class Copy {
     return { ...record, chains };
   }
 
-  async flush(): Promise<void> {
+  flush(): Promise<void> {
     const frames = this.#frames.splice(0);
+    this.#flushing = this.#flushing.then(() => this.#store(frames));
+    return this.#flushing;
+  }
+
+  async #store(frames: Pick<Frame, "record" | "bytes">[]): Promise<void> {
     const records = frames.map(({ record }) => record);
     const next = (records.at(-1)?.head.offset ?? -1) + 1;
     if (next === 0) return;
@@ -77,8 +83,8 @@ async function copyInto(folder: string, { opening, frames }: Source, untilMs: nu
     salt: opening.salt,
     secret: randomBytes(24).toString("base64url"),
   };
-  const log = await openEmbeddedLog(folder, identity.partitions);
-  const views = openEmbeddedViews(folder);
+  const log = await openEmbeddedLog(folder, identity.partitions, true);
+  const views = openEmbeddedViews(folder, true);
   const copies: Copy[] = [];
   for (const partition of log.partitions) {
     const view = views.view(partition.shard);
@@ -88,6 +94,7 @@ async function copyInto(folder: string, { opening, frames }: Source, untilMs: nu
   }
 
   const flushAll = (): Promise<unknown> => Promise.all(copies.map((copy) => copy.flush()));
+  const flushing: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
   let [count, pending] = [0, 0];
   for await (const some of frames) {
     for (const { shard, record, bytes } of some) {
@@ -99,7 +106,10 @@ async function copyInto(folder: string, { opening, frames }: Source, untilMs: nu
       pending += bytes.length;
     }
     if (pending < PENDING_BYTES_MAX) continue;
-    await flushAll();
+    // The next records are read and folded while these reach the disk.
+    await flushing.shift();
+    flushing.push(flushAll());
+    flushing.at(-1)?.catch(() => {});
     pending = 0;
   }
   await flushAll();

@@ -31,16 +31,15 @@ export class Sealer {
   #at = 0;
 
   add(line: Record<string, unknown>): void {
-    const text = `${String(serialize(line)).slice(0, -1)}${BEFORE_SUM}${this.sum}${AFTER_SUM}\n`;
-    if (this.#at + 3 * text.length > this.#block.length) {
+    const text = String(serialize(line));
+    const bytesMax = SEAL_BYTES + (text.length > BLOCK_BYTES ? Buffer.byteLength(text) : 3 * text.length);
+    if (this.#at + bytesMax > this.#block.length) {
       this.flush();
-      this.#block = Buffer.allocUnsafe(
-        BLOCK_BYTES +
-          3 * Math.min(text.length, BLOCK_BYTES) +
-          (text.length > BLOCK_BYTES ? Buffer.byteLength(text) : 0),
-      );
+      this.#block = Buffer.allocUnsafe(BLOCK_BYTES + bytesMax);
     }
-    const end = this.#at + this.#block.write(text, this.#at);
+    // The seal takes the place of the closing brace.
+    const sealAt = this.#at + this.#block.write(text, this.#at) - 1;
+    const end = sealAt + this.#block.write(`${BEFORE_SUM}${this.sum}${AFTER_SUM}\n`, sealAt, "latin1");
     this.sum = hash("sha256", this.#block.subarray(this.#at, end - 1));
     this.#block.write(this.sum, end - 1 - AFTER_SUM.length - FIRST_SUM.length, "latin1");
     this.#at = end;

@@ -75,11 +75,6 @@ export async function sourceOf(chunks: AsyncIterable<Buffer>): Promise<Source> {
   return { opening: opening as OpeningNote, frames: frames() };
 }
 
-export async function* download(connection: Connection, query: Record<string, unknown>): AsyncGenerator<Buffer> {
-  const body = await connection.open("export", { method: "GET", query, highWaterMark: MIB });
-  try {
-    yield* body;
-  } catch (error) {
-    throw connection.failure(error as Error);
-  }
+export function download(connection: Connection, query: Record<string, unknown>): AsyncGenerator<Buffer> {
+  return connection.stream("export", { method: "GET", query, highWaterMark: MIB });
 }

@@ -88,7 +88,6 @@ export function serveFeed(server: FastifyInstance, service: Service): void {
       "content-type": "text/event-stream",
       "cache-control": "no-store, no-transform",
       "x-accel-buffering": "no",
-      connection: "close",
     });
     const watch = {
       store,
