@@ -1,18 +1,26 @@
-// `npm run bench [-- PATTERN] [--rounds N] [--seconds N]`: Statekeel beside its peers, in one run.
+// `npm run bench [-- PATTERN] [--rounds N] [--seconds N] [--chart FILE]`: Statekeel beside its peers, in one run.
 
+import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import type { Server } from "../test/servers/statekeel.ts";
 import { AUDIT_STUDIES } from "./audit.ts";
+import type { Bar } from "./chart.ts";
+import { chartOf } from "./chart.ts";
 import type { Sample } from "./measure.ts";
 import { compare, drive } from "./measure.ts";
 import { racesOn } from "./races.ts";
 import { startRig } from "./rig.ts";
+import { SCALE_STUDIES } from "./scale.ts";
 import { STUDIES } from "./studies.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: "string", default: "5" }, seconds: { type: "string", default: "2" } },
+  options: {
+    rounds: { type: "string", default: "5" },
+    seconds: { type: "string", default: "2" },
+    chart: { type: "string" },
+  },
 });
 const pace = { rounds: Number(values.rounds), seconds: Number(values.seconds) };
 const chosen = <T>(all: Record<string, T>) =>
@@ -32,18 +40,23 @@ try {
     await drive((await races[name]()).Statekeel, 6);
 
   console.log("| work | Statekeel | p50 | beside |\n|---|---|---|---|");
+  const bars: Bar[] = [];
   for (const [name, race] of chosen(races)) {
     const { Statekeel: we, ...others } = await compare(await race(), pace);
     const ratios = Object.entries(others).map(
       ([peer, they]) => `**${(we.perSecond / they.perSecond).toFixed(2)}x** ${peer} (${rate(they)})`,
     );
     console.log(`| ${name} | ${rate(we)} | ${we.p50Ms.toFixed(2)} ms | ${ratios.join(", ")} |`);
+    const peers = Object.entries(others).filter(([peer]) => peer !== "our HTTP" && peer !== "group commit");
+    const [fastest] = peers.sort(([, a], [, b]) => b.perSecond - a.perSecond);
+    if (fastest) bars.push({ label: `${name} (${fastest[0]})`, ratio: we.perSecond / fastest[1].perSecond });
     await Promise.all(extra.splice(0).map((server) => server.stop()));
   }
   await ours.stop();
+  if (values.chart) writeFileSync(values.chart, chartOf(bars));
 
   console.log("\n| study | result |\n|---|---|");
-  for (const [name, study] of chosen({ ...STUDIES, ...AUDIT_STUDIES }))
+  for (const [name, study] of chosen({ ...STUDIES, ...SCALE_STUDIES, ...AUDIT_STUDIES }))
     console.log(`| ${name} | ${await study(rig)} |`);
 } catch (error) {
   // Now, because stopping the servers fails their clients too.

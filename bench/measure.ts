@@ -78,3 +78,9 @@ export function memoryMb({ child }: Process, field: string): number {
     return 0;
   }
 }
+
+export async function timed(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}

@@ -34,6 +34,7 @@ export async function startRig() {
     postgres,
     versions: [postgres.version, nats.version],
     ports: { pooled, grouped, nats: bucket },
+    redisBytes: async () => Number(/used_memory:(\d+)/.exec(String(await redis.call("info", "memory")))?.[1]),
     newPlace,
     newFolder: () => mkdtempSync(join(folder, "for-")),
     newStore: (...flags: string[]) => startServer([...newPlace(), ...flags]),

@@ -1,15 +1,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { drive, median } from "./measure.ts";
+import { drive, median, timed } from "./measure.ts";
 import type { Rig } from "./rig.ts";
 import { fill, Gateway } from "./users/gateway.ts";
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 /** Times a purge, and the slowest of the writes that another client makes to the same partition meanwhile. */
 async function purgeBeside(port: number, kind: "tasks" | "calls", count: number) {
@@ -59,13 +53,11 @@ export const STUDIES: Record<string, (rig: Rig) => Promise<string>> = {
 
   async "a million calls"(rig) {
     const store = await rig.newStore();
-    const memory = async () =>
-      Number(/used_memory:(\d+)/.exec(String(await rig.redis.call("info", "memory")))?.[1]);
-    const before = await memory();
+    const before = await rig.redisBytes();
     let time = 0;
     await fill(store.port, 1e6, (gateway) => gateway.appendCall(time++));
     await new Gateway(store.port).call("calls.principals", {});
-    const bytes = ((await memory()) - before) / 1e6;
+    const bytes = ((await rig.redisBytes()) - before) / 1e6;
     const { seconds, stallMs } = await purgeBeside(store.port, "calls", 1e6);
     await store.stop();
     return `${Math.round(bytes)} bytes each in Redis; purged in ${seconds.toFixed(1)} s, with no other write slower than ${Math.round(stallMs)} ms`;

@@ -128,3 +128,22 @@ test("the sorter agrees with a sort in memory, however many runs it makes", () =
     { seed: 8, numRuns: 50 },
   );
 });
+
+test("one principal's attestation misses none of its tasks, and passes the purge of one", async () => {
+  const [{ http }, without] = await Promise.all([deploy(EMBEDDED), deploy(EMBEDDED)]);
+  const [key, attestation] = ["key", "attestation"].map((name) => join(scratch("audit"), name));
+  const events = chainOf({ task_id: "t", principal: "p" }, [1, 2]);
+  for (const event of events) await http.ok("events.append", { event });
+  await cli(["keygen", key]);
+  const attest = async (file) =>
+    (await cli(["attest", "--url", http.url, "--principal", "p", "--key", key, file])).code;
+  expect([await attest(attestation), await attest(key)]).toEqual([0, 2]);
+  const against = async ({ url }) => {
+    await cli(["export", "--url", url, "--principal", "p", `${key}.ndjson`]);
+    return (await cli(["verify", `${key}.ndjson`, "--against", attestation])).code;
+  };
+  await http.ok("tasks.put", { task: { task_id: "t", principal: "p", state: "completed" } });
+  await http.ok("tasks.purge", { before: 9 });
+  await http.ok("events.append", { event: events[0] });
+  expect([await against(http), await against(without.http)]).toEqual([0, 1]);
+});

@@ -136,10 +136,14 @@ export function payloadIn(line: ExportLine): Buffer | null {
 /** A time far ahead would drag the store's clock along for good. */
 const AHEAD_MS_MAX = 86_400_000;
 
-/** What keeps a line from being imported into what the header covers. */
-export function importFault(line: ExportLine, cover: Cover): string | undefined {
-  if ("time" in line && Date.parse(line.time) > Date.now() + AHEAD_MS_MAX)
-    return "Its time is more than a day ahead of this clock.";
+/** What keeps a sound line from being imported. */
+export function importFault(line: ExportLine): string | undefined {
+  return "time" in line && Date.parse(line.time) > Date.now() + AHEAD_MS_MAX
+    ? "Its time is more than a day ahead of this clock."
+    : undefined;
+}
+
+export function coverFault(line: ExportLine, cover: Cover): string | undefined {
   const principal =
     line.type === "call"
       ? line.call.principal

@@ -15,7 +15,9 @@ interface Found {
 
 function keysIn(root: string): Found[] {
   const names = readdirSync(root, { recursive: true, encoding: "utf8" }).sort();
-  const records = names.filter((name) => /^[\w%-]*(?:[\\/][\w%-]*){3,}\.json$/.test(name));
+  const records = names.filter((name) =>
+    /^(?:(?:[\w-]|%[\dA-F]{2})*[\\/]){3,}(?:[\w-]|%[\dA-F]{2})*\.json$/.test(name),
+  );
   return records.map((name) => ({
     key: name.slice(0, -5).split(/[\\/]/).map(decodeURIComponent).join("/"),
     path: join(root, name),

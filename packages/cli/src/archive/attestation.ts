@@ -42,6 +42,8 @@ export function keygen(path: string): void {
 
 export async function attest(path: string, options: CoverOptions & { key: string }): Promise<void> {
   const key = readKey("--key", options.key, createPrivateKey);
+  if (existsSync(path))
+    throw new Refusal(`${path} exists, and an attestation never replaces a file. Choose another name.`);
   const { head = 0 } = await writeFromStore(path, options, {
     format: FORMAT,
     holds: (type) => type === "head",
@@ -69,7 +71,7 @@ export async function readAttestation(
   publicKeyPath: string | undefined,
   salt: string,
   check: ChainCheck,
-): Promise<{ signer: string; time: string }> {
+): Promise<{ signer: string; time: string; principal: string | undefined }> {
   const trusted = publicKeyPath && textOf(readKey("--public-key", publicKeyPath, createPublicKey));
   let header: Record<string, string> | undefined;
   let signer: string | undefined;
@@ -100,5 +102,5 @@ export async function readAttestation(
   }
   if (!header || !signer)
     throw new BadLine(path, last + 1, "The file ends here without its signature, so it was cut short.");
-  return { signer, time: String(header.time) };
+  return { signer, time: String(header.time), principal: header.principal };
 }

@@ -159,7 +159,7 @@ export class ChainCheck {
     this.#sorter.add(entry(of, id, ATTESTED, String(seq), hash, name));
   }
 
-  finish(cover: Cover): Findings {
+  finish(cover: Cover, attestedPrincipal: string | null | undefined): Findings {
     const findings: Findings = {
       chains: 0,
       faults: [],
@@ -169,7 +169,9 @@ export class ChainCheck {
       vouched: 0,
     };
     const isCovered = (of: ChainKind, name: string | undefined): boolean =>
-      coversAll(cover) || (of === "calls" && name === cover.principal);
+      coversAll(cover) ||
+      (cover.principal !== null && cover.principal === attestedPrincipal) ||
+      (of === "calls" && name === cover.principal);
     let judge: ChainJudge | undefined;
     for (const line of this.#sorter.sorted()) {
       const { chain, place, fields } = readEntry<unknown[]>(line);

@@ -1,5 +1,6 @@
-import { createReadStream, writeFileSync } from "node:fs";
+import { createReadStream, existsSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { Refusal } from "@statekeel/base";
 import type { Cover } from "@statekeel/schemas";
 import { changeOf, coversAll, EXPORT_FORMAT, EXPORT_VERSION, idOf, MIB } from "@statekeel/schemas";
 import type { RemoteOptions } from "../remote/commands.ts";
@@ -64,13 +65,20 @@ async function* blocks(
     yield* sealer.full.splice(0);
   }
   for (const line of chains.lines()) {
-    // A purged task does not say whose it was, so a part of the store has only the chains that it can name.
-    if ((whole || line.name !== undefined) && layout.holds(line.type as string)) sealer.add(line);
+    // A purged task does not say whose it was, so any of them may be this principal's.
+    if ((whole || line.name !== undefined || line.type === "purged_task") && layout.holds(line.type as string))
+      sealer.add(line);
     if (sealer.full.length > 0) yield* sealer.full.splice(0);
   }
   sealer.add(layout.closing(sealer));
   sealer.flush();
   yield* sealer.full;
+}
+
+function checkTarget(path: string): void {
+  if (!existsSync(dirname(path))) throw new Refusal(`The folder ${dirname(path)} does not exist. Make it first.`);
+  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
+    throw new Refusal(`${path} is not a plain file. Name one to write.`);
 }
 
 /**
@@ -84,6 +92,7 @@ export async function writeFromStore(
 ): Promise<Record<string, number>> {
   const cover = { prefix: options.prefix ?? null, principal: options.principal ?? null };
   const folder = dirname(resolve(path));
+  checkTarget(path);
   const spool = openScratch(folder);
   async function* spooled(): AsyncGenerator<Buffer> {
     for await (const chunk of download(openConnection(options), {

@@ -70,10 +70,10 @@ export async function importFile(connection: Connection, path: string): Promise<
     header,
     counts,
     digest: id,
-  } = await checkExport(path, (line, _number, cover) => {
+  } = await checkExport(path, (line) => {
     largest = Math.max(largest, payloadIn(line)?.length ?? 0);
     if (line.type === "head" && line.name === undefined) nameless++;
-    const fault = importFault(line, cover);
+    const fault = importFault(line);
     if (fault) throw new Problem("bad_request", fault);
   });
 

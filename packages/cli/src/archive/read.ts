@@ -1,5 +1,5 @@
 import type { Cover, ExportLine } from "@statekeel/schemas";
-import { EXPORT_VERSION, Problem, parseLine } from "@statekeel/schemas";
+import { coverFault, EXPORT_VERSION, Problem, parseLine } from "@statekeel/schemas";
 import { formatCount, Progress, printable } from "../terminal.ts";
 import type { SealedLine } from "./sealed.ts";
 import { BadLine, sealedLines } from "./sealed.ts";
@@ -59,7 +59,7 @@ export async function checkExport(
     if (line.type !== "manifest") {
       counts[line.type] = (counts[line.type] ?? 0) + 1;
       visit(line, number, header as Header);
-      return undefined;
+      return coverFault(line, header as Header);
     }
     digest = line.sum;
     const differs = Object.keys({ ...counts, ...line.counts }).some(

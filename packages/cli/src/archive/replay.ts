@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "@statekeel/base";
 import type { SparsePartition } from "@statekeel/log";
@@ -121,6 +121,8 @@ export async function replay(options: ReplayOptions): Promise<void> {
   const { until, into, prefix, principal } = options;
   // The files take their places only when they are whole.
   const partial = join(into, ".partial");
+  if (statSync(into, { throwIfNoEntry: false })?.isFile())
+    throw new Refusal(`${into} is a file. Give --into a new folder.`);
   process.umask(0o077);
   rmSync(partial, { recursive: true, force: true });
   if (existsSync(into) && readdirSync(into).length > 0)

@@ -146,7 +146,7 @@ export async function* sealedLines(
           yield lines;
           const fault =
             previous === FIRST_SUM
-              ? "This is no sealed first line. It was changed, or Statekeel did not write the file."
+              ? "This is no sealed first line. It was changed, Statekeel did not write the file, or it is gzip and its name lacks .gz."
               : "Its sum is wrong: it was changed or cut short, or a line before it is missing or out of order.";
           throw new BadLine(path, number, fault);
         }

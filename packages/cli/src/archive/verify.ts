@@ -16,7 +16,7 @@ async function report(path: string, { against, publicKey }: VerifyOptions): Prom
   const { header, counts } = await checkExport(path, (...line) => check.note(...line));
   const attestation =
     against === undefined ? undefined : await readAttestation(against, publicKey, header.salt, check);
-  const { chains, faults, faultCount, purged, attested, vouched } = check.finish(header);
+  const { chains, faults, faultCount, purged, attested, vouched } = check.finish(header, attestation?.principal);
 
   for (const { line, text } of faults)
     console.error(printable(`${path}${Number.isFinite(line) ? `, line ${line}` : ""}: ${text}`));
@@ -29,7 +29,10 @@ async function report(path: string, { against, publicKey }: VerifyOptions): Prom
     `Its ${formatCount(chains)} chains are sound${purged > 0 ? `, with ${formatCount(purged)} purged records in lawful gaps` : ""}.`,
   );
   if (!attestation) return 0;
-  const outside = attested.outside > 0 ? `, and ${formatCount(attested.outside)} are outside this export` : "";
+  const outside =
+    attested.outside > 0
+      ? `, and ${formatCount(attested.outside)} are not in this partial export, so nothing is known of them`
+      : "";
   console.log(
     printable(
       `Of the heads attested at ${attestation.time}, ${formatCount(attested.found)} are here and ${formatCount(attested.purged)} were purged${outside}.`,

@@ -1,6 +1,6 @@
 import { obtain } from "@statekeel/base";
 import type { Cover, ImportJob } from "@statekeel/schemas";
-import { IMPORT, importFault, KIB, Problem, parseLine, STREAMS } from "@statekeel/schemas";
+import { coverFault, IMPORT, importFault, KIB, Problem, parseLine, STREAMS } from "@statekeel/schemas";
 import type { ImportMark, Restored } from "@statekeel/writer";
 import { restoredBytes } from "@statekeel/writer";
 import { expectOutcome } from "../operations/outcomes.ts";
@@ -90,7 +90,7 @@ export async function beginImport(
   await closeImport(store, job.id, caller);
   throw new Problem(
     "conflict",
-    `What the file covers must be empty, and the store has ${found} there. Purge that, or import into a new store.`,
+    `What the file covers must be empty, and the store has ${found} there. Import into a new store, or purge any keys and tasks first. A chain of calls cannot be replaced.`,
   );
 }
 
@@ -130,7 +130,7 @@ export async function importLines(
     const end = body.indexOf(0x0a, at) + 1 || body.length;
     const line = parseLine(body.subarray(at, end));
     at = end;
-    const fault = importFault(line, job);
+    const fault = importFault(line) ?? coverFault(line, job);
     if (fault) throw new Problem("bad_request", `Record ${number}: ${fault}`);
     const placement = placementOf(store, job, line);
     const { time, token } =
