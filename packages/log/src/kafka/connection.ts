@@ -13,6 +13,9 @@ export interface Address {
 }
 
 const CONNECT_MS = 2000;
+const CLIENT_ID = "statekeel";
+/** The size, the API and its version, and the correlation id are filled in. */
+const REQUEST_HEAD = Buffer.from([...Buffer.alloc(13), CLIENT_ID.length, ...Buffer.from(CLIENT_ID)]);
 
 /** Errors reach us as rejections, and kafkajs's debug lines would hold payloads. */
 const silent = { namespace: () => silent, debug() {}, info() {}, warn() {}, error() {} };
@@ -26,16 +29,18 @@ export class Connection {
   readonly #broker: Broker;
   readonly #sockets: Socket[] = [];
   readonly #name: string;
+  readonly #sasl: boolean;
   #ready: Promise<void> | undefined;
   closed = false;
 
   constructor({ host, port }: Address, { tls, sasl }: KafkaSecurity) {
     this.#name = `Kafka at ${host}:${port}`;
+    this.#sasl = !!sasl;
     this.#pool = new ConnectionPool({
       host,
       port,
       sasl,
-      clientId: "statekeel",
+      clientId: CLIENT_ID,
       logger: silent,
       connectionTimeout: CONNECT_MS,
       // Its own check wakes ten times a second, so `use` keeps the time instead.
@@ -70,11 +75,31 @@ export class Connection {
     }
   }
 
+  /** Joins kafkajs's queue directly. Its own `send` would copy the body twice, into buffers that it first fills with zeros. */
   send<T>({ apiKey, apiVersion, apiName, body, parse }: Exchange<T>, timeoutMs: number): Promise<T> {
-    const request = { apiKey, apiVersion, apiName, encode: () => ({ buf: body, buffer: body }) };
-    return this.use(timeoutMs, () =>
-      this.#pool.send({ request, response: { decode: (payload) => payload, parse } }),
-    );
+    return this.use(timeoutMs, async () => {
+      const [link] = this.#pool.pool;
+      // A SASL session may have a lifetime.
+      if (this.#sasl && !link.isAuthenticated()) await link.authenticate();
+      link.failIfNotConnected();
+      const correlationId = link.nextCorrelationId();
+      const head = Buffer.from(REQUEST_HEAD);
+      head.writeInt32BE(head.length - 4 + body.length);
+      head.writeInt16BE(apiKey, 4);
+      head.writeInt16BE(apiVersion, 6);
+      head.writeInt32BE(correlationId, 8);
+      const sendRequest = (): void => {
+        link.socket.cork();
+        link.socket.write(head);
+        link.socket.write(body);
+        link.socket.uncork();
+      };
+      const { payload } = await new Promise<{ payload: Buffer }>((resolve, reject) => {
+        const entry = { apiKey, apiName, apiVersion, correlationId, resolve, reject };
+        link.requestQueue.push({ entry, expectResponse: true, sendRequest });
+      });
+      return parse(payload);
+    });
   }
 
   close(): void {

@@ -4,14 +4,19 @@ declare module "kafkajs/src/network/connectionPool.js" {
   interface RequestQueue {
     pending: unknown[];
     scheduleCheckPendingRequests(): void;
+    push(request: { entry: object; expectResponse: boolean; sendRequest(): void }): void;
+  }
+  interface Link {
+    requestQueue: RequestQueue;
+    socket: import("node:net").Socket;
+    isAuthenticated(): boolean;
+    authenticate(): Promise<void>;
+    failIfNotConnected(): void;
+    nextCorrelationId(): number;
   }
   export default class ConnectionPool {
     constructor(options: object);
-    pool: { requestQueue: RequestQueue }[];
-    send<T>(exchange: {
-      request: { apiKey: number; apiVersion: number; apiName: string; encode(): unknown };
-      response: { decode(payload: Buffer): unknown; parse(decoded: never): T | Promise<T> };
-    }): Promise<T>;
+    pool: [Link, ...Link[]];
   }
 }
 

@@ -74,7 +74,7 @@ async function withHistory<T>(
   store: Store,
   key: string,
   caller: Caller,
-  read: (history: History | null) => Promise<T>,
+  read: (history: History | null) => T | Promise<T>,
 ): Promise<T> {
   const { reader } = store.partition("envelopes", scopeOf(key));
   for (let floor = -1; ; ) {
@@ -96,8 +96,7 @@ export function getState(
   { key, seq, revision, as_of }: Input<"state.get">,
   caller: Caller,
 ): Promise<Output<"state.get">> {
-  return withHistory(store, key, caller, async (history) => {
-    if (!history) return ABSENT;
+  const search = async (history: History): Promise<Output<"state.get">> => {
     let offset: number | undefined = history.row.offset;
     if (revision != null) {
       offset = store.versionOf(revision);
@@ -114,6 +113,12 @@ export function getState(
     if (offset === undefined) return ABSENT;
     const envelope = await history.envelopeAt(offset);
     return envelope ? { state: new RawJson(envelope), revision: store.revisionOf(offset) } : ABSENT;
+  };
+  return withHistory(store, key, caller, (history) => {
+    if (!history) return ABSENT;
+    const { change, payload, offset } = history.row;
+    const held = (seq ?? revision ?? as_of) == null && change === "put" && payload?.bytes;
+    return held ? { state: new RawJson(held), revision: store.revisionOf(offset) } : search(history);
   });
 }
 

@@ -43,23 +43,20 @@ function conflictOf(store: Store, outcome: Outcome & { kind: "conflict" }, inCom
       });
 }
 
-/** Stores all of the writes, which share a scope, or none. Returns the version that stands for each. */
-async function writeAll(
-  store: Store,
-  writes: readonly Write[],
-  caller: Caller,
-  inCommit: boolean,
-): Promise<number[]> {
+/** Stores all of the writes, which share a scope, or none. */
+function writeAll(store: Store, writes: readonly Write[], caller: Caller): Promise<Outcome> {
   const { dispatcher } = store.partition("envelopes", scopeOf(writes[0]?.key ?? ""));
-  const outcome = await dispatcher.send(
+  return dispatcher.send(
     { type: "state.write", writes: writes.map((write) => toStateWrite(store, write)) },
     caller,
   );
-  if (outcome.kind === "conflict") {
-    store.metrics.conflicts.of("envelopes").add();
-    throw conflictOf(store, outcome, inCommit);
-  }
-  return expectOutcome(outcome, "stored").versions;
+}
+
+/** The version that stands for each write. Throws a `Problem` if they were refused. */
+function versionsIn(store: Store, outcome: Outcome, inCommit: boolean): number[] {
+  if (outcome.kind !== "conflict") return expectOutcome(outcome, "stored").versions;
+  store.metrics.conflicts.of("envelopes").add();
+  throw conflictOf(store, outcome, inCommit);
 }
 
 function stored(store: Store, { seq }: Input<"state.put">, version: number | undefined): Output<"state.put"> {
@@ -72,7 +69,7 @@ export async function putState(
   caller: Caller,
 ): Promise<Output<"state.put">> {
   checkSize(store, put, "state");
-  return stored(store, put, (await writeAll(store, [put], caller, false))[0]);
+  return stored(store, put, versionsIn(store, await writeAll(store, [put], caller), false)[0]);
 }
 
 export async function deleteState(
@@ -80,7 +77,7 @@ export async function deleteState(
   input: Input<"state.delete">,
   caller: Caller,
 ): Promise<Output<"state.delete">> {
-  await writeAll(store, [input], caller, false);
+  versionsIn(store, await writeAll(store, [input], caller), false);
   return { ok: true };
 }
 
@@ -91,7 +88,7 @@ export async function commitState(
 ): Promise<Output<"state.commit">> {
   for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
   await caller.reserve(WRITE_BYTES * ops.length);
-  const versions = ops.length > 0 ? await writeAll(store, ops, caller, true) : [];
+  const versions = ops.length > 0 ? versionsIn(store, await writeAll(store, ops, caller), true) : [];
   return {
     ok: true,
     results: ops.map((op, index) => (op.op === "put" ? stored(store, op, versions[index]) : { ok: true })),

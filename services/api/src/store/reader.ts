@@ -142,16 +142,13 @@ export class Reader {
   }
 
   #patiently<T>(caller: Caller, attempt: (wait: Wait) => Promise<T>): Promise<T> {
-    return caller.hold(async (wait) => {
-      for (;;) {
-        try {
-          return await attempt(wait);
-        } catch (error) {
-          if (wait.over) throw error;
-          wait.cause = messageOf(error);
-          await pause(RETRY_MS);
-        }
-      }
-    });
+    const persist = (wait: Wait): Promise<T> =>
+      attempt(wait).catch(async (error) => {
+        if (wait.over) throw error;
+        wait.cause = messageOf(error);
+        await pause(RETRY_MS);
+        return persist(wait);
+      });
+    return caller.hold(persist);
   }
 }

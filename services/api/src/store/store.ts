@@ -84,7 +84,7 @@ export class Store {
 
   /** Takes a revision bare, or in quotes as `ETag` has it. */
   versionOf(revision: string): number {
-    const bare = revision.replace(/^"(.*)"$/, "$1");
+    const bare = revision[0] === '"' ? revision.replace(/^"(.*)"$/, "$1") : revision;
     if (bare === "") return NO_VERSION;
     const version = Number.parseInt(bare.slice(this.#revisionPrefix.length), 36);
     return version >= 0 && Number.isSafeInteger(version) && this.revisionOf(version) === bare
