@@ -11,6 +11,11 @@ function labelOf(name: string): string {
   return label;
 }
 
+/** JSON that is already text, and is written out as it is. */
+export class JsonText {
+  constructor(readonly text: string) {}
+}
+
 /** Like `JSON.stringify`, but exact for `bigint` and `RawJson`. Text unless there are raw bytes in it. */
 export function serialize(value: unknown): string | Buffer {
   if (value instanceof RawJson) return value.bytes;
@@ -24,6 +29,8 @@ export function serialize(value: unknown): string | Buffer {
       text += `"${item}"`;
     } else if (typeof item !== "object" || item === null) {
       text += JSON.stringify(item);
+    } else if (item instanceof JsonText) {
+      text += item.text;
     } else if (item instanceof RawJson) {
       parts.push(Buffer.from(text), item.bytes);
       text = "";

@@ -1,5 +1,6 @@
 import { obtain } from "@statekeel/base";
 import {
+  JsonText,
   jsonSchemaOf,
   KIB,
   OPERATION_NAMES,
@@ -70,10 +71,11 @@ export async function callTool(service: Service, params: Fields, caller: Caller)
 
   try {
     const json = serialize(await service.run(name, caller, () => body));
-    const text = json.length > TEXT_BYTES_MAX ? "The result is in structuredContent." : json.toString();
+    const whole = json.length > TEXT_BYTES_MAX ? undefined : json.toString();
     return {
-      content: [{ type: "text", text }],
-      structuredContent: new RawJson(typeof json === "string" ? Buffer.from(json) : json),
+      content: [{ type: "text", text: whole ?? "The result is in structuredContent." }],
+      structuredContent:
+        whole === undefined && typeof json !== "string" ? new RawJson(json) : new JsonText(whole ?? String(json)),
     };
   } catch (error) {
     if (!(error instanceof Problem) || !OPERATIONS[name].refusals?.includes(error.code)) throw error;
