@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addArchiveCommands } from "./archive/commands.ts";
+import { tuneCollector } from "./collector.ts";
 import { addServeOptions, addStoreOptions } from "./options.ts";
 import { addOperationCommands } from "./remote/commands.ts";
 import { printable } from "./terminal.ts";
@@ -38,5 +39,8 @@ for (const [name, description] of [
 addTokenCommands(program);
 addOperationCommands(program);
 addArchiveCommands(program);
+
+// Not before, because changed flags keep Node from using the cached code of its own modules.
+program.hook("preAction", tuneCollector);
 
 await program.parseAsync();

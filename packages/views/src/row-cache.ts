@@ -57,7 +57,7 @@ export class RowCache implements MutableRows {
   }
 }
 
-function weightOf<Row>(key: RowKey<Row>, row: Row | null | undefined): number {
+export function weightOf<Row>(key: RowKey<Row>, row: Row | null | undefined): number {
   if (row === undefined) return 0;
   return ROW_OVERHEAD_BYTES + (row === null ? 0 : tableOf(key).weight(row));
 }

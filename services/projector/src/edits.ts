@@ -1,5 +1,6 @@
 import { CLOCK, type LogRecord, type MutableRows, type RowKey, tableOf } from "@statekeel/schemas";
 import type { Changes, RowCache } from "@statekeel/views";
+import { weightOf } from "@statekeel/views";
 import { fold } from "./fold/fold.ts";
 
 /** `before` is undefined for a row that was replaced unseen, which only a table without `members` allows. */
@@ -12,6 +13,8 @@ interface Edit {
 export class Edits {
   readonly #edits = new Map<RowKey, Edit>();
   #time = 0;
+  /** Roughly what the changed rows hold. */
+  bytes = 0;
 
   /** Folds a record into `rows`, which must hold `rowsToFold(record)`, and notes what changed. */
   fold(record: LogRecord, rows: RowCache): void {
@@ -58,7 +61,11 @@ export class Edits {
 
   #note(key: RowKey, edit: Edit): void {
     const earlier = this.#edits.get(key);
-    if (earlier) earlier.after = edit.after;
-    else this.#edits.set(key, edit);
+    if (earlier) {
+      earlier.after = edit.after;
+    } else {
+      this.#edits.set(key, edit);
+      this.bytes += weightOf(key, edit.after);
+    }
   }
 }

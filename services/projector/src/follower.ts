@@ -7,6 +7,10 @@ import { Stepper } from "./stepper.ts";
 /** A reader that is not woken by a step looks again after this long. */
 const RECHECK_MS = 50;
 
+/** A fetch and a step cost as much as a dozen records, so a busy partition is followed in fewer, larger steps. */
+const BUSY_RECORDS = 8;
+const BUSY_REST_MS = 4;
+
 /** Keeps one partition's view up with its log, until stopped. */
 export class Follower {
   readonly source: Source;
@@ -35,7 +39,7 @@ export class Follower {
 
   /** Whether the view has reached `position`, as far as this follower knows. */
   hasReached(position: number): boolean {
-    return (this.#stepper?.position ?? 0) >= position;
+    return (this.#stepper?.applied ?? 0) >= position;
   }
 
   /** A step in flight may still land, which the stamp's guard makes harmless. */
@@ -52,11 +56,15 @@ export class Follower {
         this.#stepper ??= await Stepper.open(this.view, this.store);
         const chunk = await this.source.next(this.#stepper.position, this.#stepper.settled, this.lingerMs());
         if (signal.aborted) return;
-        const current = chunk ? await this.#stepper.step(chunk) : await this.#stepper.isCurrent();
+        const current = chunk
+          ? await this.#stepper.step(chunk, "end" in chunk && chunk.next < chunk.end)
+          : await this.#stepper.isCurrent();
         if (!current) this.#stepper = undefined;
         else if (chunk) this.#stepped.ring();
         this.halted = undefined;
         backoff.succeeded();
+        if (chunk && "records" in chunk && chunk.records.length >= BUSY_RECORDS && chunk.next >= chunk.end)
+          await this.source.rest(chunk.next, BUSY_REST_MS);
       } catch (error) {
         this.#stepper = undefined;
         if (error instanceof Refusal) this.halted = error;

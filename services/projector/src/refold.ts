@@ -20,7 +20,7 @@ export async function foldUpTo(
       throw new Error(`${partition.shard.name} ends at ${chunk.next}, below ${position}`);
     reading = chunk.next < position ? read(chunk.next) : undefined;
     const records = chunk.records.filter(({ head }) => head.offset < position);
-    if (!(await stepper.step({ ...chunk, records, next: Math.min(chunk.next, position) }))) {
+    if (!(await stepper.step({ ...chunk, records, next: Math.min(chunk.next, position) }, chunk.next < position))) {
       throw new Error(`the new view of ${partition.shard.name} was lost while it was being built`);
     }
   }

@@ -61,6 +61,11 @@ export class Source {
     return edits;
   }
 
+  /** Waits for a moment, unless a reader in this process wants more than `position`. */
+  async rest(position: number, ms: number): Promise<void> {
+    if (this.#wanted <= position) await this.#hurried.wait(ms);
+  }
+
   /** Someone is waiting for the view to reach `position`. */
   hurry(position: number): void {
     this.#wanted = Math.max(this.#wanted, position);

@@ -8,6 +8,9 @@ import { rowsToFold } from "./fold/fold.ts";
 import type { Appended } from "./source.ts";
 
 const CACHE_GENERATION_BYTES = 8 * MIB;
+/** Far behind the log, edits are held back up to these, because the next chunks often change the same rows again. */
+const HELD_BYTES_MAX = 3 * MIB;
+const HELD_CHUNKS_MAX = 16;
 
 /**
  * Moves one view forward from the stamp that it found.
@@ -19,6 +22,7 @@ const CACHE_GENERATION_BYTES = 8 * MIB;
 export class Stepper {
   readonly #id = randomBytes(6).toString("base64url");
   #rows: RowCache | undefined;
+  #held: { edits: Edits; position: number; settlesAt: number; chunks: number } | undefined;
 
   private constructor(
     private readonly view: View,
@@ -36,7 +40,13 @@ export class Stepper {
     }
   }
 
+  /** The next offset to fold. */
   get position(): number {
+    return this.#held?.position ?? this.applied;
+  }
+
+  /** How far the view itself has come. */
+  get applied(): number {
     return this.stamp.position;
   }
 
@@ -44,32 +54,35 @@ export class Stepper {
     return (await this.view.get([])).stamp === this.text;
   }
 
-  /** Whether the view shows a state that really was, so that a writer's edits apply to it. */
+  /** Whether the view has every edit so far and shows a state that really was, so that a writer's edits apply to it. */
   get settled(): boolean {
-    return this.stamp.position >= this.stamp.settlesAt;
+    return !this.#held && this.stamp.position >= this.stamp.settlesAt;
   }
 
-  /** False if the view is no longer the one that this stepper left. */
-  async step(chunk: RecordChunk | Appended): Promise<boolean> {
+  /** False if the view is no longer the one that this stepper left. `more` promises that another chunk follows. */
+  async step(chunk: RecordChunk | Appended, more = false): Promise<boolean> {
     if ("edits" in chunk) {
       this.#rows = undefined;
       return this.#apply(chunk.edits, chunk.next, this.stamp.settlesAt);
     }
-
     this.#rows ??= new RowCache(CACHE_GENERATION_BYTES);
     const rows = this.#rows;
-    rows.rotate();
+    // Rows whose edits are held back are nowhere else.
+    if (!this.#held) rows.rotate();
     const missing = rows.missing([CLOCK, ...concatMap(chunk.records, rowsToFold)]);
     if (missing.length > 0) {
       const { stamp, values } = await this.view.get(missing);
       if (stamp !== this.text) return false;
       rows.fill(missing, values);
     }
-    const edits = new Edits();
+    const { edits = new Edits(), chunks = 0, settlesAt: before = this.stamp.settlesAt } = this.#held ?? {};
     for (const record of chunk.records) edits.fold(record, rows);
     edits.tick(rows);
     // Compaction takes only what a record already in the log has killed, so by `end` nothing is amiss.
-    return this.#apply(edits, chunk.next, Math.max(chunk.gaps ? chunk.end : 0, this.stamp.settlesAt));
+    const settlesAt = Math.max(chunk.gaps ? chunk.end : 0, before);
+    const holds = more && edits.bytes < HELD_BYTES_MAX && chunks < HELD_CHUNKS_MAX;
+    this.#held = holds ? { edits, position: chunk.next, settlesAt, chunks: chunks + 1 } : undefined;
+    return holds || this.#apply(edits, chunk.next, settlesAt);
   }
 
   async #apply(edits: Edits, position: number, settlesAt: number): Promise<boolean> {
