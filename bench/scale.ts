@@ -33,14 +33,14 @@ export const SCALE_STUDIES: Record<string, (rig: Rig) => Promise<string>> = {
   async "a million versions of 1,000 keys"(rig) {
     const store = await rig.newStore();
     const keel = new Statekeel({ url: store.url });
-    const before = await rig.redisBytes();
     const keyOf = (n: number) => `fleet/a${n}/run/1`;
     await upTo(0, 1000, async (n) => {
       for (let seq = 1; seq <= 1000; seq++)
         assert((await keel.state.put({ key: keyOf(n), seq, state: stateOf(seq) })).ok);
     });
     await keel.state.list({});
-    const redisMb = ((await rig.redisBytes()) - before) / 2 ** 20;
+    const redisMb =
+      (await keel.store.status()).partitions.reduce((sum, { view_bytes }) => sum + Number(view_bytes), 0) / 2 ** 20;
     const times: number[] = [];
     for (let turn = 0; turn < 2200; turn++) {
       const seq = 1 + random(999);

@@ -1,6 +1,7 @@
 // Bundles the workspaces into dist/, so that the one published package needs only public dependencies.
 import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { build } from "esbuild";
+import { build as buildPages, defaultClientConditions } from "vite";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -20,6 +21,23 @@ const { metafile } = await build({
   metafile: true,
 });
 chmodSync("dist/statekeel.js", 0o755);
+
+await buildPages({
+  root: "packages/console",
+  base: "/console/",
+  configFile: false,
+  logLevel: "warn",
+  resolve: { conditions: ["statekeel-source", ...defaultClientConditions] },
+  // The content security policy allows nothing inline.
+  build: {
+    outDir: "../../dist/console",
+    assetsDir: "",
+    assetsInlineLimit: 0,
+    modulePreload: false,
+    emptyOutDir: true,
+    cssTarget: ["chrome123", "firefox120", "safari17.5"],
+  },
+});
 
 const swallowed = Object.keys(metafile.inputs).find((path) => path.includes("node_modules/"));
 if (swallowed) throw new Error(`${swallowed} was bundled. Add its package to the root's dependencies.`);

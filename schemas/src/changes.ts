@@ -1,4 +1,4 @@
-import type { LogRecord } from "./records.ts";
+import type { LogRecord, Payload } from "./records.ts";
 
 let [lastMs, lastText] = [Number.NaN, ""];
 
@@ -9,9 +9,11 @@ function timeText(ms: number): string {
 }
 
 /** A record as the feed and exports show it. Payloads are JSON strings, which keeps their bytes through any parser. */
-export function changeOf(record: LogRecord): Record<string, unknown> | undefined {
+export function changeOf(record: LogRecord, payloads = true): Record<string, unknown> | undefined {
   const { token } = record.head;
   const time = timeText(record.head.time);
+  const textOf = (payload: Payload | null): string | undefined =>
+    payloads ? payload?.bytes.toString() : undefined;
   switch (record.type) {
     case "StateVersion":
       return {
@@ -20,10 +22,10 @@ export function changeOf(record: LogRecord): Record<string, unknown> | undefined
         token,
         key: record.key,
         seq: record.seq,
-        state: record.payload?.bytes.toString(),
+        state: textOf(record.payload),
       };
     case "TaskVersion": {
-      const task = { ...record.task, document: record.document?.bytes.toString() };
+      const task = { ...record.task, document: textOf(record.document) };
       return { type: "task", time, token, task_id: task.task_id, task };
     }
     case "EventVersion": {

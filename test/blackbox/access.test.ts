@@ -16,6 +16,7 @@ const AIMED_AT_BOB = {
   "state.put": [{ key: "p/a10/run/bob", seq: 9, state: envelope }],
   "state.get": [{ key: "p/a10/run/bob" }, { key: "p/a10/run/bob", seq: 1 }],
   "state.list": [{ prefix: "" }, { prefix: "p/a1" }, { prefix: "p/a10/" }],
+  "state.browse": [{}, { prefix: "p/", depth: 2 }, { prefix: "p/a10/" }],
   "state.delete": [{ key: "p/a10/run/bob" }],
   "state.history": [{ key: "p/a10/run/bob" }],
   "state.batch": [
@@ -194,6 +195,7 @@ test("MCP lists only the tools that a token may call", async () => {
   expect(await tools(await as("r", "read", "--prefix", "p"))).toEqual([
     "state.get",
     "state.list",
+    "state.browse",
     "state.history",
     "state.batch",
     "purges.list",

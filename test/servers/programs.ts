@@ -12,7 +12,7 @@ export const CACHE =
 export interface Program {
   name: string;
   /** Its packages, by package manager. */
-  conda: string;
+  conda?: string;
   brew?: string;
   apt?: string;
   /** Whether a copy that is already there is new enough. */
@@ -47,7 +47,7 @@ function foldersOf(program: Program): string[] {
 function installers({ name, conda, brew, apt }: Program): (() => void)[] {
   const ways = [];
   const mamba = ["micromamba", "mamba", "conda"].flatMap((manager) => onPath(manager))[0];
-  if (mamba) {
+  if (mamba && conda) {
     const channel = ["--override-channels", "-c", "conda-forge"];
     ways.push(() => run(mamba, ["create", "-y", "-q", "-p", join(CACHE, name), ...channel, conda]));
   }
@@ -79,6 +79,6 @@ export function ensure(program: Program): string {
     if (path) return path;
   }
   throw new Error(
-    `${program.name} (${program.conda}) is needed. Put it on PATH, or install micromamba, Homebrew or apt.`,
+    `${program.name} (${program.conda ?? program.apt}) is needed. Put it on PATH, or install micromamba, Homebrew or apt.`,
   );
 }

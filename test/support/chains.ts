@@ -1,4 +1,4 @@
-import { callDigest, eventDigest } from "@statekeel/schemas";
+import { callDigest, eventDigest } from "../../schemas/src/chain/digest.ts";
 
 const exact = (record) =>
   Object.fromEntries(

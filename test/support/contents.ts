@@ -29,8 +29,11 @@ export async function contentsOf(http: Http, names: string[] = []) {
   return contents;
 }
 
+/** The names in what `fillWithEverything` stores which no list shows. */
+export const UNLISTED = ["p/a1/inbox/1", "p/a1/run/tombstone", "p/PURGED/run/1", "PURGED"];
+
 /** A little of everything, with history, purges and gaps. */
-export async function fillWithEverything(http: Http): Promise<string[]> {
+export async function fillWithEverything(http: Http): Promise<void> {
   for (const seq of range(20, 1)) await http.put("p/a1/run/1", seq);
   await http.send(
     "PUT",
@@ -62,5 +65,4 @@ export async function fillWithEverything(http: Http): Promise<string[]> {
   }
   await http.ok("state.purge", { prefix: "p/PURGED" });
   for (const kind of ["tasks", "calls"]) await http.ok(`${kind}.purge`, { before: 100 });
-  return ["p/a1/inbox/1", "p/a1/run/tombstone", "p/PURGED/run/1", "PURGED"];
 }

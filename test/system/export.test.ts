@@ -11,7 +11,7 @@ import { exportStore } from "../../packages/cli/src/archive/export.ts";
 import { runImport } from "../../packages/cli/src/archive/import.ts";
 import { BIN } from "../servers/statekeel.ts";
 import { cli } from "../support/cli.ts";
-import { contentsOf, fillWithEverything } from "../support/contents.ts";
+import { contentsOf, fillWithEverything, UNLISTED } from "../support/contents.ts";
 import { BACKENDS, deploy, EMBEDDED, prepare, SPLIT, scratch } from "../support/deployment.ts";
 import { range } from "../support/http.ts";
 import { openInProcess } from "../support/in-process.ts";
@@ -33,13 +33,13 @@ async function ok(...args: string[]) {
 
 test("the manual's backup restores on another back end and partition count, and survives a crash there", async () => {
   const [source, target] = await Promise.all([deploy(EMBEDDED), deploy(SPLIT)]);
-  const names = await fillWithEverything(source.http);
+  await fillWithEverything(source.http);
   const cwd = scratch("backup");
   const [, script] = /## Backup and restore.*?```sh\n(.*?)```/s.exec(readFileSync("docs/operations.md", "utf8"));
   const env = { ...process.env, OLD: source.http.url, NEW: target.http.url };
   execFileSync("bash", ["-ec", `statekeel() { "${process.execPath}" "${BIN}" "$@"; }\n${script}`], { cwd, env });
   await target.crash();
-  expect(await contentsOf(target.http, names)).toEqual(await contentsOf(source.http, names));
+  expect(await contentsOf(target.http, UNLISTED)).toEqual(await contentsOf(source.http, UNLISTED));
   expect((await target.http.ok("calls.record", { call: { principal: "bob", request_id: "r101" } })).seq).toBe(22);
   expect((await target.http.call("calls.append", { call: { principal: "bob", seq: 3 } })).body.code).toBe("purged");
 
@@ -215,8 +215,8 @@ test("agentd's own folder joins a store", async () => {
 
 test.each(BACKENDS)("a replay answers as the store did, less what was purged since: $name", async (shape) => {
   const { http } = await deploy(shape);
-  const names = await fillWithEverything(http);
-  const then = await contentsOf(http, names);
+  await fillWithEverything(http);
+  const then = await contentsOf(http, UNLISTED);
   const until = new Date().toISOString();
   await sleep(5);
   await http.put("p/a1/run/1", 21);
@@ -229,13 +229,13 @@ test.each(BACKENDS)("a replay answers as the store did, less what was purged sin
   await ok("replay", "--url", http.url, "--until", until, "--into", past.folder);
   expect(readFileSync(join(past.folder, "log.mdb"), "latin1")).not.toMatch(/PURGED|p\/a10/);
   await past.start();
-  const replayed = await contentsOf(past.http, names);
+  const replayed = await contentsOf(past.http, UNLISTED);
   for (const part of ["key p/a1/run/1", "key p/a1/run/large", "key p/a1/inbox/1", "tasks", "task t1"])
     expect(replayed[part]).toEqual(then[part]);
   expect(replayed["key p/a10/run/1"]).toBeUndefined();
   expect(replayed["calls alice"][1]).toEqual({ ok: true, count: 4, purged: 21 });
   await past.crash();
-  expect(await contentsOf(past.http, names)).toEqual(replayed);
+  expect(await contentsOf(past.http, UNLISTED)).toEqual(replayed);
   expect((await cli(["replay", "--url", http.url, "--until", until, "--into", past.folder])).err).toContain(
     "not empty",
   );

@@ -120,7 +120,7 @@ service:
   port: 8080
   annotations: {}
 
-# Routes /v1, /mcp and /openapi.json, and keeps /metrics and the probes inside the cluster.
+# Routes /v1, /mcp, /console and /openapi.json, and keeps /metrics and the probes inside the cluster.
 # With tls.enabled, the controller must speak HTTPS to the pods.
 ingress:
   enabled: false

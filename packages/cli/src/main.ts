@@ -6,6 +6,7 @@ import { addServeOptions, addStoreOptions } from "./options.ts";
 import { addOperationCommands } from "./remote/commands.ts";
 import { printable } from "./terminal.ts";
 import { addTokenCommands } from "./tokens/commands.ts";
+import { integerFrom } from "./values.ts";
 
 /** Each command loads its code only when it runs, so that `--help` is quick. */
 const program = new Command("statekeel")
@@ -21,6 +22,14 @@ addServeOptions(program.command("serve").description("Run the store: embedded, o
     process.exit(await serve(command, manifest.version));
   },
 );
+
+program
+  .command("demo")
+  .description("Run a temporary store with a simulated fleet, and print the console's address")
+  .option("--port <port>", "the port to listen on (default: a free one)", integerFrom(0, 65_535))
+  .action(async ({ port = 0 }) =>
+    process.exit(await (await import("./demo/demo.ts")).demo(port, manifest.version)),
+  );
 
 for (const [name, description] of [
   ["status", "Show each partition's owners, end, lag and bytes"],

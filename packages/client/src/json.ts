@@ -1,10 +1,8 @@
-import { randomUUID } from "node:crypto";
-
 /** A `number`, or a `bigint` where a number would lose digits. Either may be sent. */
 export type Integer = number | bigint;
 
 /** Stands in a string for what `JSON` cannot carry. It is random and never sent, so no data can hold it. */
-const MARK = randomUUID();
+const MARK = `${crypto.getRandomValues(new Uint32Array(4)).join("-")}:`;
 const MARKED = new RegExp(`"${MARK}(\\d+)"`, "g");
 const CHECKED = Symbol("checked");
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection } from "./connection.ts";
 import { StatekeelError } from "./errors.ts";
+import { eventsIn } from "./event-stream.ts";
 import type { CallOptions } from "./exchange.ts";
 import type { Integer } from "./json.ts";
 import { parseJson, trustedJson } from "./json.ts";
@@ -12,6 +13,8 @@ export interface WatchInput {
   prefix?: string | undefined;
   task_id?: string | undefined;
   principal?: string | undefined;
+  /** False leaves out envelopes and documents. */
+  payloads?: boolean | undefined;
   /** The default is now. */
   from?: "start" | "now" | undefined;
   /** Go on after the change that had this cursor. */
@@ -55,25 +58,6 @@ function changeIn(data: string, cursor: string, raw: boolean): Change<boolean> {
   if (change.task?.document !== undefined) change.task.document = payload(change.task.document);
   change.cursor = cursor;
   return change as Change<boolean>;
-}
-
-/** Whole events only: one that is cut short comes again on the next connection. */
-async function* eventsIn(body: AsyncIterable<Buffer>): AsyncGenerator<{ id: string; data: string | undefined }> {
-  let unfinished = "";
-  let event = { id: "", data: undefined as string | undefined };
-  const decoder = new TextDecoder();
-  for await (const chunk of body) {
-    const lines = decoder.decode(chunk, { stream: true }).split("\n");
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() as string;
-    for (const line of lines) {
-      if (line.startsWith("id: ")) event.id = line.slice(4);
-      else if (line.startsWith("data: ")) event.data = line.slice(6);
-      if (line !== "" || event.id === "") continue;
-      yield event;
-      event = { id: "", data: undefined };
-    }
-  }
 }
 
 /** Only the first connection can run out of attempts. After that, it comes back for as long as it is wanted. */

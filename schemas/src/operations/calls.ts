@@ -1,5 +1,17 @@
 import { z } from "zod";
-import { amount, freeText, identifier, integer, label, nextCursor, ok, page, seconds, verdict } from "./fields.ts";
+import {
+  amount,
+  chainPage,
+  freeText,
+  identifier,
+  integer,
+  label,
+  nextCursor,
+  ok,
+  page,
+  seconds,
+  verdict,
+} from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { principalsIn } from "./operation.ts";
 
@@ -45,7 +57,7 @@ export const CALL_OPERATIONS = {
     summary: "List a principal's tool calls by ascending seq.",
     right: "read",
     reach: onePrincipal,
-    input: z.strictObject({ principal: identifier, ...page }),
+    input: z.strictObject({ principal: identifier, ...chainPage }),
     output: z.object({ calls: z.array(call), cursor: nextCursor }),
   },
   "calls.principals": {

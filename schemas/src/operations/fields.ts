@@ -67,3 +67,14 @@ export const verdict = z.object({
   seq: integer().optional().describe("Where the first break is."),
   kind: z.enum(["sequence_break", "link_mismatch", "digest_mismatch"]).optional(),
 });
+
+export const order = z
+  .enum(["oldest", "newest"], { error: "must be oldest or newest" })
+  .nullish()
+  .describe("Which come first: oldest or newest.");
+
+export const chainPage = {
+  order,
+  from_seq: integer().nullish().describe("Begin at this seq, in that order."),
+  ...page,
+};

@@ -121,6 +121,30 @@ export const STATE_OPERATIONS = {
       cursor: nextCursor,
     }),
   },
+  "state.browse": {
+    summary: "List what lies just below a prefix: keys, and folders of keys.",
+    right: "read",
+    reach: { over: "keys" },
+    input: z.strictObject({
+      prefix: text().default("").describe("Plain bytes."),
+      depth: integer(1n, 8n)
+        .default(1n)
+        .describe("How many slashes below the prefix a folder ends. 2 from the top gives the scopes."),
+      ...page,
+    }),
+    output: z.object({
+      entries: z.array(
+        z.object({
+          name: z.string().describe("A key, or a folder with its last slash."),
+          seq: seq.optional().describe("For a key."),
+          keys: integer().optional().describe("For a folder: how many keys it holds."),
+          time: z.string().meta({ format: "date-time" }).describe("Of the latest put."),
+          sampled: flag.optional().describe("The folder is large, and a key that was not looked at may be newer."),
+        }),
+      ),
+      cursor: nextCursor,
+    }),
+  },
   "state.delete": {
     summary: "Delete a key. Its history stays, and its seq starts afresh.",
     right: "write",
@@ -145,6 +169,7 @@ export const STATE_OPERATIONS = {
           tombstone: flag.optional().describe("The version's state is null."),
         }),
       ),
+      latest_only: flag.optional().describe("Keys of this kind hold credentials, and keep no history."),
       cursor: nextCursor,
     }),
   },

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { RawJson } from "../json/parse.ts";
 import {
   amount,
+  chainPage,
+  flag,
   freeText,
   identifier,
   ifRevision,
@@ -9,6 +11,7 @@ import {
   label,
   nextCursor,
   ok,
+  order,
   page,
   revision,
   seconds,
@@ -85,6 +88,8 @@ export const TASK_OPERATIONS = {
       context_id: text().nullish(),
       state: text().nullish(),
       updated_since: integer().nullish().describe("Unix seconds. That second is included."),
+      order,
+      documents: flag.optional().describe("False leaves the documents out."),
       ...page,
     }),
     output: z.object({
@@ -106,7 +111,7 @@ export const TASK_OPERATIONS = {
     summary: "List a task's events by ascending seq.",
     right: "read",
     reach: { over: "principals" },
-    input: z.strictObject({ task_id: identifier, ...page }),
+    input: z.strictObject({ task_id: identifier, ...chainPage }),
     output: z.object({ events: z.array(event), cursor: nextCursor }),
   },
   "events.verify": {

@@ -1,6 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { serveArchive } from "./archive/routes.ts";
 import { serveFeed } from "./feed/route.ts";
+import { serveConsole } from "./http/console.ts";
 import { refuseForeignPages } from "./http/loopback.ts";
 import { serveMultiplex } from "./http/multiplex.ts";
 import { serveOpenApi } from "./http/openapi.ts";
@@ -20,5 +21,6 @@ export function serveApi(server: FastifyInstance, options: ApiOptions): void {
     serveFeed(api, service);
     serveArchive(api, service);
     serveOpenApi(api, options.version);
+    if (options.console) serveConsole(api, options.console);
   });
 }

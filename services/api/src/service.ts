@@ -8,6 +8,7 @@ import type { Tokens } from "./access/authenticate.ts";
 import { authenticate } from "./access/authenticate.ts";
 import { authorize } from "./access/authorize.ts";
 import type { Token } from "./access/token.ts";
+import type { ConsoleFiles } from "./http/console.ts";
 import { Observation } from "./observation.ts";
 import { HANDLERS } from "./operations/handlers.ts";
 import { Caller } from "./store/caller.ts";
@@ -22,6 +23,7 @@ export interface ApiOptions {
   policy: Policy;
   /** Without them, whoever is on this machine may do anything. */
   tokens?: Tokens | undefined;
+  console?: ConsoleFiles;
   version: string;
   logger: Logger;
   telemetry: Telemetry;

@@ -21,7 +21,7 @@ spec:
       http:
         paths:
           {{- /* Some controllers refuse a dot in a path of any other type. */}}
-          {{- range $path, $type := dict "/v1" "Prefix" "/mcp" "Prefix" "/openapi.json" "ImplementationSpecific" }}
+          {{- range $path, $type := dict "/v1" "Prefix" "/mcp" "Prefix" "/console" "Prefix" "/openapi.json" "ImplementationSpecific" }}
           - path: {{ $path }}
             pathType: {{ $type }}
             backend:

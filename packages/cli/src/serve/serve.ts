@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import type { Server as HttpsServer } from "node:https";
 import { hostname } from "node:os";
+import { fileURLToPath } from "node:url";
 import { isLoopback, serveApi } from "@statekeel/api";
-import { type Logger, Refusal } from "@statekeel/base";
+import { type Logger, messageOf, Refusal } from "@statekeel/base";
 import { createServer } from "@statekeel/http";
 import { HOLD_MS } from "@statekeel/schemas";
 import { Telemetry } from "@statekeel/telemetry";
@@ -22,6 +23,8 @@ import { type RoleSettings, roleSettings } from "./settings.ts";
 
 /** Time for a load balancer to notice that this process is no longer ready. */
 const STOP_DELAY_MS = 1000;
+/** Beside the bundle. */
+const CONSOLE_FOLDER = fileURLToPath(new URL("console", import.meta.url));
 const DRAIN_MS = HOLD_MS + 2000;
 
 function announce(
@@ -42,7 +45,7 @@ function announce(
   // On standard error, to be copied as it is: a JSON log line would escape its quotes.
   if (logger.isLevelEnabled("info")) {
     process.stderr.write(
-      `\nStore a checkpoint, and read it back:\n  ${put}\n  curl ${url}/v1/kv/demo/a1/run/1\n\n`,
+      `\nStore a checkpoint, and read it back:\n  ${put}\n  curl ${url}/v1/kv/demo/a1/run/1\nLook inside at ${url}/console\n\n`,
     );
   }
 }
@@ -55,22 +58,21 @@ interface Checked {
   credentials: Credentials;
 }
 
-function checkOptions(command: Command): Checked {
-  const options = command.opts<ServeOptions>();
-  try {
-    const location = locateStore(options);
-    checkListenOptions(options);
-    return { options, location, settings: roleSettings(options), credentials: readCredentials(options) };
-  } catch (error) {
-    return command.error(`error: ${(error as Refusal).message}`);
-  }
+export function checkOptions(options: ServeOptions): Checked {
+  const location = locateStore(options);
+  checkListenOptions(options);
+  return { options, location, settings: roleSettings(options), credentials: readCredentials(options) };
 }
+
+/** Works on a store from when it is ready until it is told to stop. */
+type Simulation = (url: string, stop: AbortSignal) => Promise<void>;
 
 async function run(
   { options, location, settings, credentials: { tokens, certificate } }: Checked,
   version: string,
   logger: Logger,
   stop: AbortSignal,
+  simulate: Simulation | undefined,
 ): Promise<void> {
   const names = ROLES.filter((role) => options.role?.includes(role) ?? true);
   const { policy } = settings;
@@ -101,7 +103,15 @@ async function run(
     await roles.probe();
   });
   if (hasApi)
-    serveApi(server, { opening: opening.then(({ store }) => store), policy, tokens, version, logger, telemetry });
+    serveApi(server, {
+      opening: opening.then(({ store }) => store),
+      policy,
+      tokens,
+      console: { folder: CONSOLE_FOLDER, demo: !!simulate },
+      version,
+      logger,
+      telemetry,
+    });
   if (names.includes("writer") && options.kafka) {
     serveWriter(server, () => roles && { writer: roles.writer, identity: roles.backends.identity });
   }
@@ -120,6 +130,7 @@ async function run(
   opened(roles);
   announce(url, names, storage.log.location, options, logger);
 
+  await simulate?.(url, stop);
   if (!stop.aborted) await once(stop, "abort");
   logger.info("stopping: handing over partitions and finishing requests");
   const { roster } = roles.backends;
@@ -133,20 +144,27 @@ async function run(
 }
 
 /** Runs until SIGTERM or SIGINT, and returns the exit code. */
-export async function serve(command: Command, version: string): Promise<number> {
-  const checked = checkOptions(command);
+export async function runUntilStopped(checked: Checked, version: string, simulate?: Simulation): Promise<number> {
   const logger = await createLogger(checked.options.logLevel);
   // Whatever this process creates holds users' data, or locks it.
   process.umask(0o077);
   const stopping = new AbortController();
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => stopping.abort());
   try {
-    await run(checked, version, logger, stopping.signal);
+    await run(checked, version, logger, stopping.signal, simulate);
     return 0;
   } catch (error) {
     if (error === stopping.signal.reason) return 0;
     if (!(error instanceof Refusal)) throw error;
     process.stderr.write(`statekeel cannot start: ${error.message}\n`);
     return 1;
+  }
+}
+
+export function serve(command: Command, version: string): Promise<number> {
+  try {
+    return runUntilStopped(checkOptions(command.opts()), version);
+  } catch (error) {
+    return command.error(`error: ${messageOf(error)}`);
   }
 }

@@ -13,6 +13,10 @@ export const WATCH_QUERY = z.strictObject({
   prefix: text().optional().describe("For state: plain bytes."),
   task_id: identifier.optional().describe("For tasks."),
   principal: text().optional().describe("For tasks and calls."),
+  payloads: z
+    .enum(["true", "false"], { error: "must be true or false" })
+    .optional()
+    .describe("False leaves out envelopes and documents."),
   from: z.enum(["start", "now"], { error: "must be start or now" }).optional(),
 });
 
@@ -23,6 +27,7 @@ const FILTERS = { state: ["prefix"], tasks: ["task_id", "principal"], calls: ["p
 /** Which records a watcher wants, and may see. */
 export interface Interest {
   stream: Stream;
+  payloads: boolean;
   /** The `subjectsOf` each such record include one that begins with this, unless it is a purge. */
   start: string;
   wants(record: LogRecord): boolean;
@@ -39,7 +44,9 @@ export function subjectsOf(record: LogRecord): string[] {
 /** A watch needs what the list of the same records needs. Throws a `Problem` if the token lacks that. */
 export function interestOf(store: Store, query: WatchQuery, token: Token): Interest {
   const { stream, prefix = "", task_id, principal } = query;
-  const stray = Object.keys(query).find((name) => !["stream", "from", ...FILTERS[stream]].includes(name));
+  const stray = Object.keys(query).find(
+    (name) => !["stream", "from", "payloads", ...FILTERS[stream]].includes(name),
+  );
   if (stray)
     throw new Problem(
       "bad_request",
@@ -61,6 +68,7 @@ export function interestOf(store: Store, query: WatchQuery, token: Token): Inter
 
   return {
     stream: stream === "state" ? "envelopes" : stream,
+    payloads: query.payloads !== "false",
     start: stream === "tasks" ? (task_id === undefined ? "" : `t${task_id}`) : (principal ?? prefix),
     wants(record) {
       switch (record.type) {

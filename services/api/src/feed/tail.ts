@@ -69,13 +69,11 @@ export class Tail {
   }
 
   #offer(record: LogRecord): void {
-    let data: string | Buffer | undefined;
-    const dataOnce = (): string | Buffer => {
-      data ??= eventData(this.store, record);
-      return data;
-    };
+    const made = new Map<boolean, string | Buffer>();
     for (const listener of this.#listenersOf(record)) {
-      if (!listener.offer(this.reader.shard.partition, record, dataOnce)) this.leave(listener);
+      const { payloads } = listener.interest;
+      const data = (): string | Buffer => obtain(made, payloads, () => eventData(this.store, record, payloads));
+      if (!listener.offer(this.reader.shard.partition, record, data)) this.leave(listener);
     }
   }
 

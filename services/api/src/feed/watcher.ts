@@ -117,7 +117,7 @@ export class Watcher implements Listener {
       const { records, next, end } = await reader.stretch(this.positions[partition] as number, CATCH_UP);
       const wanted = records.filter(({ record }) => this.interest.wants(record));
       for (const { record } of wanted.length > 0 ? (await living(reader, wanted)).records : []) {
-        this.#send(partition, record.head.offset, eventData(this.watch.store, record));
+        this.#send(partition, record.head.offset, eventData(this.watch.store, record, this.interest.payloads));
       }
       this.positions[partition] = next;
       this.#flush();

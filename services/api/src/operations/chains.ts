@@ -1,3 +1,4 @@
+import type { ChunkEntry, Input } from "@statekeel/schemas";
 import {
   byStart,
   type Call,
@@ -7,6 +8,7 @@ import {
   type Chunk,
   chunkOf,
   type Hole,
+  INTEGER_MAX,
   type Link,
   type Output,
   type RowKey,
@@ -16,7 +18,7 @@ import {
 } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
-import { gather, limitOf, memberSteps, type PageRequest, pageOf, placeOf } from "./paging.ts";
+import { gather, JUST_AFTER, limitOf, memberSteps, pageOf, placeOf } from "./paging.ts";
 
 /** What lists and checks of events and of calls share. */
 export interface Chain<Item> {
@@ -31,14 +33,19 @@ const CHUNKS_PER_STEP = 64;
 
 export async function listChain<Item extends Link>(
   { table, reader, id, subject }: Chain<Item>,
-  page: PageRequest,
+  page: Omit<Input<"calls.list">, "principal">,
   caller: Caller,
 ): Promise<{ items: Item[]; cursor: string | undefined }> {
   const limit = limitOf(page);
-  const after = BigInt(placeOf("chain", page, /^\d{1,19}$/) ?? -1);
+  const reverse = page.order === "newest";
+  const last = placeOf("chain", page, /^\d{1,19}$/);
+  const first =
+    last === undefined ? (page.from_seq ?? (reverse ? INTEGER_MAX : 0n)) : BigInt(last) + (reverse ? -1n : 1n);
+  const range = reverse ? { to: chunkOf(first) + JUST_AFTER, reverse } : { from: chunkOf(first) };
   const end = await reader.end(caller);
   const step = Math.min(CHUNKS_PER_STEP, Math.ceil(limit / CHUNK_SLOTS) + 2);
-  const steps = memberSteps(reader, { prefix: table.chunks.key(id), from: chunkOf(after + 1n) }, end, caller, step);
+  const steps = memberSteps(reader, { prefix: table.chunks.key(id), ...range }, end, caller, step);
+  const inOrder = (entries: ChunkEntry[]): ChunkEntry[] => (reverse ? entries.toReversed() : entries);
   const found = await gather(steps, limit, caller, async (numbers) => {
     const chunks = await reader.rows(
       numbers.map((number) => table.chunks.key(id + number)),
@@ -46,9 +53,11 @@ export async function listChain<Item extends Link>(
       caller,
     );
     return numbers.flatMap((number, index) =>
-      (chunks[index]?.entries ?? []).flatMap((entry) => {
+      inOrder(chunks[index]?.entries ?? []).flatMap((entry) => {
         const item = table.unpack(subject, number, entry);
-        return item.seq > after ? [{ place: String(item.seq), item, bytes: 200 + entry.body.length }] : [];
+        return (reverse ? item.seq <= first : item.seq >= first)
+          ? [{ place: String(item.seq), item, bytes: 200 + entry.body.length }]
+          : [];
       }),
     );
   });

@@ -8,6 +8,7 @@ import type { Store } from "../store/store.ts";
 import { appendCall, listCalls, listPrincipals, recordCall, verifyCalls } from "./calls.ts";
 import { appendEvent, listEvents, verifyEvents } from "./events.ts";
 import { runBatch } from "./state-batch.ts";
+import { browseState } from "./state-browse.ts";
 import { listState } from "./state-list.ts";
 import { getState, stateHistory } from "./state-read.ts";
 import { commitState, deleteState, putState } from "./state-write.ts";
@@ -25,6 +26,7 @@ export const HANDLERS: { [Name in OperationName]: Handler<Name> } = {
   "state.put": putState,
   "state.get": getState,
   "state.list": listState,
+  "state.browse": browseState,
   "state.delete": deleteState,
   "state.history": stateHistory,
   "state.batch": runBatch,

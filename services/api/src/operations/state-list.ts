@@ -21,12 +21,11 @@ export function partitionsUnder(store: Store, start: string): readonly Access[] 
   return scope === start ? store.partitions("envelopes") : [store.partition("envelopes", scope)];
 }
 
-/** Where in the index a span's keys above `after` are. Undefined if it has none. */
-function rangeOf({ start, alone }: KeySpan, after: string | undefined): Omit<Range, "limit"> | undefined {
+/** Where in the index a span's keys from `low` on are. Undefined if it has none. */
+export function rangeFrom({ start, alone }: KeySpan, low: string): Omit<Range, "limit"> | undefined {
   const range = { prefix: LIVE_KEYS + start, to: alone ? JUST_AFTER : undefined };
-  if (after?.startsWith(start))
-    return alone ? undefined : { ...range, from: after.slice(start.length) + JUST_AFTER };
-  return after === undefined || compareUtf8(after, start) < 0 ? range : undefined;
+  if (compareUtf8(low, start) <= 0) return range;
+  return low.startsWith(start) && !alone ? { ...range, from: low.slice(start.length) } : undefined;
 }
 
 async function withEnvelopes(store: Store, rows: StateRow[], caller: Caller): Promise<Entry[]> {
@@ -56,7 +55,7 @@ export async function listState(
   const spans = spansToList(caller.token, prefix);
 
   const listSpan = async (reader: Reader, span: KeySpan): Promise<Listed[]> => {
-    const range = rangeOf(span, after);
+    const range = rangeFrom(span, after === undefined ? "" : after + JUST_AFTER);
     if (!range) return [];
     const end = await reader.end(caller);
     return gather(memberSteps(reader, range, end, caller, stepFor(limit)), limit, caller, async (rests) => {

@@ -145,6 +145,6 @@ export function stateHistory(
       if (found.push({ place: String(offset), item }) > limit) break;
     }
     const { items, cursor } = pageOf("history", [found], limit);
-    return { versions: items, cursor };
+    return { versions: items, latest_only: store.isLatestOnly(input.key) || undefined, cursor };
   });
 }

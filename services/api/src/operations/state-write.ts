@@ -1,4 +1,4 @@
-import { type Input, KIB, kindOf, type Output, Problem, scopeOf } from "@statekeel/schemas";
+import { type Input, KIB, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import type { Outcome, StateWrite } from "@statekeel/writer";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
@@ -23,7 +23,7 @@ function toStateWrite(store: Store, write: Write): StateWrite {
         ? { seq: write.seq, envelope: write.state.bytes, tombstone: write.state.members.state === null }
         : null,
     ifVersion: write.if_revision === undefined ? null : store.versionOf(write.if_revision),
-    latestOnly: store.policy.latestOnlyKinds.includes(kindOf(write.key) as string),
+    latestOnly: store.isLatestOnly(write.key),
   };
 }
 

@@ -18,7 +18,7 @@ import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
 import { checkPayloadSize, expectOutcome } from "./outcomes.ts";
-import { gather, limitOf, mergedSteps, type Placed, pageOf, placeOf, stepFor } from "./paging.ts";
+import { gather, JUST_AFTER, limitOf, mergedSteps, type Placed, pageOf, placeOf, stepFor } from "./paging.ts";
 
 type WholeTask = Input<"tasks.put">["task"];
 
@@ -97,7 +97,9 @@ export async function listTasks(
   const principals = (input.principal == null && caller.token.scope?.principals) || [input.principal];
   const prefixes = principals.flatMap((principal) => taskPrefixes({ ...input, principal }));
   const from = sortable(input.updated_since ?? 0n);
-  const to = placeOf("tasks", input);
+  const reverse = input.order !== "oldest";
+  const last = placeOf("tasks", input);
+  const range = reverse || last === undefined ? { from, to: last, reverse } : { from: last + JUST_AFTER };
   let total = 0;
 
   const listPartition = async (reader: Reader): Promise<Placed<TaskRow>[]> => {
@@ -109,7 +111,7 @@ export async function listTasks(
     )) as number[];
     for (const count of counts) total += count;
     const seen = new Set<string>();
-    const steps = mergedSteps(reader, prefixes, { from, to, reverse: true }, end, caller, stepFor(limit));
+    const steps = mergedSteps(reader, prefixes, range, end, caller, stepFor(limit));
     return gather(steps, limit, caller, async (places) => {
       const rows = await reader.rows(
         places.map((place) => taskRows.key(store.idOf(afterSortable(place)))),
@@ -132,10 +134,10 @@ export async function listTasks(
 
   const found = await Promise.all(store.partitions("tasks").map(({ reader }) => listPartition(reader)));
   checkFence(caller, (job) => principals.some((principal) => coversPrincipal(job, principal)));
-  const { items, cursor } = pageOf("tasks", found, limit, true);
+  const { items, cursor } = pageOf("tasks", found, limit, reverse);
   const tasks: WholeTask[] = [];
   for (const row of items) {
-    const task = await wholeTask(store, row, caller);
+    const task = input.documents === false ? row.task : await wholeTask(store, row, caller);
     if (task) tasks.push(task);
   }
   return { tasks, total: BigInt(total), cursor };

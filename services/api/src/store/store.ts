@@ -1,7 +1,7 @@
 import type { Logger } from "@statekeel/base";
 import { obtain } from "@statekeel/base";
 import type { Backends, Projector } from "@statekeel/projector";
-import { type Identity, idOf, partitionOf, STREAMS, type Stream } from "@statekeel/schemas";
+import { type Identity, idOf, kindOf, partitionOf, STREAMS, type Stream } from "@statekeel/schemas";
 import type { Metrics } from "@statekeel/telemetry";
 import { NO_VERSION, UNKNOWN_VERSION, type WriterEndpoint } from "@statekeel/writer";
 import { Dispatcher } from "./dispatcher.ts";
@@ -65,6 +65,10 @@ export class Store {
   /** The partition of a scope, a task or a principal. */
   partition(stream: Stream, text: string): Access {
     return this.#streams[stream][partitionOf(this.identity, text)] as Access;
+  }
+
+  isLatestOnly(key: string): boolean {
+    return this.policy.latestOnlyKinds.includes(kindOf(key) as string);
   }
 
   idOf(text: string): string {

@@ -1,0 +1,25 @@
+import { useEffect, useState } from "preact/hooks";
+
+/** A value that lives outside the components, and redraws those that use it. */
+export class Shared<Value> {
+  readonly #listeners = new Set<(value: Value) => void>();
+
+  constructor(public value: Value) {}
+
+  set(value: Value): void {
+    this.value = value;
+    for (const listener of this.#listeners) listener(value);
+  }
+
+  listen(listener: (value: Value) => void): () => void {
+    this.#listeners.add(listener);
+    listener(this.value);
+    return () => this.#listeners.delete(listener);
+  }
+}
+
+export function useShared<Value>(shared: Shared<Value>): Value {
+  const [value, setValue] = useState(shared.value);
+  useEffect(() => shared.listen(setValue), [shared]);
+  return value;
+}

@@ -1,0 +1,30 @@
+import type { JSX } from "preact";
+import { setToken } from "../data/api.ts";
+
+export function TokenGate({ wasRefused }: { wasRefused: boolean }): JSX.Element {
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    setToken(String(new FormData(event.currentTarget as HTMLFormElement).get("token")).trim());
+  };
+  return (
+    <section class="card gate">
+      <h1>This store needs a token</h1>
+      <p class="soft">
+        You will see what the token may see. It stays in this tab, until you close it. To get one, ask whoever runs
+        the store for <code>statekeel token create --access read</code>.
+      </p>
+      {wasRefused && (
+        <p class="note bad" role="alert">
+          The store does not know that token. It may have been revoked.
+        </p>
+      )}
+      <form onSubmit={submit}>
+        <label class="wide">
+          Token
+          <input name="token" type="password" required pattern="\s*[!-~]+\s*" autocomplete="off" />
+        </label>
+        <button type="submit">Open</button>
+      </form>
+    </section>
+  );
+}

@@ -1,0 +1,80 @@
+import type { Integer } from "@statekeel/client/json";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { useNow } from "../data/query.ts";
+
+const SHOWN_CHARACTERS = 600;
+
+export const count = (value: Integer): string => value.toLocaleString("en");
+export const counted = (value: Integer, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export function bytes(size: Integer | null): string {
+  if (size === null) return "–";
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, Number(size))) / 10));
+  return power === 0 ? `${size} B` : `${(Number(size) / 1024 ** power).toFixed(1)} ${" KMGT"[power]}iB`;
+}
+
+/** What is invisible, or would turn the text around it, is spelt out. */
+const visible = (text: string): string =>
+  text.replace(/[\p{Cc}\p{Bidi_Control}\u200b\ufeff]/gu, (found) =>
+    found === "\n" ? found : `\\u{${found.codePointAt(0)?.toString(16)}}`,
+  );
+
+/** A user's identifier. */
+export function Name({ of }: { of: string }): JSX.Element {
+  return of ? <span class="text">{visible(of).replaceAll("\n", "\\n")}</span> : <span class="soft">–</span>;
+}
+
+/** A user's text of any length. */
+export function Text({ of }: { of: string }): JSX.Element {
+  const [shown, setShown] = useState(SHOWN_CHARACTERS);
+  return (
+    <span class="text">
+      {visible(of.slice(0, shown))}
+      {shown < of.length && (
+        <button type="button" class="plain" onClick={() => setShown(shown * 10)}>
+          … {count(of.length - shown)} more
+        </button>
+      )}
+    </span>
+  );
+}
+
+/** RFC 3339, or Unix seconds. Undefined for a record that gave no time, or one beyond the calendar. */
+function dateOf(time: string | Integer): Date | undefined {
+  const date = new Date(typeof time === "string" ? time : Number(time) * 1000);
+  return date.getTime() > 0 ? date : undefined;
+}
+
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+] as const;
+
+export function Ago({ time }: { time: string | Integer }): JSX.Element {
+  const date = dateOf(time);
+  useNow(1000);
+  if (!date) return <span class="soft">–</span>;
+  const seconds = (Date.now() - date.getTime()) / 1000;
+  const [unit, size] = UNITS.find(([, length]) => Math.abs(seconds) >= 2 * length) ?? [];
+  const span = size && `${count(Math.floor(Math.abs(seconds) / size))} ${unit}`;
+  return (
+    <time dateTime={date.toISOString()} title={date.toISOString()}>
+      {span ? (seconds > 0 ? `${span} ago` : `in ${span}`) : "just now"}
+    </time>
+  );
+}
+
+/** In UTC, so that two people who share a link see the same. */
+export function Moment({ time }: { time: string | Integer }): JSX.Element {
+  const iso = dateOf(time)?.toISOString();
+  return iso ? (
+    <time dateTime={iso} title={iso}>
+      {iso.replace("T", " ").replace(/\.\d+Z$/, " UTC")}
+    </time>
+  ) : (
+    <span class="soft">–</span>
+  );
+}
