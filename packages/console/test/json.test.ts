@@ -1,3 +1,5 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
 import { differences } from "../src/json/differences.ts";
 import { membersOf } from "../src/json/members.ts";
 
