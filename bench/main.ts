@@ -35,9 +35,11 @@ try {
   const ours = await rig.newStore();
   const extra: Server[] = [];
   const races = racesOn(rig, ours, extra);
-  // A new broker is slow until its JIT has seen each kind of request many times.
-  for (const name of chosen(races).length > 0 ? ["put, 1 client", "put, 64 clients", "get, 64 clients"] : [])
-    await drive((await races[name]()).Statekeel, 6);
+  // A new broker, like a new Node process, is slow until its JIT has seen each kind of request many times.
+  for (const name of chosen(races).length > 0 ? ["put, 1 client", "put, 64 clients", "get, 64 clients"] : []) {
+    for (const [contestant, users] of Object.entries(await races[name]()))
+      await drive(users, contestant === "Statekeel" ? 6 : 1.5);
+  }
 
   console.log("| work | Statekeel | p50 | beside |\n|---|---|---|---|");
   const bars: Bar[] = [];
@@ -47,7 +49,7 @@ try {
       ([peer, they]) => `**${(we.perSecond / they.perSecond).toFixed(2)}x** ${peer} (${rate(they)})`,
     );
     console.log(`| ${name} | ${rate(we)} | ${we.p50Ms.toFixed(2)} ms | ${ratios.join(", ")} |`);
-    const peers = Object.entries(others).filter(([peer]) => peer !== "our HTTP" && peer !== "group commit");
+    const peers = Object.entries(others).filter(([peer]) => peer !== "our HTTP");
     const [fastest] = peers.sort(([, a], [, b]) => b.perSecond - a.perSecond);
     if (fastest) bars.push({ label: `${name} (${fastest[0]})`, ratio: we.perSecond / fastest[1].perSecond });
     await Promise.all(extra.splice(0).map((server) => server.stop()));

@@ -6,7 +6,7 @@ export interface User {
   /** How many operations a step holds, if not one. */
   weight?: number;
   step(): Promise<unknown>;
-  /** Throws unless everything that this user had acknowledged reads back. */
+  /** Throws unless the latest that this user had acknowledged reads back. */
   verify(): Promise<void>;
   close?(): void;
 }
@@ -14,7 +14,6 @@ export interface User {
 export interface Sample {
   perSecond: number;
   p50Ms: number;
-  p99Ms: number;
 }
 
 export function median(values: number[]): number {
@@ -35,7 +34,7 @@ export async function drive(users: User[], seconds: number): Promise<Sample> {
   await Promise.all(users.map(work));
   const perSecond = (times.length * (users[0].weight ?? 1) * 1000) / (performance.now() - start);
   times.sort((a, b) => a - b);
-  return { perSecond, p50Ms: times[times.length >> 1], p99Ms: times[Math.floor(times.length * 0.99)] };
+  return { perSecond, p50Ms: times[times.length >> 1] };
 }
 
 export interface Pace {
@@ -62,7 +61,6 @@ export async function compare(
   const summary = (samples: Sample[]): Sample => ({
     perSecond: median(samples.map(({ perSecond }) => perSecond)),
     p50Ms: median(samples.map(({ p50Ms }) => p50Ms)),
-    p99Ms: median(samples.map(({ p99Ms }) => p99Ms)),
   });
   return Object.fromEntries(entries.map(({ name, samples }) => [name, summary(samples)]));
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Statekeel } from "@statekeel/client";
 import { statekeel } from "../test/servers/statekeel.ts";
-import { drive, median, memoryMb, timed } from "./measure.ts";
+import { compare, drive, median, memoryMb, timed } from "./measure.ts";
 import { prose } from "./prose.ts";
 import type { Rig } from "./rig.ts";
 import { many } from "./users/agent.ts";
@@ -89,11 +89,16 @@ export const SCALE_STUDIES: Record<string, (rig: Rig) => Promise<string>> = {
       };
     };
     const works = [await worksOn(stores[0]), await worksOn(stores[1])];
-    const [small, large] = [await latencies(works[0]), await latencies(works[1])];
+    const reports: string[] = [];
+    for (const name of Object.keys(works[0])) {
+      const [small, large] = works.map((work) => [{ step: work[name], verify: async () => {} }]);
+      const times = await compare({ small, large }, { rounds: 3, seconds: 0.3 });
+      reports.push(
+        `${name} ${times.large.p50Ms.toFixed(2)} ms (${(times.large.p50Ms / times.small.p50Ms).toFixed(2)}x)`,
+      );
+    }
     await Promise.all(stores.map(({ server }) => server.stop()));
-    return Object.entries(large)
-      .map(([name, ms]) => `${name} ${ms.toFixed(2)} ms (${(ms / small[name]).toFixed(2)}x)`)
-      .join(", ");
+    return reports.join(", ");
   },
 
   async "other operations, for one client"(rig) {

@@ -24,7 +24,7 @@ export class StateTables implements StateStore {
   readonly pool: pg.Pool;
 
   constructor(url: string) {
-    this.pool = new pg.Pool({ connectionString: url, max: 16, idleTimeoutMillis: 3000 }).on("error", () => {});
+    this.pool = new pg.Pool({ connectionString: url, max: 16, idleTimeoutMillis: 0 }).on("error", () => {});
   }
 
   async create(): Promise<void> {

@@ -12,15 +12,11 @@ import { Kysely, PostgresDialect } from "kysely";
 import pg from "pg";
 import type { User } from "../measure.ts";
 
-/** A store, and the way to let go of its connections. */
-type Closable = TaskStore & { close(): unknown };
-
-export async function statekeelTasks(url: string): Promise<Closable> {
-  const client = new Statekeel({ url });
-  return Object.assign(new StatekeelTaskStore({ client }), { close: () => client.close() });
+export async function statekeelTasks(url: string): Promise<TaskStore> {
+  return new StatekeelTaskStore({ client: new Statekeel({ url }) });
 }
 
-export async function postgresTasks(server: string): Promise<Closable> {
+export async function postgresTasks(server: string): Promise<TaskStore> {
   // A database of its own, because busbar's tables also have one named tasks.
   const name = `a2a_${randomUUID().slice(0, 8)}`;
   const admin = new pg.Pool({ connectionString: server });
@@ -32,7 +28,7 @@ export async function postgresTasks(server: string): Promise<Closable> {
   // Idle connections fail when the server stops. A query's own failure still reaches its caller.
   pool.on("error", () => {});
   const db = new Kysely({ dialect: new PostgresDialect({ pool }) });
-  return Object.assign(new DatabaseTaskStore(db), { close: () => db.destroy() });
+  return new DatabaseTaskStore(db);
 }
 
 const text = (length: number) => [

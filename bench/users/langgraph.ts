@@ -11,10 +11,8 @@ import { prose } from "../prose.ts";
 
 const STEPS_PER_RUN = 10;
 
-/** `end` closes its connections, as `PostgresSaver`'s does. */
-export async function statekeelSaver(url: string): Promise<StatekeelSaver & { end(): Promise<void> }> {
-  const client = new Statekeel({ url });
-  return Object.assign(new StatekeelSaver({ client }), { end: async () => client.close() });
+export async function statekeelSaver(url: string): Promise<StatekeelSaver> {
+  return new StatekeelSaver({ client: new Statekeel({ url }) });
 }
 
 export async function postgresSaver(url: string): Promise<PostgresSaver> {

@@ -51,7 +51,7 @@ test("records come from flags or files, and a purge shows its count and asks", a
   expect((await run("tasks get file")).out).toContain('"document":{"n":1.0}');
 
   const declined = await run("tasks purge --before 30d");
-  expect([declined.code, declined.err]).toEqual([1, expect.stringContaining("erases 1 tasks")]);
+  expect([declined.code, declined.err]).toEqual([1, expect.stringContaining("erases 1 task from")]);
   expect((await root.ok("tasks.list", {})).total).toBe(3);
   expect((await run("tasks purge --before 30d", { input: "y\n" })).out).toBe('{"purged":1}\n');
 

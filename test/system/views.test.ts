@@ -4,7 +4,8 @@ import { openEmbeddedViews, openRedisViews, parseRedisUrl, reachOf } from "@stat
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startRedis } from "../servers/redis.ts";
-import { scratch } from "../support/deployment.ts";
+import { deploy, KAFKA, scratch } from "../support/deployment.ts";
+import { range } from "../support/http.ts";
 
 const [SHARD, NEIGHBOUR] = shardsOf(2);
 const NONE = { rows: [], added: [], removed: [] };
@@ -82,4 +83,15 @@ test("a Redis step that fails halfway leaves a view that nobody trusts, and that
   expect(reachOf((await view.get([])).stamp, "store")).toBe(0);
   expect((await Stepper.open(view, "store")).position).toBe(0);
   expect((await view.get(["r"])).values).toEqual([null]);
+});
+
+test("a purge has left Redis when it returns", async () => {
+  const store = await deploy(KAFKA);
+  for (const n of range(20)) {
+    await store.http.put(`p/PURGED/${n}`, 1);
+    await store.http.ok("state.purge", { prefix: "p" });
+    expect(String(await store.redis.call("hvals", `${store.namespace}:{envelopes-0}:rows`))).not.toContain(
+      "PURGED",
+    );
+  }
 });

@@ -16,6 +16,10 @@ export function formatCount(count: number | bigint): string {
   return count.toLocaleString("en");
 }
 
+export function counted(count: number | bigint, noun: string): string {
+  return `${formatCount(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
+}
+
 export function formatBytes(size: number | bigint | null): string {
   if (size === null) return "-";
   const bytes = Number(size);

@@ -3,7 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { Refusal } from "@statekeel/base";
 import { headLine, idOf, parseRequest } from "@statekeel/schemas";
 import { readSetting } from "../setting-file.ts";
-import { formatCount, printable } from "../terminal.ts";
+import { counted, printable } from "../terminal.ts";
 import type { ChainCheck } from "./chain-check.ts";
 import type { CoverOptions } from "./export.ts";
 import { writeFromStore } from "./export.ts";
@@ -53,7 +53,7 @@ export async function attest(path: string, options: CoverOptions & { key: string
       signature: sign(null, signedText(sum), key).toString("base64url"),
     }),
   });
-  console.log(`Signed the heads of ${formatCount(head)} chains into ${printable(path)}.`);
+  console.log(`Signed the heads of ${counted(head, "chain")} into ${printable(path)}.`);
 }
 
 function isSigned(digest: string, { public_key: x, signature }: Record<string, string>): boolean {

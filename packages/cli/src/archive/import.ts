@@ -4,7 +4,7 @@ import { StatekeelError } from "@statekeel/client/core";
 import { importFault, MIB, Problem, payloadIn } from "@statekeel/schemas";
 import type { RemoteOptions } from "../remote/commands.ts";
 import { openConnection } from "../remote/connect.ts";
-import { formatCount, Progress } from "../terminal.ts";
+import { counted, Progress } from "../terminal.ts";
 import { withAgentdExports } from "./agentd.ts";
 import { checkExport, describeCounts, describeCover } from "./read.ts";
 import { sealedLines } from "./sealed.ts";
@@ -92,9 +92,7 @@ export async function importFile(connection: Connection, path: string): Promise<
     `${resumed ? "Resumed, and imported" : "Imported"} ${describeCounts(counts)}, for ${describeCover(header)}.`,
   );
   if (nameless > 0)
-    console.log(
-      `${formatCount(nameless)} chains were wholly purged, names and all. They will start again at seq 1.`,
-    );
+    console.log(`Left out, to start again at seq 1: ${counted(nameless, "chain")} wholly purged, name and all.`);
 }
 
 export async function runImport(path: string | undefined, options: ImportOptions): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Cover, ExportLine } from "@statekeel/schemas";
 import { coverFault, EXPORT_VERSION, Problem, parseLine } from "@statekeel/schemas";
-import { formatCount, Progress, printable } from "../terminal.ts";
+import { counted, Progress, printable } from "../terminal.ts";
 import type { SealedLine } from "./sealed.ts";
 import { BadLine, sealedLines } from "./sealed.ts";
 
@@ -14,17 +14,21 @@ export interface Checked {
 }
 
 const NOUNS = {
-  versions: ["put", "tombstone", "delete"],
-  "task versions": ["task"],
-  events: ["event"],
-  calls: ["call"],
+  version: ["put", "tombstone", "delete"],
+  "task version": ["task"],
+  event: ["event"],
+  call: ["call"],
 };
 
 export function describeCounts(counts: Record<string, number>): string {
-  const parts = Object.entries(NOUNS).map(
-    ([noun, types]) => `${formatCount(types.reduce((sum, type) => sum + (counts[type] ?? 0), 0))} ${noun}`,
-  );
-  return parts.join(", ");
+  return Object.entries(NOUNS)
+    .map(([noun, types]) =>
+      counted(
+        types.reduce((sum, type) => sum + (counts[type] ?? 0), 0),
+        noun,
+      ),
+    )
+    .join(", ");
 }
 
 export function describeCover({ prefix, principal }: Cover): string {

@@ -10,7 +10,7 @@ import { decodeRow, encodeRecord, MIB, principalRows, taskRows } from "@statekee
 import type { View } from "@statekeel/views";
 import { openEmbeddedViews } from "@statekeel/views";
 import { openConnection } from "../remote/connect.ts";
-import { formatCount, printable } from "../terminal.ts";
+import { counted, printable } from "../terminal.ts";
 import type { CoverOptions } from "./export.ts";
 import type { Frame, Source } from "./source.ts";
 import { download, sourceOf } from "./source.ts";
@@ -133,7 +133,7 @@ export async function replay(options: ReplayOptions): Promise<void> {
     const count = await copyInto(partial, source, until);
     for (const file of ["log.mdb", "views.mdb"]) renameSync(join(partial, file), join(into, file));
     console.log(
-      `Replayed ${formatCount(count)} records up to ${new Date(until).toISOString()}. To query them: statekeel serve --port 0 --data ${printable(into)}`,
+      `Replayed ${counted(count, "record")} up to ${new Date(until).toISOString()}. To query them: statekeel serve --port 0 --data ${printable(into)}`,
     );
   } finally {
     rmSync(partial, { recursive: true, force: true });

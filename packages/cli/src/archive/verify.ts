@@ -1,6 +1,6 @@
 import { Refusal } from "@statekeel/base";
 import { Problem } from "@statekeel/schemas";
-import { formatCount, printable } from "../terminal.ts";
+import { counted, formatCount, printable } from "../terminal.ts";
 import { readAttestation } from "./attestation.ts";
 import { ChainCheck } from "./chain-check.ts";
 import { checkExport, describeCounts, describeCover } from "./read.ts";
@@ -21,12 +21,12 @@ async function report(path: string, { against, publicKey }: VerifyOptions): Prom
   for (const { line, text } of faults)
     console.error(printable(`${path}${Number.isFinite(line) ? `, line ${line}` : ""}: ${text}`));
   if (faultCount > 0) {
-    console.error(`FAILED: the file is whole, but ${formatCount(faultCount)} of its chains are not sound.`);
+    console.error(`FAILED: the file is whole, but has ${counted(faultCount, "unsound chain")}.`);
     return 1;
   }
   console.log(`OK: ${describeCounts(counts)}, from ${describeCover(header)} at ${header.time}.`);
   console.log(
-    `Its ${formatCount(chains)} chains are sound${purged > 0 ? `, with ${formatCount(purged)} purged records in lawful gaps` : ""}.`,
+    `No break in ${counted(chains, "chain")}${purged > 0 ? `, with ${counted(purged, "purged record")} in lawful gaps` : ""}.`,
   );
   if (!attestation) return 0;
   const outside =

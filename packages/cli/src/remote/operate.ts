@@ -2,7 +2,7 @@ import { createInterface } from "node:readline/promises";
 import type { Statekeel } from "@statekeel/client/core";
 import { OPERATIONS, type OperationName } from "@statekeel/client/operations";
 import { EXIT_CODES } from "../reporting.ts";
-import { formatCount, printable } from "../terminal.ts";
+import { counted, printable } from "../terminal.ts";
 import { bodyFrom } from "./body.ts";
 import type { RemoteOptions } from "./commands.ts";
 import { connectTo } from "./connect.ts";
@@ -15,14 +15,13 @@ async function confirmed(keel: Statekeel, name: OperationName, body: Answer): Pr
     string,
     number
   >;
-  const what =
+  const taken = counted(purged as number, name === "state.purge" ? "key" : name.replace("s.purge", ""));
+  const where =
     name === "state.purge"
-      ? `keys under ${printable(body.prefix as string)}, and all history there`
-      : `${name.split(".")[0]} from before ${formatSeconds(body.before as number)}`;
-  const more = orphans === undefined ? "" : `, and ${formatCount(orphans)} events without a task`;
-  process.stderr.write(
-    `This erases ${formatCount(purged as number)} ${what}${more}. It cannot be undone. Go on? [y/N] `,
-  );
+      ? `under ${printable(body.prefix as string)}, and all history there`
+      : `from before ${formatSeconds(body.before as number)}`;
+  const more = orphans === undefined ? "" : `, and ${counted(orphans, "event")} without a task`;
+  process.stderr.write(`This erases ${taken} ${where}${more}. It cannot be undone. Go on? [y/N] `);
   for await (const line of createInterface({ input: process.stdin })) return /^y(es)?$/i.test(line.trim());
   process.stderr.write("\n");
   return false;

@@ -15,8 +15,11 @@ export interface Notice {
 
 export const connected = new Shared(true);
 
-/** A browser opens six connections to a host for all of its tabs, so a stream gives its own up now and then. */
-const TURN_MS = 15_000;
+/**
+ * A browser opens six connections to a host for all of its windows. So only the window in use keeps its
+ * streams open. The others look in now and then, and go on from their cursors.
+ */
+const TURN_MS = { focused: 10_000, other: 400 };
 const RETRY_MS = 2000;
 const GATHER_MS = 250;
 
@@ -33,13 +36,17 @@ async function follow(query: string, leaving: AbortSignal, hear: (notice?: Notic
       await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
       continue;
     }
-    const signal = AbortSignal.any([leaving, AbortSignal.timeout(TURN_MS)]);
+    const isFocused = document.hasFocus();
+    if (!isFocused) await new Promise((resolve) => setTimeout(resolve, TURN_MS.other));
+    const turn = new AbortController();
+    const signal = AbortSignal.any([leaving, turn.signal]);
     try {
       const response = await request(`watch?${query}`, {
         signal,
         headers: cursor ? { "last-event-id": cursor } : {},
       });
       connected.set(true);
+      setTimeout(() => turn.abort(), isFocused ? TURN_MS.focused : TURN_MS.other);
       for await (const { id, data } of eventsIn(chunksOf(response))) {
         if (data !== undefined || !cursor) hear(data === undefined ? undefined : JSON.parse(data));
         cursor = id;

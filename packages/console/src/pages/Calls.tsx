@@ -1,21 +1,22 @@
+import type { Call } from "@statekeel/client/operations";
 import type { JSX } from "preact";
 import { call } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
 import { type Fields, linkTo, submitTo } from "../data/place.ts";
 import { useNow, useQuery } from "../data/query.ts";
-import { around, below, seqIn, VerdictNote, withGaps } from "../parts/chain.tsx";
+import { Chain } from "../parts/chain.tsx";
 import { Badge, Card, Loaded, Note, Pager, Table, type Tone } from "../parts/layout.tsx";
 import { Ago, counted, Moment, Name } from "../parts/text.tsx";
 
 const PER_PAGE = 30;
 const PURGES_PER_PAGE = 8;
-const COLUMNS = ["#Seq", "Time", "Server", "Tool", "Outcome", "Hash"];
+const COLUMNS = ["#Seq", "Tool", "Outcome", "Server", "Time", "Hash"];
 
 const NOUNS = { state: "key", history: "trimmed key", tasks: "task", calls: "call" };
 
 const toneOf = (outcome: string): Tone => (/^(refused|failed|error|denied)$/.test(outcome) ? "bad" : "neutral");
 
-function Chain({
+function CallChain({
   principal,
   from,
   version,
@@ -24,72 +25,59 @@ function Chain({
   from: string | undefined;
   version: number;
 }): JSX.Element {
-  const from_seq = seqIn(from);
-  const verdict = useQuery((signal) => call("calls.verify", { principal }, signal), [principal], version);
-  const query = useQuery(
-    (signal) => call("calls.list", { principal, order: "newest", from_seq, limit: PER_PAGE }, signal),
-    [principal, from],
-    version,
-  );
   return (
-    <Loaded query={query}>
-      {({ calls, cursor }) => {
-        // The verdict may be newer than the page, and the calls between them are not a gap.
-        const top = from_seq ?? (calls[0] && BigInt(calls[0].seq));
-        const entries = withGaps(calls, verdict.data, top, !cursor);
-        if (entries.length === 0 && !from)
-          return <Note>This principal has made no tool calls. Check the name, letter for letter.</Note>;
-        return (
-          <>
-            <Loaded query={verdict}>
-              {(data) => (
-                <VerdictNote verdict={data} link={linkTo("calls", { principal, from: around(data.seq) })} />
-              )}
-            </Loaded>
-            <Table label="Calls" columns={COLUMNS}>
-              {entries.map((entry) =>
-                "item" in entry ? (
-                  <tr key={String(entry.item.seq)}>
-                    <td class="number">{String(entry.item.seq)}</td>
-                    <td>
-                      <Moment time={entry.item.ts} />
-                    </td>
-                    <td>
-                      <Name of={entry.item.server} />
-                    </td>
-                    <td>
-                      <Name of={entry.item.tool} />
-                    </td>
-                    <td>
-                      <Badge tone={toneOf(entry.item.outcome)}>
-                        <Name of={entry.item.outcome} />
-                      </Badge>{" "}
-                      {entry.item.reason && <Name of={entry.item.reason.slice(0, 200)} />}
-                    </td>
-                    <td>
-                      <code class="soft" title={entry.item.hash}>
-                        <Name of={entry.item.hash.slice(0, 10)} />
-                      </code>
-                    </td>
-                  </tr>
-                ) : (
-                  <tr key={entry.text}>
-                    <td class={`note ${entry.tone}`} colSpan={COLUMNS.length}>
-                      {entry.text}
-                    </td>
-                  </tr>
-                ),
-              )}
-            </Table>
-            <Pager
-              names={["Newest", "Older"]}
-              first={from && linkTo("calls", { principal })}
-              next={cursor && linkTo("calls", { principal, from: below(calls) })}
-            />
-          </>
+    <Chain<Call>
+      {...{ subject: principal, from, version }}
+      verify={(signal) => call("calls.verify", { principal }, signal)}
+      list={async (from_seq, signal) => {
+        const { calls, cursor } = await call(
+          "calls.list",
+          { principal, order: "newest", from_seq, limit: PER_PAGE },
+          signal,
         );
+        return { items: calls, cursor };
       }}
-    </Loaded>
+      linkFrom={(seq) => linkTo("calls", { principal, from: seq })}
+      empty="This principal has made no tool calls. Check the name, letter for letter."
+    >
+      {(entries) => (
+        <Table label="Calls" columns={COLUMNS}>
+          {entries.map((entry) =>
+            "item" in entry ? (
+              <tr key={String(entry.item.seq)}>
+                <td class="number">{String(entry.item.seq)}</td>
+                <td>
+                  <Name of={entry.item.tool} />
+                </td>
+                <td>
+                  <Badge tone={toneOf(entry.item.outcome)}>
+                    <Name of={entry.item.outcome} />
+                  </Badge>{" "}
+                  {entry.item.reason && <Name of={entry.item.reason} />}
+                </td>
+                <td>
+                  <Name of={entry.item.server} />
+                </td>
+                <td>
+                  <Moment time={entry.item.ts} />
+                </td>
+                <td>
+                  <code class="soft" title={entry.item.hash}>
+                    <Name of={entry.item.hash.slice(0, 10)} />
+                  </code>
+                </td>
+              </tr>
+            ) : (
+              <tr key={entry.text}>
+                <td class={`note ${entry.tone}`} colSpan={COLUMNS.length}>
+                  {entry.text}
+                </td>
+              </tr>
+            ),
+          )}
+        </Table>
+      )}
+    </Chain>
   );
 }
 
@@ -105,7 +93,7 @@ function Purges({ view }: { view: Fields }): JSX.Element {
       <Loaded query={query}>
         {({ purges, cursor: next }) =>
           purges.length === 0 ? (
-            <Note>Nothing has been purged.</Note>
+            <Note>There is no purge to show. A scoped token sees only its own.</Note>
           ) : (
             <>
               <ul class="rows">
@@ -202,7 +190,7 @@ export function Calls(view: Fields): JSX.Element {
         </div>
         <Card title="Chain" aside="Newest first">
           {principal ? (
-            <Chain principal={principal} from={from} version={version} />
+            <CallChain principal={principal} from={from} version={version} />
           ) : (
             <Loaded query={query}>
               {() => (

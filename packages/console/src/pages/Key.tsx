@@ -16,6 +16,8 @@ type History = Outputs["state.history"];
 type View = Fields & { key: string };
 
 const PER_PAGE = 30;
+/** Times are shown in seconds, and one that is typed in should find the version that shows it. */
+const REST_OF_SECOND_MS = 999;
 
 function Timeline({
   view,
@@ -144,6 +146,12 @@ export function Key({ view }: { view: View }): JSX.Element {
                   </Note>
                 );
               const [own, other] = [data.own?.text, data.other?.text];
+              if (against && (own === undefined || other === undefined))
+                return (
+                  <Note>
+                    One of the two has no envelope to compare: it is a delete or a tombstone, or it was purged.
+                  </Note>
+                );
               if (against) return <Diff before={isForward ? other : own} after={isForward ? own : other} />;
               return own === undefined ? <Note>{absenceOf(view)}</Note> : <Tree key={key} json={own} />;
             }}
@@ -152,7 +160,10 @@ export function Key({ view }: { view: View }): JSX.Element {
         <Card title="Versions">
           <form
             key={as_of}
-            onSubmit={submitTo("state", ({ time }) => ({ key, as_of: time && new Date(`${time}Z`).toISOString() }))}
+            onSubmit={submitTo("state", ({ time }) => ({
+              key,
+              as_of: time && new Date(Date.parse(`${time}Z`) + REST_OF_SECOND_MS).toISOString(),
+            }))}
           >
             <label class="wide">
               View as of (UTC)

@@ -32,14 +32,9 @@ export function Keys({ prefix = "", cursor }: Fields): JSX.Element {
           {({ entries, cursor: next }) =>
             entries.length === 0 ? (
               <Note>
-                {prefix ? (
-                  <>
-                    No key begins with that. Try a shorter prefix, or{" "}
-                    <a href={linkTo("state", { key: prefix })}>look for the history of a deleted key</a>.
-                  </>
-                ) : (
-                  "There are no keys yet. They appear here as agents store them."
-                )}
+                {prefix
+                  ? "No key begins with that. Try a shorter prefix."
+                  : "There are no keys yet. They appear here as agents store them."}
               </Note>
             ) : (
               <>
@@ -68,6 +63,12 @@ export function Keys({ prefix = "", cursor }: Fields): JSX.Element {
             )
           }
         </Loaded>
+        {prefix !== folder && (
+          <p class="soft">
+            Deleted keys are not listed.{" "}
+            <a href={linkTo("state", { key: prefix })}>See the history of exactly this key</a>.
+          </p>
+        )}
       </Card>
     </>
   );

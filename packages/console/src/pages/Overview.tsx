@@ -40,17 +40,17 @@ function Agents({
             <>
               <Table label="Agents" columns={["Instance", "Prefix", "#Keys", "#Latest write"]}>
                 {entries.map(({ name, keys, time, sampled }) => {
-                  const [prefix = "", instance] = name.split("/");
+                  const [, prefix = "", instance = name] = /^([^/]+)\/([^/]+)\/$/.exec(name) ?? [];
                   const live = heard.get(name);
                   return (
                     <tr key={name}>
                       <td>
                         <a href={linkTo("state", keys === undefined ? { key: name } : { prefix: name })}>
-                          <Name of={instance || name} />
+                          <Name of={instance} />
                         </a>
                       </td>
                       <td>
-                        <Name of={instance ? prefix : ""} />
+                        <Name of={prefix} />
                       </td>
                       <td class="number">{count(keys ?? 1)}</td>
                       <td class="number">

@@ -1,13 +1,13 @@
 import { parseJson } from "@statekeel/client/json";
-import type { Task } from "@statekeel/client/operations";
+import type { Task, TaskEvent } from "@statekeel/client/operations";
 import type { JSX } from "preact";
 import { call, getText } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
 import { linkTo } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
 import { Tree } from "../json/Tree.tsx";
-import { around, below, seqIn, VerdictNote, withGaps } from "../parts/chain.tsx";
-import { Card, Loaded, Note, Pager } from "../parts/layout.tsx";
+import { Chain } from "../parts/chain.tsx";
+import { Card, Loaded, Note } from "../parts/layout.tsx";
 import { StateBadge } from "../parts/task-states.tsx";
 import { Moment, Name } from "../parts/text.tsx";
 
@@ -22,62 +22,52 @@ function Events({
   from: string | undefined;
   version: number;
 }): JSX.Element {
-  const from_seq = seqIn(from);
-  const verdict = useQuery((signal) => call("events.verify", { task_id }, signal), [task_id], version);
-  const query = useQuery(
-    (signal) => call("events.list", { task_id, order: "newest", from_seq, limit: PER_PAGE }, signal),
-    [task_id, from],
-    version,
-  );
   return (
     <Card title="Events" aside="Newest first">
-      <Loaded query={query}>
-        {({ events, cursor }) =>
-          events.length === 0 && !from ? (
-            <Note>This task has no events.</Note>
-          ) : (
-            <>
-              <Loaded query={verdict}>
-                {(data) => (
-                  <VerdictNote verdict={data} link={linkTo("tasks", { task_id, from: around(data.seq) })} />
-                )}
-              </Loaded>
-              <ol class="timeline">
-                {withGaps(events, verdict.data, from_seq, !cursor).map((entry) =>
-                  "item" in entry ? (
-                    <li key={String(entry.item.seq)}>
-                      <div class="spread">
-                        <span>
-                          {String(entry.item.seq)}. <Name of={entry.item.kind} />
-                        </span>
-                        {entry.item.state && <StateBadge state={entry.item.state} />}
-                      </div>
-                      <div class="soft">
-                        <Moment time={entry.item.ts} />
-                        {entry.item.agent_id && (
-                          <>
-                            {" "}
-                            by <Name of={entry.item.agent_id} />
-                          </>
-                        )}
-                      </div>
-                    </li>
-                  ) : (
-                    <li key={entry.text}>
-                      <Note tone={entry.tone}>{entry.text}</Note>
-                    </li>
-                  ),
-                )}
-              </ol>
-              <Pager
-                names={["Newest", "Older"]}
-                first={from && linkTo("tasks", { task_id })}
-                next={cursor && linkTo("tasks", { task_id, from: below(events) })}
-              />
-            </>
-          )
-        }
-      </Loaded>
+      <Chain<TaskEvent>
+        {...{ subject: task_id, from, version }}
+        verify={(signal) => call("events.verify", { task_id }, signal)}
+        list={async (from_seq, signal) => {
+          const { events, cursor } = await call(
+            "events.list",
+            { task_id, order: "newest", from_seq, limit: PER_PAGE },
+            signal,
+          );
+          return { items: events, cursor };
+        }}
+        linkFrom={(seq) => linkTo("tasks", { task_id, from: seq })}
+        empty="This task has no events."
+      >
+        {(entries) => (
+          <ol class="timeline">
+            {entries.map((entry) =>
+              "item" in entry ? (
+                <li key={String(entry.item.seq)}>
+                  <div class="spread">
+                    <span>
+                      {String(entry.item.seq)}. <Name of={entry.item.kind} />
+                    </span>
+                    {entry.item.state && <StateBadge state={entry.item.state} />}
+                  </div>
+                  <div class="soft">
+                    <Moment time={entry.item.ts} />
+                    {entry.item.agent_id && (
+                      <>
+                        {" "}
+                        by <Name of={entry.item.agent_id} />
+                      </>
+                    )}
+                  </div>
+                </li>
+              ) : (
+                <li key={entry.text}>
+                  <Note tone={entry.tone}>{entry.text}</Note>
+                </li>
+              ),
+            )}
+          </ol>
+        )}
+      </Chain>
     </Card>
   );
 }

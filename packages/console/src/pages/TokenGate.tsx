@@ -11,7 +11,7 @@ export function TokenGate({ wasRefused }: { wasRefused: boolean }): JSX.Element 
       <h1>This store needs a token</h1>
       <p class="soft">
         You will see what the token may see. It stays in this tab, until you close it. To get one, ask whoever runs
-        the store for <code>statekeel token create --access read</code>.
+        the store for one with <code>read</code> access.
       </p>
       {wasRefused && (
         <p class="note bad" role="alert">

@@ -1,19 +1,24 @@
 import type { Integer } from "@statekeel/client/json";
 import type { Outputs } from "@statekeel/client/operations";
-import type { JSX } from "preact";
-import { Note, type Tone } from "./layout.tsx";
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { useQuery } from "../data/query.ts";
+import { BREAKS, type Entry, soundUpTo, type Verdict, withGaps } from "./gaps.ts";
+import { Loaded, Note, Pager } from "./layout.tsx";
 import { count, counted } from "./text.tsx";
 
-export type Verdict = Outputs["calls.verify"];
+const SEQ_MAX = 2n ** 63n - 1n;
+/** A link to a break shows a few of the records that follow it. */
+const CONTEXT = 5n;
 
-const BREAKS = {
-  sequence_break: "records before it are missing, and no purge accounts for them",
-  link_mismatch: "its prev_hash is not the hash of the record before",
-  digest_mismatch: "its hash does not fit its fields, so it was changed or wrongly hashed",
-};
-
-export function VerdictNote({ verdict, link }: { verdict: Verdict; link: string }): JSX.Element {
-  const { ok, purged, seq, kind } = verdict;
+function VerdictNote({
+  verdict,
+  linkFrom,
+}: {
+  verdict: Verdict;
+  linkFrom(from: string): string;
+}): ComponentChildren {
+  const { ok, purged, seq = 0, kind } = verdict;
   if (ok)
     return (
       <Note tone="good">
@@ -23,62 +28,59 @@ export function VerdictNote({ verdict, link }: { verdict: Verdict; link: string 
     );
   return (
     <Note tone="bad">
-      The chain breaks at <a href={link}>seq {String(seq)}</a>: {kind && BREAKS[kind]}. Later records are not
-      checked.
+      The chain breaks at <a href={linkFrom(String(BigInt(seq) + CONTEXT))}>seq {String(seq)}</a>:{" "}
+      {kind && BREAKS[kind]}. Later records are not checked.
     </Note>
   );
 }
 
-export type Entry<Item> = { item: Item } | { tone: Tone; text: string };
-
-/**
- * A page of a chain, newest first, with its gaps and its break in their places. `top` is the highest seq that
- * the page stands for, and `isLast` says that it reaches back to the start.
- */
-export function withGaps<Item extends { seq: Integer }>(
-  items: Item[],
-  verdict: Verdict | undefined,
-  top: bigint | undefined,
-  isLast: boolean,
-): Entry<Item>[] {
-  const broken = verdict?.seq === undefined ? undefined : BigInt(verdict.seq);
-  const head = verdict?.ok ? BigInt(verdict.count) + BigInt(verdict.purged ?? 0) : undefined;
-  // The page may be newer than the verdict, which says nothing of what came since.
-  const soundUpTo = head ?? (broken ?? 0n) - (verdict?.kind === "sequence_break" ? 2n : 1n);
-  const entries: Entry<Item>[] = [];
-  const gap = (from: bigint, to: bigint): void => {
-    if (from > to) return;
-    const seqs = from === to ? `Seq ${from}` : `Seqs ${from} to ${to}`;
-    const isLawful = to <= soundUpTo;
-    const isAtFault = broken !== undefined && from <= broken;
-    if (isLawful)
-      entries.push({ tone: "warn", text: `${seqs}: purged. This is a lawful gap, and the chain links across it.` });
-    else
-      entries.push(
-        isAtFault
-          ? { tone: "bad", text: `${seqs}: not stored, and the chain breaks here.` }
-          : { tone: "neutral", text: `${seqs}: not stored, and not checked.` },
-      );
-  };
-
-  let above = head === undefined || top === undefined || head < top ? head : top;
-  for (const item of items) {
-    const seq = BigInt(item.seq);
-    if (above !== undefined) gap(seq + 1n, above);
-    entries.push({ item });
-    if (seq === broken && verdict?.kind)
-      entries.push({ tone: "bad", text: `The chain breaks at seq ${seq}: ${BREAKS[verdict.kind]}.` });
-    above = seq - 1n;
-  }
-  if (isLast && above !== undefined) gap(1n, above);
-  return entries;
+export interface ChainProps<Item> {
+  subject: string;
+  /** The highest seq to show, from a link. */
+  from: string | undefined;
+  version: number;
+  verify(signal: AbortSignal): Promise<Outputs["calls.verify"]>;
+  list(from_seq: bigint | undefined, signal: AbortSignal): Promise<{ items: Item[]; cursor?: string | undefined }>;
+  linkFrom(from?: string): string;
+  empty: string;
+  children(entries: Entry<Item>[]): ComponentChildren;
 }
 
-/** The seq in a link, if it is one. */
-export function seqIn(text: string | undefined): bigint | undefined {
-  return /^\d{1,19}$/.test(text ?? "") ? BigInt(text as string) : undefined;
+/** A chain's verdict, and a page of its records, newest first. */
+export function Chain<Item extends { seq: Integer }>({
+  subject,
+  from,
+  version,
+  verify,
+  list,
+  linkFrom,
+  empty,
+  children,
+}: ChainProps<Item>): ComponentChildren {
+  const asked = /^\d{1,20}$/.test(from ?? "") ? BigInt(from as string) : undefined;
+  const top = asked !== undefined && asked > SEQ_MAX ? SEQ_MAX : asked;
+  const verdict = useQuery(verify, [subject], version);
+  // A page keeps the verdict from before it was read. By a later one, the records between them would look purged.
+  const page = useQuery(
+    async (signal) => ({ before: verdict.data, ...(await list(top, signal)) }),
+    [subject, from],
+    useMemo(() => ({}), [version, verdict.data]),
+  );
+  if (verdict.data?.ok && soundUpTo(verdict.data) === 0n && page.data?.items.length === 0)
+    return <Note>{empty}</Note>;
+  return (
+    <Loaded query={page}>
+      {({ items, cursor, before }) => (
+        <>
+          <Loaded query={verdict}>{(data) => <VerdictNote verdict={data} linkFrom={linkFrom} />}</Loaded>
+          {children(withGaps(items, before, top, !cursor))}
+          <Pager
+            names={["Newest", "Older"]}
+            first={from && linkFrom()}
+            next={cursor && linkFrom(String(BigInt(items.at(-1)?.seq ?? 1) - 1n))}
+          />
+        </>
+      )}
+    </Loaded>
+  );
 }
-
-/** Where a page begins that shows a seq with some of what follows it. */
-export const around = (seq: Integer = 0): string => String(BigInt(seq) + 5n);
-export const below = (items: { seq: Integer }[]): string => String(BigInt(items.at(-1)?.seq ?? 1) - 1n);

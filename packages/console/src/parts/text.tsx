@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { useNow } from "../data/query.ts";
 
 const SHOWN_CHARACTERS = 600;
+const NAME_END_CHARACTERS = 60;
 
 export const count = (value: Integer): string => value.toLocaleString("en");
 export const counted = (value: Integer, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
@@ -20,9 +21,19 @@ const visible = (text: string): string =>
     found === "\n" ? found : `\\u{${found.codePointAt(0)?.toString(16)}}`,
   );
 
-/** A user's identifier. */
+/** A user's identifier. A long one loses its middle, and is whole in its tooltip. */
 export function Name({ of }: { of: string }): JSX.Element {
-  return of ? <span class="text">{visible(of).replaceAll("\n", "\\n")}</span> : <span class="soft">–</span>;
+  if (!of) return <span class="soft">–</span>;
+  const isLong = of.length > 2 * NAME_END_CHARACTERS;
+  const short = isLong ? `${of.slice(0, NAME_END_CHARACTERS)}…${of.slice(-NAME_END_CHARACTERS)}` : of;
+  const text = visible(short)
+    .replaceAll("\n", "\\n")
+    .replace(/^ +| +$/g, (spaces) => "␣".repeat(spaces.length));
+  return (
+    <span class="text" title={isLong ? of : undefined}>
+      {text}
+    </span>
+  );
 }
 
 /** A user's text of any length. */

@@ -108,7 +108,7 @@ export class Reader {
 
   /** Resolves when the view holds everything acknowledged so far. */
   async caughtUp(caller: Caller): Promise<void> {
-    await this.row(CLOCK, caller);
+    await this.rows([CLOCK], await this.end(caller), caller);
   }
 
   /** The valid records from `from` on, dead or not. Below `knownEnd` it waits until there are some. */
