@@ -15,6 +15,7 @@ export * from "./records.ts";
 export * from "./rows/calls.ts";
 export * from "./rows/chain.ts";
 export * from "./rows/imports.ts";
+export * from "./rows/kinds.ts";
 export * from "./rows/payload.ts";
 export * from "./rows/purges.ts";
 export * from "./rows/state.ts";

@@ -50,6 +50,8 @@ test("records come from flags or files, and a purge shows its count and asks", a
   await run("tasks put", { input: '{"task_id":"file","document":{"n":1.0}}' });
   expect((await run("tasks get file")).out).toContain('"document":{"n":1.0}');
 
+  expect((await run("tasks list --no-documents --order oldest")).out).toMatch(/^(?!.*document).*"old".*"new"/);
+
   const declined = await run("tasks purge --before 30d");
   expect([declined.code, declined.err]).toEqual([1, expect.stringContaining("erases 1 task from")]);
   expect((await root.ok("tasks.list", {})).total).toBe(3);

@@ -66,8 +66,8 @@ test("a key is found by keyboard, shows exact values, follows the feed, and has 
   for (const text of ["9007199254740993", /^1\.0$/, "<script>alert(1)</script>"]) await shows(page, text);
   expect(await page.locator("main img, main script").count()).toBe(0);
 
-  await sleep(1100);
   const between = new Date().toISOString().slice(0, 19).replace(/:00$/, "");
+  await sleep(1100);
   await put(2, '{"big":9007199254740995,"one":1.0}');
   await shows(page, "9007199254740995");
   await follow(page, "Compare with seq 1");

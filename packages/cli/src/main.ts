@@ -49,7 +49,9 @@ addTokenCommands(program);
 addOperationCommands(program);
 addArchiveCommands(program);
 
-// Not before, because changed flags keep Node from using the cached code of its own modules.
-program.hook("preAction", tuneCollector);
+// Changed flags keep Node from using the cached code of its own modules, so a single operation is left alone.
+program.hook("preAction", (_program, command) => {
+  if (command.parent === program) tuneCollector();
+});
 
 await program.parseAsync();

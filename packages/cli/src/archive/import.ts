@@ -64,7 +64,7 @@ async function sendLines(connection: Connection, path: string, id: string): Prom
     );
 }
 
-export async function importFile(connection: Connection, path: string): Promise<void> {
+async function importFile(connection: Connection, path: string): Promise<void> {
   let [largest, nameless] = [0, 0];
   const {
     header,

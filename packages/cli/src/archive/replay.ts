@@ -5,8 +5,8 @@ import { Refusal } from "@statekeel/base";
 import type { SparsePartition } from "@statekeel/log";
 import { EntryMaker, genesisFor, openEmbeddedLog } from "@statekeel/log";
 import { Stepper } from "@statekeel/projector";
-import type { ChainSummary, LogRecord, Purged, RowKey } from "@statekeel/schemas";
-import { decodeRow, encodeRecord, MIB, principalRows, taskRows } from "@statekeel/schemas";
+import type { LogRecord, Purged } from "@statekeel/schemas";
+import { decodeRow, encodeRecord, MIB, rowsOfChunk } from "@statekeel/schemas";
 import type { View } from "@statekeel/views";
 import { openEmbeddedViews } from "@statekeel/views";
 import { openConnection } from "../remote/connect.ts";
@@ -41,12 +41,10 @@ class Copy {
   /** A later purge still takes its victims. But its gaps beyond where a chain then ended would read as a break. */
   async asItBearsOnThePast(record: Purged): Promise<Purged> {
     await this.flush();
-    const keys = record.chains.map(
-      ({ of, id }) => (of === "events" ? taskRows : principalRows).key(id) as RowKey<{ chain: ChainSummary }>,
-    );
+    const keys = record.chains.map((victim) => rowsOfChunk(victim)[0]);
     const { values } = await this.view.get(keys);
     const chains = record.chains.flatMap((victim, at) => {
-      const head = decodeRow(keys[at] as RowKey<{ chain: ChainSummary }>, values[at])?.chain.head;
+      const head = decodeRow(rowsOfChunk(victim)[0], values[at])?.chain.head;
       const holes = victim.holes.filter(({ from }) => head && from <= head.seq);
       return head && holes.length > 0 ? [{ ...victim, head, holes }] : [];
     });

@@ -28,12 +28,15 @@ export function flagFor(field: Field): string {
     time: " <time>",
     string: " <text>",
   };
+  // A switch that is on unless it is turned off.
+  if (field.type === "boolean" && field.description?.startsWith("False")) return `--no-${field.name}`;
   return `--${field.name.replaceAll("_", "-")}${kinds[field.type] ?? " <file>"}`;
 }
 
 export function helpFor(field: Field): string {
   const { type, name, description = "" } = field;
   if (isFile(field)) return `the ${type === "envelope" ? type : name} as JSON, or - for standard input`;
+  if (type === "boolean") return description.replace(/^False leaves/, "Leave");
   if (type !== "seconds" && type !== "time") return description;
   return `A date, an age such as 30d, or Unix seconds.${description.replace(/^Unix seconds[.,]/, "")}`;
 }

@@ -1,44 +1,9 @@
-import {
-  afterSortable,
-  CALLS_BY_AGE,
-  type ChainKind,
-  callChains,
-  eventChains,
-  type Input,
-  type Output,
-  sortable,
-  splitChunkId,
-} from "@statekeel/schemas";
-import { type Candidates, type ChunkCandidate, dueEntries } from "@statekeel/writer";
+import { afterSortable, CALLS_BY_AGE, type Input, type Output, sortable } from "@statekeel/schemas";
 import { memberSteps } from "../operations/paging.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
+import { CHUNKS_PER_STEP, chunkStep } from "./chunks.ts";
 import { runPurge, type Search, type Step } from "./run.ts";
-
-/** The writer checks the digest of each record that it takes, so this bounds a step to a few milliseconds. */
-export const CHUNKS_PER_STEP = 40;
-
-/** Those of the chunks that hold something for a purge to take, and how much. */
-export async function chunkStep(
-  of: ChainKind,
-  chunkIds: string[],
-  before: bigint,
-  { reader, bound, caller }: Search,
-): Promise<{ candidates: Candidates; count: number }> {
-  const rows = await reader.rows(
-    chunkIds.map((of === "events" ? eventChains : callChains).chunks.key),
-    bound,
-    caller,
-  );
-  const chunks: ChunkCandidate[] = [];
-  let count = 0;
-  for (const [index, row] of rows.entries()) {
-    const due = dueEntries(row, before, bound).length;
-    if (due > 0) chunks.push({ of, ...splitChunkId(chunkIds[index] as string) });
-    count += due;
-  }
-  return { candidates: { chunks }, count };
-}
 
 export async function purgeCalls(
   store: Store,

@@ -13,7 +13,7 @@ import {
 import { memberSteps } from "../operations/paging.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
-import { CHUNKS_PER_STEP, chunkStep } from "./calls.ts";
+import { CHUNKS_PER_STEP, chunkStep } from "./chunks.ts";
 import { runPurge, type Search, type Step } from "./run.ts";
 
 const TASKS_PER_STEP = 400;

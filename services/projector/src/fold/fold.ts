@@ -13,6 +13,7 @@ import {
   principalRows,
   purgeRows,
   type RowKey,
+  rowsOfChunk,
   type StateVersion,
   stateRows,
   taskRows,
@@ -31,10 +32,8 @@ import { foldEventsVictim, foldEventVersion, foldTaskVersion, foldTaskVictim } f
 /** A version of a key that keeps no history. */
 export const killsPrevious = ({ floor, previous }: StateVersion): boolean => previous >= 0 && floor > previous;
 
-function rowsOfChain({ id, of, chunk }: ChainVictim): RowKey[] {
-  return of === "events"
-    ? [taskRows.key(id), eventChains.chunks.key(id + chunk)]
-    : [principalRows.key(id), callChains.chunks.key(id + chunk), holeRows.key(id)];
+function rowsOfChain(victim: ChainVictim): RowKey[] {
+  return victim.of === "events" ? rowsOfChunk(victim) : [...rowsOfChunk(victim), holeRows.key(victim.id)];
 }
 
 /** The rows that must be loaded before `fold`. */

@@ -1,15 +1,14 @@
 import {
   byStart,
+  CHAIN_TABLES,
   type ChainVictim,
   type Chunk,
   type ChunkEntry,
-  callChains,
-  eventChains,
   joinRuns,
   type Purged,
-  principalRows,
   type RowKey,
   type Rows,
+  rowsOfChunk,
   runOf,
   stateRows,
   TERMINAL_STATES,
@@ -22,11 +21,7 @@ export function rowsForPurge({ keys = [], tasks = [], chunks = [] }: PurgeStep):
   return [
     ...keys.map(({ id }) => stateRows.key(id)),
     ...tasks.map(({ id }) => taskRows.key(id)),
-    ...chunks.flatMap(({ id, of, chunk }): RowKey[] =>
-      of === "events"
-        ? [taskRows.key(id), eventChains.chunks.key(id + chunk)]
-        : [principalRows.key(id), callChains.chunks.key(id + chunk)],
-    ),
+    ...chunks.flatMap((chunk): RowKey[] => rowsOfChunk(chunk)),
   ];
 }
 
@@ -41,14 +36,13 @@ function chainVictim(
   rows: Rows,
 ): { victim: ChainVictim; count: number } | undefined {
   const { id, of, chunk } = candidate;
-  const table = of === "events" ? eventChains : callChains;
-  const row = of === "events" ? rows.get(taskRows.key(id)) : rows.get(principalRows.key(id));
-  const stored = rows.get(table.chunks.key(id + chunk));
+  const [summaryKey, chunkKey] = rowsOfChunk(candidate);
+  const [row, stored] = [rows.get(summaryKey), rows.get(chunkKey)];
   const due = dueEntries(stored, step.purge.before ?? 0n, step.bound);
   // Events that have a task go only with it.
   if (!row?.chain.head || !stored || due.length === 0 || ("task" in row && row.task)) return undefined;
   const subject = "task" in row ? row.orphanId : row.principal;
-  const runs = due.map((entry) => runOf(table.unpack(subject, chunk, entry)));
+  const runs = due.map((entry) => runOf(CHAIN_TABLES[of].chains.unpack(subject, chunk, entry)));
   // An event may be put again where one was purged, so each keeps a hole of its own, with both its hashes.
   const holes = of === "events" ? [...stored.holes, ...runs].sort(byStart) : joinRuns([...stored.holes, ...runs]);
   const slots = due.reduce((mask, { slot }) => mask | (1 << slot), 0);
