@@ -132,7 +132,8 @@ test("it recovers unaided from a Redis that is full, has evicted an index, or is
   await replica.call("replicaof", "no", "one");
   await http.put("a/b/1", 3);
   await http.put("a/b/2", 1);
-  expect(await http.stateOf("a/b/2")).toBe("a/b/2@1");
+  // A list waits for the view, so the replica is now stale.
+  expect((await http.ok("state.list", { prefix: "" })).keys).toHaveLength(2);
   await redis.call("replicaof", "127.0.0.1", replica.port);
   await redis.process.says(/sync: Finished with success/);
   await redis.call("replicaof", "no", "one");
