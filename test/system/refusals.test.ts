@@ -13,7 +13,8 @@ async function refusalOf(store, ...flags) {
 async function stoppedStore() {
   const store = await deploy(KAFKA);
   for (const seq of [1, 2, 3]) await store.http.put("k", seq);
-  expect(await store.http.stateOf("k")).toBe("k@3");
+  // A list waits for the view to hold all three.
+  expect((await store.http.ok("state.list", {})).keys).toEqual([{ key: "k", seq: 3 }]);
   await store.kill();
   return { store, kafka: await kafkaAdmin(), topic: `${store.namespace}.envelopes` };
 }
