@@ -40,10 +40,31 @@ export function oneOf<T extends string>(choices: readonly T[]): (text: string) =
   };
 }
 
-/** For a flag that may be repeated, and whose variable is a list with commas. */
-export function several<T>(parse: (text: string) => T): (text: string, before: T[] | undefined) => T[] {
-  return (text, before = []) => [...before, ...listOf(text).map(parse)];
+type Collector<T> = (text: string, before: T[] | undefined) => T[];
+
+const collectors = new WeakSet<object>();
+
+/** The parser of a flag whose uses add up. Repeating a flag with any other parser is an error (see `repeats.ts`). */
+export function repeatable<T>(parse: (text: string) => T[]): Collector<T> {
+  const collector: Collector<T> = (text, before = []) => [...before, ...parse(text)];
+  collectors.add(collector);
+  return collector;
 }
+
+export function isRepeatable(parser: object | undefined): boolean {
+  return parser !== undefined && collectors.has(parser);
+}
+
+/** Repeatable, and each use, like the flag's variable, is a list with commas. */
+export function several<T>(parse: (text: string) => T): Collector<T> {
+  return repeatable((text) => listOf(text).map(parse));
+}
+
+/** Repeatable, and each use adds one. A prefix or a principal may hold a comma, so there is no list. */
+export const another = repeatable((text) => {
+  if (text === "") throw new InvalidArgumentError("It must not be empty.");
+  return [text];
+});
 
 export function yesOrNo(text: string): boolean {
   return ["true", "1"].includes(oneOf(["true", "false", "1", "0"])(text));

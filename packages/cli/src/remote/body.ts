@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { messageOf } from "@statekeel/base";
 import { type Field, parseJson, RawJson } from "@statekeel/client/core";
 import { moment } from "../values.ts";
-import { argumentsOf, isFile, optionNameOf } from "./fields.ts";
+import { argumentsOf, flagFor, isFile, optionNameOf } from "./fields.ts";
 
 type Given = Record<string, unknown>;
 
@@ -63,6 +63,11 @@ export async function bodyFrom(fields: Field[], args: string[], options: Given):
     options,
   );
   const rest = [...args];
+  const asFlags = argumentsOf(fields).filter(({ name }) => name in body);
+  if (args.length + asFlags.length > argumentsOf(fields).length) {
+    const flags = asFlags.map((field) => flagFor(field).split(" ")[0]).join(" or ");
+    throw new Error(`${flags} is also given as an argument. Keep one.`);
+  }
   for (const field of argumentsOf(fields).filter(({ name }) => !(name in body))) {
     const text = rest.shift();
     if (field.fields) body[field.name] = await recordOf(field, text, options);
@@ -70,6 +75,5 @@ export async function bodyFrom(fields: Field[], args: string[], options: Given):
       body[field.name] = await convert(field, text ?? pipedInput(field));
     else if (field.required) throw new Error(`${field.name} is missing. Add --help to see the usage.`);
   }
-  if (rest.length > 0) throw new Error("A field is given both as an argument and as a flag. Keep one.");
   return body;
 }

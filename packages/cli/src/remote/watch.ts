@@ -27,6 +27,8 @@ function summaryOf(change: Change<true>): string {
 
 export async function watch(given: WatchInput["stream"] | undefined, options: WatchOptions): Promise<void> {
   const { stream = given ?? "state", prefix, taskId: task_id, principal, from, cursor, json } = options;
+  if (given !== undefined && given !== stream)
+    throw new Error(`The stream is given as ${given}, and as --stream ${stream}. Keep one.`);
   const onRetry = ({ message }: Error): void => console.error(`${printable(message)} Connecting again.`);
   for await (const change of connectTo(options).watch(
     { stream, prefix, task_id, principal, from, cursor },

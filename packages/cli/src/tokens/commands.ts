@@ -1,14 +1,8 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { flag } from "../options.ts";
 import { reporting } from "../reporting.ts";
-import { oneOf } from "../values.ts";
+import { another, oneOf } from "../values.ts";
 import type { TokenOptions } from "./actions.ts";
-
-/** Each use adds one. A prefix or a principal may hold a comma, so there is no list. */
-function another(text: string, before: string[] = []): string[] {
-  if (text === "") throw new InvalidArgumentError("It must not be empty.");
-  return [...before, text];
-}
 
 export function addTokenCommands(program: Command): void {
   const token = program.command("token").description("Make, list and revoke the tokens in a file");
