@@ -66,7 +66,7 @@ store:
   retainHistory: []
   retainTasks: ""
   retainCalls: ""
-  # Kinds of key that keep no history. Default: [cred].
+  # Kinds of key that keep no history, besides cred, which never does.
   latestOnly: []
 
 logLevel: info

@@ -142,7 +142,11 @@ export function addServeOptions(command: Command): Command {
     ),
     flag("--retain-tasks <age>", "purge terminal tasks last updated this long ago, such as 30d", duration),
     flag("--retain-calls <age>", "purge tool calls made this long ago, such as 365d", duration),
-    flag("--latest-only <kind>", "keys of this kind keep no history (repeatable; default: cred)", several(keyKind)),
+    flag(
+      "--latest-only <kind>",
+      "keys of this kind keep no history, like those of cred (repeatable)",
+      several(keyKind),
+    ),
     flag("--erase-within <time>", "how soon purged bytes should leave the disks", duration).default(
       86_400_000,
       "24h",

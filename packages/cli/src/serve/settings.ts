@@ -17,7 +17,7 @@ export function roleSettings(options: ServeOptions): RoleSettings {
   return {
     policy: {
       envelopeBytesMax: options.maxEnvelopeBytes ?? ENVELOPE_BYTES_DEFAULT,
-      latestOnlyKinds: options.latestOnly ?? ["cred"],
+      latestOnlyKinds: [...new Set(["cred", ...(options.latestOnly ?? [])])],
     },
     retention: { history, tasksMs: options.retainTasks, callsMs: options.retainCalls },
     eraseWithinMs: options.eraseWithin,
