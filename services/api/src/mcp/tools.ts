@@ -17,6 +17,7 @@ import type { Token } from "../access/token.ts";
 import { ANYONE } from "../access/token.ts";
 import type { Service } from "../service.ts";
 import type { Caller } from "../store/caller.ts";
+import { clearBlanks } from "./blanks.ts";
 import { type Fields, INVALID_PARAMS, isObject, RpcError } from "./protocol.ts";
 
 /** A larger result is not repeated as text, or the two copies could pass a client's response cap. */
@@ -68,6 +69,7 @@ export async function callTool(service: Service, params: Fields, caller: Caller)
     followTrace(_meta, caller);
     body = rest;
   }
+  clearBlanks(name, body);
 
   try {
     const json = serialize(await service.run(name, caller, () => body));
