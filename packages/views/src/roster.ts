@@ -9,6 +9,8 @@ export interface Member {
   /** Where others reach the process. */
   address: string;
   roles: readonly Role[];
+  /** A writer's half of the secret that its link needs. It is posted with the lease, and must be shown nowhere. */
+  linkKey?: string | undefined;
 }
 
 export interface Lease {

@@ -34,5 +34,7 @@ export async function statusOf(stored: Stored, members: readonly Member[]): Prom
       ...(await measurePartition(stored, partition)),
     };
   });
-  return { store: stored.identity.store, members, partitions: await Promise.all(partitions) };
+  // Field by field, because a member also holds its link key.
+  const shown = members.map(({ id, address, roles }) => ({ id, address, roles }));
+  return { store: stored.identity.store, members: shown, partitions: await Promise.all(partitions) };
 }

@@ -1,11 +1,11 @@
 import { timingSafeEqual } from "node:crypto";
 import { Budget, Intake } from "@statekeel/http";
-import { BATCH_BYTES_MAX, type Identity, MIB, Problem } from "@statekeel/schemas";
+import { BATCH_BYTES_MAX, MIB, Problem } from "@statekeel/schemas";
 import type { FastifyInstance } from "fastify";
 import { Packr } from "msgpackr";
 import { Pool } from "undici";
 import type { Greeting, Reply, Submission, WriterEndpoint } from "./endpoint.ts";
-import { memberTls, passOf } from "./link-keys.ts";
+import { type LinkSecrets, memberTls, passOf } from "./link-keys.ts";
 
 /** Both ends of the link from an API to a writer in another process: MessagePack over HTTP. */
 
@@ -24,14 +24,14 @@ const packr = new Packr({ copyBuffers: true });
 /** `open` gives nothing until the process has reached its back ends. */
 export function serveWriter(
   server: FastifyInstance,
-  open: () => { writer: WriterEndpoint; identity: Identity } | undefined,
+  open: () => { writer: WriterEndpoint; secrets: LinkSecrets } | undefined,
 ): void {
   const budget = new Budget(BUDGET_BYTES).share("members");
   let pass: Buffer | undefined;
   server.post(ROUTE, async (request, reply) => {
     const opened = open();
     if (!opened) throw new Problem("unavailable", "This writer is still starting.");
-    pass ??= Buffer.from(passOf(opened.identity, ROUTE));
+    pass ??= Buffer.from(passOf(opened.secrets, ROUTE));
     const offered = Buffer.from(request.headers.authorization ?? "");
     if (offered.length !== pass.length || !timingSafeEqual(offered, pass)) {
       throw new Problem("unauthorized", "Only the processes of this store may use this route.");
@@ -52,14 +52,14 @@ export class RemoteWriter implements WriterEndpoint {
 
   constructor(
     private readonly address: string,
-    identity: Identity,
+    secrets: LinkSecrets,
   ) {
     this.#pool = new Pool(address, {
       headersTimeout: SILENCE_MS,
       bodyTimeout: SILENCE_MS,
-      connect: { ...memberTls(identity), timeout: 1000, maxCachedSessions: 0 },
+      connect: { ...memberTls(secrets), timeout: 1000, maxCachedSessions: 0 },
     });
-    this.#headers = { authorization: passOf(identity, ROUTE) };
+    this.#headers = { authorization: passOf(secrets, ROUTE) };
   }
 
   greet(shard: number, above: number): Promise<Greeting | null> {

@@ -8,7 +8,7 @@ import { createServer } from "@statekeel/http";
 import { HOLD_MS } from "@statekeel/schemas";
 import { Telemetry } from "@statekeel/telemetry";
 import { ROLES } from "@statekeel/views";
-import { memberKey, serveWriter } from "@statekeel/writer";
+import { type LinkSecrets, memberKey, newLinkKey, serveWriter } from "@statekeel/writer";
 import type { Command } from "commander";
 import { type Location, locateStore } from "../location.ts";
 import { createLogger } from "../logger.ts";
@@ -84,13 +84,16 @@ async function run(
     opened = resolve;
   });
 
+  const linkKey = names.includes("writer") && options.kafka ? newLinkKey() : undefined;
+  let secrets: LinkSecrets | undefined;
+
   const hasApi = names.includes("api");
   const server = createServer(logger, {
     describeRoutes: hasApi ? "/openapi.json lists the routes." : "This process does not have the api role.",
     clientTimeoutMs: options.clientTimeout,
     tls: certificate && {
       ...certificate.value,
-      pskCallback: (_socket, offered) => memberKey(roles?.backends.identity, offered),
+      pskCallback: (_socket, offered) => memberKey(secrets, offered),
     },
   });
   tokens?.follow("tokens", logger, telemetry.metrics);
@@ -112,18 +115,17 @@ async function run(
       logger,
       telemetry,
     });
-  if (names.includes("writer") && options.kafka) {
-    serveWriter(server, () => roles && { writer: roles.writer, identity: roles.backends.identity });
-  }
+  if (linkKey) serveWriter(server, () => roles && secrets && { writer: roles.writer, secrets });
 
   // Listening comes first, so that probes are answered and requests held while a back end starts.
   const url = await listen(server, options);
   if (options.kafka) logger.info({ url }, `listening at ${url}`);
   const eraseWithinMs = names.includes("writer") ? settings.eraseWithinMs : undefined;
   const storage = await openStorage(location, { logger, signal: stop, eraseWithinMs });
+  if (linkKey) secrets = { identity: storage.identity, linkKey };
   roles = await Roles.start(
     { ...storage, logger, telemetry },
-    { id: `${hostname()} ${url}`, address: options.advertise ?? url, roles: names },
+    { id: `${hostname()} ${url}`, address: options.advertise ?? url, roles: names, linkKey },
     settings,
     stop,
   );

@@ -6,8 +6,8 @@ import { formatBytes, formatCount, formatTable, printable } from "../terminal.ts
 export async function status(storage: Storage, json: boolean): Promise<number> {
   const { identity, log, views } = storage;
   const leases = (await views.board?.post(undefined, 0)) ?? [];
-  const members = leases.filter(({ remainingMs }) => remainingMs > 0).map(({ member }) => member);
-  const { partitions } = await statusOf(storage, members);
+  const living = leases.filter(({ remainingMs }) => remainingMs > 0).map(({ member }) => member);
+  const { members, partitions } = await statusOf(storage, living);
   if (json) {
     console.log(String(serialize({ store: identity.store, members, partitions })));
     return 0;

@@ -1,7 +1,10 @@
 import { obtain } from "@statekeel/base";
 import type { Identity } from "@statekeel/schemas";
-import type { Roster } from "@statekeel/views";
+import type { Member, Roster } from "@statekeel/views";
 import { RemoteWriter, type WriterEndpoint } from "@statekeel/writer";
+
+/** A writer that restarts at the same address has a new key, and so needs a new link. */
+const linkNameOf = ({ address, linkKey }: Member): string => `${address} ${linkKey}`;
 
 /** Finds the writer that owns a partition. */
 export class Writers {
@@ -13,24 +16,31 @@ export class Writers {
     private readonly local: WriterEndpoint,
   ) {
     // Do not wait out a silent writer whose lease has ended.
-    roster.onChange(() => this.#closeExcept(roster.members.map(({ address }) => address)));
+    roster.onChange(() => this.#closeExcept(roster.members.map(linkNameOf)));
   }
 
   ownerOf(shard: number): WriterEndpoint | undefined {
     const owner = this.roster.ownerOf("writer", shard);
     if (owner === this.roster.self) return this.local;
-    return owner && obtain(this.#remote, owner.address, () => new RemoteWriter(owner.address, this.identity));
+    if (!owner) return undefined;
+    // A writer of 0.2 posts no key, and expects what an empty one gives. So APIs can be upgraded first.
+    const { address, linkKey = "" } = owner;
+    return obtain(
+      this.#remote,
+      linkNameOf(owner),
+      () => new RemoteWriter(address, { identity: this.identity, linkKey }),
+    );
   }
 
   close(): void {
     this.#closeExcept([]);
   }
 
-  #closeExcept(addresses: readonly string[]): void {
-    for (const [address, writer] of this.#remote) {
-      if (addresses.includes(address)) continue;
+  #closeExcept(names: readonly string[]): void {
+    for (const [name, writer] of this.#remote) {
+      if (names.includes(name)) continue;
       void writer.close();
-      this.#remote.delete(address);
+      this.#remote.delete(name);
     }
   }
 }
