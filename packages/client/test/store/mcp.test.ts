@@ -23,11 +23,27 @@ test("a lost session is renewed once, and closing ends it", async () => {
   expect(sessions.size).toBe(0);
 });
 
-test("a tool error on a get is absence, unless `absent` says otherwise", async () => {
+test("a tool error on a get is a fault, unless `absent` says otherwise", async () => {
+  const store = await opened(await stranger());
+  await expect(store.get("broken")).rejects.toMatchObject(failure("Io", "store.mcp.get"));
+  expect(await store.get("missing")).toBeUndefined();
+});
+
+test("without `absent`, a tool error on a get is absence only if the list agrees", async () => {
   const settings = await stranger();
-  await expect((await opened(settings)).get("broken")).rejects.toMatchObject(failure("Io", "store.mcp.get"));
   delete settings.store.mcp.get.absent;
-  expect(await (await opened(settings)).get("broken")).toBeUndefined();
+  const store = await opened(settings);
+  for (const key of ["broken", "missing/below"]) await store.put(key, 2, envelope(2));
+  expect([await store.get("missing"), await store.get("broken", 3)]).toEqual([undefined, undefined]);
+  for (const seq of [undefined, 1, 2])
+    await expect(store.get("broken", seq)).rejects.toMatchObject(failure("Io", "the key is listed"));
+
+  settings.store.mcp.list.args = "{}";
+  await expect((await opened(settings)).get("missing")).rejects.toMatchObject(failure("Io", "browse"));
+  delete settings.store.mcp.list;
+  await expect((await opened(settings)).get("missing")).rejects.toMatchObject(failure("Io", "get.absent"));
+  settings.store.mcp.get.absent = "result.isError";
+  expect(await (await opened(settings)).get("missing")).toBeUndefined();
 });
 
 test("a missing default tool is Unsupported, and a missing mapped one fails at open", async () => {

@@ -65,9 +65,23 @@ class McpStore extends Adapter {
 
   protected async read(key: string, seq: Seq | undefined, signal: AbortSignal): Promise<unknown> {
     const { tool, result } = await this.#call("get", inputsOf(key, seq), signal);
-    if (tool.absent ? isTruthy(tool.absent({ result })) : result.isError) return undefined;
+    if (isTruthy(tool.absent?.({ result }))) return undefined;
+    if (result.isError && !tool.absent) return this.#confirmAbsent(tool, key, seq, signal);
     if (result.isError) throw failed(tool);
     return tool.value ? picked(tool.value({ result }), result, "store.mcp.get") : result.structuredContent;
+  }
+
+  /** Servers report both absence and faults as tool errors, and a caller that is told "absent" starts afresh. */
+  async #confirmAbsent(get: Tool, key: string, seq: Seq | undefined, signal: AbortSignal): Promise<undefined> {
+    const doubt = (reason: string): StoreError =>
+      new StoreError(
+        "Io",
+        `${get.place}: the tool ${get.name} did not succeed, and ${reason}. See the server's log, or set ${get.place}.absent.`,
+      );
+    if (!this.tools.has("list")) throw doubt("there is no list tool to confirm that the key is absent");
+    const listed = (await this.scan(key, signal)).find((entry) => entry.key === key);
+    if (!listed || (seq !== undefined && listed.seq !== undefined && listed.seq < seq)) return undefined;
+    throw doubt("the key is listed");
   }
 
   protected async scan(prefix: string, signal: AbortSignal): Promise<KeySeq[]> {
