@@ -9,6 +9,11 @@ export function statekeel(args: string[], env: Record<string, string> = {}, bin 
   return new Process(process.execPath, [bin, ...args], { env: { ...Object.fromEntries(inherited), ...env } });
 }
 
+/** Pairs of flag and value, where `own` takes the place of the same flags in `usual`: the command refuses repeats. */
+export function overriding(usual: string[], own: string[]): string[] {
+  return [...usual.filter((_, at) => !own.includes(usual[at - (at % 2)])), ...own];
+}
+
 /** One `statekeel serve`, which keeps its port across restarts. */
 export class Server {
   process!: Process;
@@ -25,7 +30,11 @@ export class Server {
   }
 
   launch(): this {
-    this.process = statekeel(["serve", "--port", String(this.port), ...this.flags], this.env, this.bin);
+    this.process = statekeel(
+      ["serve", ...overriding(["--port", String(this.port)], this.flags)],
+      this.env,
+      this.bin,
+    );
     return this;
   }
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { inject, onTestFinished } from "vitest";
 import { freePort, removeFolder, scratchFolder } from "../servers/process.ts";
 import { type RedisServer, startRedis } from "../servers/redis.ts";
-import { Server } from "../servers/statekeel.ts";
+import { overriding, Server } from "../servers/statekeel.ts";
 import { Http } from "./http.ts";
 
 export interface Shape {
@@ -58,7 +58,7 @@ export class Deployment {
   async server(...flags: string[]): Promise<Server> {
     const { partitions, flags: common = [] } = this.shape;
     const count = partitions ? ["--partitions", String(partitions)] : [];
-    const server = new Server(await freePort(), [...this.flags, ...count, ...common, ...flags]);
+    const server = new Server(await freePort(), overriding([...this.flags, ...count, ...common], flags));
     onTestFinished(async () => void (await server.stop()));
     return server;
   }

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { balance, startFleet } from "../faults/fleet.ts";
 import { freePort } from "../servers/process.ts";
 import { startRedis } from "../servers/redis.ts";
-import { statekeel } from "../servers/statekeel.ts";
+import { overriding, statekeel } from "../servers/statekeel.ts";
 import { deploy, EMBEDDED, KAFKA, prepare, SPLIT, scratch } from "../support/deployment.ts";
 import { Http, inParallel, range } from "../support/http.ts";
 
@@ -198,7 +198,7 @@ test("status shows each partition's owners, end, lag and bytes", async () => {
     true,
   ]);
   expect((await tool(store, "status")).output).toMatch(/envelopes-0 +http:\S+ +none +\d+ +[1-9] +1\d\.\d KiB/);
-  const stray = await tool({ flags: [...store.flags, "--namespace", "mistyped"] }, "status");
+  const stray = await tool({ flags: overriding(store.flags, ["--namespace", "mistyped"]) }, "status");
   expect(stray).toMatchObject({ code: 2, output: expect.stringContaining("has no topic mistyped.envelopes") });
 });
 

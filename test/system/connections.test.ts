@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { startKafka } from "../servers/kafka.ts";
 import { freePort, Process, removeFolder, scratchFolder, until } from "../servers/process.ts";
 import { type RedisServer, redisProgram, startRedis } from "../servers/redis.ts";
-import { statekeel } from "../servers/statekeel.ts";
+import { overriding, statekeel } from "../servers/statekeel.ts";
 import { kafkaAdmin, SAFE_TOPIC } from "../support/admin.ts";
 import { makeCertificates } from "../support/certificates.ts";
 import { KAFKA, prepare } from "../support/deployment.ts";
@@ -84,7 +84,7 @@ describe("Kafka", () => {
     await works(await prepare(KAFKA), at("TLS"));
     await works(await prepare(KAFKA), [...at("MUTUAL"), "--kafka-cert", pki.cert, "--kafka-key", pki.key]);
     const store = await prepare(KAFKA);
-    expect(await refusal(store, [...at("TLS"), "--kafka-ca", stranger.ca])).toMatch(
+    expect(await refusal(store, overriding(at("TLS"), ["--kafka-ca", stranger.ca]))).toMatch(
       /certificate.*Check --kafka-ca/,
     );
     expect(await refusal(store, at("MUTUAL"))).toMatch(/certificate.*--kafka-cert/s);
@@ -172,7 +172,7 @@ describe("Redis", () => {
     const flags = as("keel:p%40ss%2Fword");
     await works(store, flags);
     for (const name of ["rebuild", "check", "status"]) {
-      const running = statekeel([name, ...store.flags, ...flags]);
+      const running = statekeel([name, ...overriding(store.flags, flags)]);
       expect(await running.exited, running.output).toBe(0);
     }
     expect(String(await redis.call("info", "keyspace"))).toContain("db2:");
@@ -217,7 +217,7 @@ describe("Redis", () => {
     const flags = ["--redis", `redis+cluster://${nodes.map(({ port }) => `127.0.0.1:${port}`)}`];
     const { http } = await works(store, flags);
     for (const node of nodes) expect(await node.call("dbsize")).toBeGreaterThan(0);
-    const rebuilding = statekeel(["rebuild", ...store.flags, ...flags]);
+    const rebuilding = statekeel(["rebuild", ...overriding(store.flags, flags)]);
     expect(await rebuilding.exited, rebuilding.output).toBe(0);
 
     await nodes[1].kill();

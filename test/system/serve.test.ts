@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { prepareKafka } from "../servers/kafka.ts";
 import { freePort } from "../servers/process.ts";
 import { RedisServer } from "../servers/redis.ts";
-import { Server, statekeel } from "../servers/statekeel.ts";
+import { overriding, Server, statekeel } from "../servers/statekeel.ts";
 import { BACKENDS, deploy, EMBEDDED, scratch } from "../support/deployment.ts";
 import { Http } from "../support/http.ts";
 
@@ -39,7 +39,7 @@ test("an embedded store refuses a second process, a taken port and another parti
   const store = await deploy(EMBEDDED);
   const [first] = store.servers;
   const refusal = async (...flags) => {
-    const refused = statekeel(["serve", "--port", "0", ...flags]);
+    const refused = statekeel(["serve", ...overriding(["--port", "0"], flags)]);
     expect(await refused.exited).toBe(1);
     return refused.output;
   };
