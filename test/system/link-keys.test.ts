@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { pack } from "msgpackr";
+import { Packr } from "msgpackr";
 import { pino } from "pino";
 import { Client } from "undici";
 import { expect, inject, onTestFinished, test } from "vitest";
@@ -36,7 +36,7 @@ const derive = (secret: string, linkKey: string, purpose: string) =>
 async function greet(origin: string, secret: string, linkKey: string, connect = {}) {
   const client = new Client(origin, { connect });
   const headers = { authorization: `Member ${derive(secret, linkKey, ROUTE).toString("base64url")}` };
-  const body = pack({ method: "greet", shard: 0, above: -1 });
+  const body = new Packr().pack({ method: "greet", shard: 0, above: -1 });
   return client
     .request({ method: "POST", path: ROUTE, headers, body })
     .then(
