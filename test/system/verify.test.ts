@@ -139,7 +139,7 @@ test("one principal's attestation misses none of its tasks, and passes the purge
     (await cli(["attest", "--url", http.url, "--principal", "p", "--key", key, file])).code;
   expect([await attest(attestation), await attest(key)]).toEqual([0, 2]);
   const against = async ({ url }) => {
-    await cli(["export", "--url", url, "--principal", "p", `${key}.ndjson`]);
+    await cli(["export", "--force", "--url", url, "--principal", "p", `${key}.ndjson`]);
     return (await cli(["verify", `${key}.ndjson`, "--against", attestation])).code;
   };
   await http.ok("tasks.put", { task: { task_id: "t", principal: "p", state: "completed" } });

@@ -8,6 +8,7 @@ import {
   keyKind,
   namespace,
   oneOf,
+  pathOnDisk,
   several,
   yesOrNo,
 } from "./values.ts";
@@ -62,7 +63,7 @@ function tlsFlags(server: string): Option[] {
 /** The flags that say where a store is. */
 export function addStoreOptions(command: Command): Command {
   return addAll(command, [
-    flag("--data <dir>", "embedded: keep the log and views in this folder (default: ./statekeel-data)"),
+    flag("--data <dir>", "embedded: keep the log and views in this folder (default: ./statekeel-data)", pathOnDisk),
     flag("--kafka <host:port,...>", "keep the log in Kafka", brokers),
     flag("--redis <url>", "keep the views in Redis, such as redis://localhost:6379"),
     flag("--kafka-tls <true|false>", "reach Kafka over TLS; implied by --kafka-ca or --kafka-cert", yesOrNo),
@@ -120,9 +121,9 @@ export function addServeOptions(command: Command): Command {
   addAll(command, [
     flag("--port <port>", "the port to listen on; 0 picks a free one", integerFrom(0, 65_535)).default(8080),
     flag("--host <address>", "the address to listen on").default("127.0.0.1"),
-    flag("--tokens <file>", "who may do what; required off loopback (see statekeel token)"),
-    flag("--tls-cert <file>", "serve HTTPS with this certificate chain (PEM)"),
-    flag("--tls-key <file>", "its key (PEM)"),
+    flag("--tokens <file>", "who may do what; required off loopback (see statekeel token)", pathOnDisk),
+    flag("--tls-cert <file>", "serve HTTPS with this certificate chain (PEM)", pathOnDisk),
+    flag("--tls-key <file>", "its key (PEM)", pathOnDisk),
     flag("--client-timeout <time>", "drop a client that stalls for this long", duration).default(30_000, "30s"),
     flag(
       "--role <role>",

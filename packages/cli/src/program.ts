@@ -1,3 +1,4 @@
+import { messageOf } from "@statekeel/base";
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addArchiveCommands } from "./archive/commands.ts";
@@ -5,6 +6,7 @@ import { tuneCollector } from "./collector.ts";
 import { addServeOptions, addStoreOptions } from "./options.ts";
 import { addOperationCommands } from "./remote/commands.ts";
 import { refuseRepeats } from "./repeats.ts";
+import { claimInputForFlags } from "./standard-input.ts";
 import { printable } from "./terminal.ts";
 import { addTokenCommands } from "./tokens/commands.ts";
 import { integerFrom } from "./values.ts";
@@ -51,6 +53,14 @@ export function createProgram(): Command {
   addOperationCommands(program);
   addArchiveCommands(program);
   refuseRepeats(program);
+
+  program.hook("preAction", (_program, command) => {
+    try {
+      claimInputForFlags(command);
+    } catch (error) {
+      command.error(`error: ${messageOf(error)}`);
+    }
+  });
 
   // Changed flags keep Node from using the cached code of its own modules, so a single operation is left alone.
   program.hook("preAction", (_program, command) => {

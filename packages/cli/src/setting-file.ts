@@ -1,10 +1,13 @@
 import { readFileSync } from "node:fs";
 import { messageOf, Refusal } from "@statekeel/base";
+import { readInputSync, STANDARD } from "./standard-input.ts";
 
 /** A file's text, without the byte order mark and the final line break that editors add. */
 export function readSetting(flag: string, path: string): string {
   try {
-    return new TextDecoder().decode(readFileSync(path)).replace(/[\r\n]+$/, "");
+    return new TextDecoder()
+      .decode(path === STANDARD ? readInputSync() : readFileSync(path))
+      .replace(/[\r\n]+$/, "");
   } catch (error) {
     throw new Refusal(`${flag} cannot be read (${messageOf(error)}).`);
   }

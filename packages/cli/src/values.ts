@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from "commander";
+import { STANDARD } from "./standard-input.ts";
 
 /** Parsers for the values of flags. Each error says what is expected. */
 
@@ -65,6 +66,12 @@ export const another = repeatable((text) => {
   if (text === "") throw new InvalidArgumentError("It must not be empty.");
   return [text];
 });
+
+/** For a folder, or a file that is read again or changed in place. */
+export function pathOnDisk(text: string): string {
+  if (text !== STANDARD) return text;
+  throw new InvalidArgumentError("It must be a path: standard input or output cannot serve here.");
+}
 
 export function yesOrNo(text: string): boolean {
   return ["true", "1"].includes(oneOf(["true", "false", "1", "0"])(text));

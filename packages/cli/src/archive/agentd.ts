@@ -1,39 +1,20 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { closeSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { obtain, Refusal } from "@statekeel/base";
-import { EXPORT_FORMAT, EXPORT_VERSION, isUnder, Problem, parseEnvelope, scopeOf } from "@statekeel/schemas";
+import { messageOf, Refusal } from "@statekeel/base";
+import { EXPORT_FORMAT, EXPORT_VERSION } from "@statekeel/schemas";
+import { counted, printable } from "../terminal.ts";
+import { type Found, readFolder, readRecord } from "./agentd-folder.ts";
 import { EXPORT_LAYOUT } from "./export.ts";
-import { Sealer, writeWhole } from "./sealed.ts";
+import { type Input, spool } from "./input.ts";
+import { openScratch } from "./scratch.ts";
+import { Sealer } from "./sealed.ts";
 
-/** agentd's own file store: one file for each key, with each segment percent-encoded, and `.json` after the last. */
-
-interface Found {
-  key: string;
-  path: string;
-}
-
-function keysIn(root: string): Found[] {
-  const names = readdirSync(root, { recursive: true, encoding: "utf8" }).sort();
-  const records = names.filter((name) =>
-    /^(?:(?:[\w-]|%[\dA-F]{2})*[\\/]){3,}(?:[\w-]|%[\dA-F]{2})*\.json$/.test(name),
-  );
-  return records.map((name) => ({
-    key: name.slice(0, -5).split(/[\\/]/).map(decodeURIComponent).join("/"),
-    path: join(root, name),
-  }));
-}
+/** Turns the agents in agentd's own file store into exports. */
 
 function lineOf({ key, path }: Found): Record<string, unknown> {
-  try {
-    const state = parseEnvelope(readFileSync(path));
-    const { seq } = state.members;
-    if (typeof seq !== "bigint") throw new Problem("bad_request", 'It has no "seq".');
-    const type = state.members.state === null ? "tombstone" : "put";
-    return { type, time: statSync(path).mtime.toISOString(), token: "", key, seq, state: state.bytes.toString() };
-  } catch (error) {
-    throw error instanceof Problem ? new Refusal(`${path} is not an envelope. ${error.detail}`) : error;
-  }
+  const { seq, tombstone, text } = readRecord(path);
+  const time = statSync(path).mtime.toISOString();
+  return { type: tombstone ? "tombstone" : "put", time, token: "", key, seq, state: text };
 }
 
 /** The same folder always gives the same bytes, so that an interrupted import can go on. */
@@ -59,27 +40,34 @@ function* blocksFor(prefix: string, records: Found[]): Generator<Buffer> {
 }
 
 /** Makes an export of each agent in the folder, and has `use` take them once all are made. */
-export async function withAgentdExports(root: string, use: (file: string) => Promise<void>): Promise<void> {
-  const records = keysIn(root);
-  // Every agent has a manifest, at <prefix>/<instance>/manifest/<id>, and its prefix may hold slashes.
-  const agents = [...new Set(records.flatMap(({ key }) => /^(.+?\/.+?)\/manifest\/[^/]+$/.exec(key)?.[1] ?? []))];
-  const byAgent = new Map<string, Found[]>();
-  for (const record of records)
-    obtain(byAgent, agents.find((agent) => isUnder(agent, record.key)) ?? scopeOf(record.key), () => []).push(
-      record,
+export async function withAgentdExports(root: string, use: (input: Input) => Promise<void>): Promise<void> {
+  const { agents, faults } = readFolder(root);
+  for (const fault of faults) console.error(printable(fault));
+  // An agent that came in without one of its records could not be given it by a second import.
+  if (faults.length > 0)
+    throw new Refusal(
+      `Nothing was imported, because of the ${counted(faults.length, "file")} above. Mend or move each.`,
     );
-  if (byAgent.size === 0)
+  if (agents.size === 0)
     throw new Refusal(`${root} holds no records of agentd. Name the folder in its store.file.path.`);
 
-  const folder = mkdtempSync(join(tmpdir(), "statekeel-import-"));
+  const scratch = openScratch(tmpdir());
+  const codes = new Map<string, string | undefined>();
   try {
-    const files = Array.from(byAgent, ([prefix, own], at) => ({ prefix, own, file: join(folder, `${at}.ndjson`) }));
-    for (const { prefix, own, file } of files) await writeWhole(file, blocksFor(prefix, own));
-    const failures: unknown[] = [];
+    const inputs: Input[] = [];
+    for (const [agent, own] of agents) inputs.push(await spool(agent, blocksFor(agent, own), scratch));
     // One agent that is already there must not keep the others out.
-    for (const { file } of files) await use(file).catch((error) => failures.push(error));
-    if (failures.length > 0) throw failures[0];
+    for (const input of inputs) {
+      await use(input).catch((error) => {
+        console.error(printable(`${input.name} failed: ${messageOf(error)}`));
+        codes.set(input.name, error.code);
+      });
+    }
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    closeSync(scratch);
   }
+  if (codes.size === 0) return;
+  const [code, ...others] = new Set(codes.values());
+  const summary = `The import failed for ${codes.size} of ${counted(agents.size, "agent")}: ${[...codes.keys()].join(", ")}.`;
+  throw Object.assign(new Error(summary), { code: others.length === 0 ? code : undefined });
 }

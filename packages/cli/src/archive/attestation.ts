@@ -7,7 +7,9 @@ import { counted, printable } from "../terminal.ts";
 import type { ChainCheck } from "./chain-check.ts";
 import type { CoverOptions } from "./export.ts";
 import { writeFromStore } from "./export.ts";
+import type { Input } from "./input.ts";
 import { BadLine, sealedLines } from "./sealed.ts";
+import { Target } from "./target.ts";
 
 /** An attestation is an export's header and heads, closed by a signature of the last sum. */
 
@@ -42,9 +44,9 @@ export function keygen(path: string): void {
 
 export async function attest(path: string, options: CoverOptions & { key: string }): Promise<void> {
   const key = readKey("--key", options.key, createPrivateKey);
-  if (existsSync(path))
-    throw new Refusal(`${path} exists, and an attestation never replaces a file. Choose another name.`);
-  const { head = 0 } = await writeFromStore(path, options, {
+  const ifTaken = "An attestation never replaces a file. Choose another name.";
+  const target = new Target(path, { replace: false, ifTaken });
+  const { head = 0 } = await writeFromStore(target, options, {
     format: FORMAT,
     holds: (type) => type === "head",
     closing: ({ sum }) => ({
@@ -53,7 +55,7 @@ export async function attest(path: string, options: CoverOptions & { key: string
       signature: sign(null, signedText(sum), key).toString("base64url"),
     }),
   });
-  console.log(`Signed the heads of ${counted(head, "chain")} into ${printable(path)}.`);
+  target.say(`Signed the heads of ${counted(head, "chain")} into ${target.name}.`);
 }
 
 function isSigned(digest: string, { public_key: x, signature }: Record<string, string>): boolean {
@@ -67,7 +69,7 @@ function isSigned(digest: string, { public_key: x, signature }: Record<string, s
 
 /** Checks an attestation, gives its heads to `check`, and says who signed it and when. */
 export async function readAttestation(
-  path: string,
+  input: Input,
   publicKeyPath: string | undefined,
   salt: string,
   check: ChainCheck,
@@ -76,11 +78,11 @@ export async function readAttestation(
   let header: Record<string, string> | undefined;
   let signer: string | undefined;
   let last = 0;
-  for await (const lines of sealedLines(path)) {
+  for await (const lines of sealedLines(input)) {
     for (const { number, bytes, previous } of lines) {
       last = number;
       const fail = (fault: string): never => {
-        throw new BadLine(path, number, fault);
+        throw new BadLine(input.name, number, fault);
       };
       const line = parseRequest(bytes) as Record<string, string>;
       if (signer) fail("It comes after the signature.");
@@ -101,6 +103,6 @@ export async function readAttestation(
     }
   }
   if (!header || !signer)
-    throw new BadLine(path, last + 1, "The file ends here without its signature, so it was cut short.");
+    throw new BadLine(input.name, last + 1, "The file ends here without its signature, so it was cut short.");
   return { signer, time: String(header.time), principal: header.principal };
 }

@@ -1,18 +1,17 @@
-import { createReadStream, existsSync, statSync, writeFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
-import { Refusal } from "@statekeel/base";
+import { closeSync, writeFileSync } from "node:fs";
+import { Readable } from "node:stream";
 import type { Cover } from "@statekeel/schemas";
-import { changeOf, coversAll, EXPORT_FORMAT, EXPORT_VERSION, idOf, MIB } from "@statekeel/schemas";
+import { changeOf, coversAll, EXPORT_FORMAT, EXPORT_VERSION, idOf } from "@statekeel/schemas";
 import type { RemoteOptions } from "../remote/commands.ts";
 import { openConnection } from "../remote/connect.ts";
-import { printable } from "../terminal.ts";
 import { ChainLines } from "./chain-lines.ts";
 import { describeCounts } from "./read.ts";
 import { Retractions } from "./retractions.ts";
-import { openScratch } from "./scratch.ts";
-import { Sealer, writeWhole } from "./sealed.ts";
+import { openScratch, readScratch } from "./scratch.ts";
+import { Sealer } from "./sealed.ts";
 import type { Frame, Source } from "./source.ts";
 import { download, sourceOf } from "./source.ts";
+import { Target } from "./target.ts";
 
 export interface CoverOptions extends RemoteOptions {
   prefix?: string;
@@ -75,24 +74,17 @@ async function* blocks(
   yield* sealer.full;
 }
 
-function checkTarget(path: string): void {
-  if (!existsSync(dirname(path))) throw new Refusal(`The folder ${dirname(path)} does not exist. Make it first.`);
-  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
-    throw new Refusal(`${path} is not a plain file. Name one to write.`);
-}
-
 /**
  * Writes a file from a live store, and returns how many lines of each type it has. The store's answer is
  * also kept aside, so that the file can be written again without what was purged meanwhile.
  */
 export async function writeFromStore(
-  path: string,
+  target: Target,
   options: CoverOptions,
   layout: Layout,
 ): Promise<Record<string, number>> {
   const cover = { prefix: options.prefix ?? null, principal: options.principal ?? null };
-  const folder = dirname(resolve(path));
-  checkTarget(path);
+  const { folder } = target;
   const spool = openScratch(folder);
   async function* spooled(): AsyncGenerator<Buffer> {
     for await (const chunk of download(openConnection(options), {
@@ -111,20 +103,23 @@ export async function writeFromStore(
     return true;
   };
   let sealer = new Sealer();
-  await writeWhole(path, blocks(live, cover, layout, folder, noting, sealer), () => !retractions.any);
+  let draft = await target.draft(blocks(live, cover, layout, folder, noting, sealer));
   if (retractions.any) {
-    const again = await sourceOf(createReadStream("", { fd: spool, start: 0, highWaterMark: MIB }));
+    closeSync(draft);
+    const again = await sourceOf(Readable.from(readScratch(spool), { objectMode: false }));
     sealer = new Sealer();
-    await writeWhole(
-      path,
+    draft = await target.draft(
       blocks(again, cover, layout, folder, ({ record }) => !retractions.takes(record), sealer),
     );
   }
+  // First, so that the disk never holds three copies.
+  closeSync(spool);
+  await target.deliver(draft);
   return sealer.counts;
 }
 
-export async function exportStore(path: string, options: CoverOptions): Promise<void> {
-  console.log(
-    `Exported ${describeCounts(await writeFromStore(path, options, EXPORT_LAYOUT))} to ${printable(path)}.`,
-  );
+export async function exportStore(path: string, options: CoverOptions & { force?: boolean }): Promise<void> {
+  const ifTaken = "Choose another name, or add --force to replace it.";
+  const target = new Target(path, { replace: options.force ?? false, ifTaken });
+  target.say(`Exported ${describeCounts(await writeFromStore(target, options, EXPORT_LAYOUT))} to ${target.name}.`);
 }

@@ -4,8 +4,10 @@ import { StatekeelError } from "@statekeel/client/core";
 import { importFault, MIB, Problem, payloadIn } from "@statekeel/schemas";
 import type { RemoteOptions } from "../remote/commands.ts";
 import { openConnection } from "../remote/connect.ts";
+import { claimInput, STANDARD } from "../standard-input.ts";
 import { counted, Progress } from "../terminal.ts";
 import { withAgentdExports } from "./agentd.ts";
+import { type Input, inputAt, rereadable } from "./input.ts";
 import { checkExport, describeCounts, describeCover } from "./read.ts";
 import { sealedLines } from "./sealed.ts";
 
@@ -38,7 +40,7 @@ async function post(
   }
 }
 
-async function sendLines(connection: Connection, path: string, id: string): Promise<void> {
+async function sendLines(connection: Connection, input: Input, id: string): Promise<void> {
   const progress = new Progress();
   let [batch, bytes, first, last]: [Buffer[], number, number, Buffer | undefined] = [[], 0, 1, undefined];
   const send = async (): Promise<void> => {
@@ -46,7 +48,7 @@ async function sendLines(connection: Connection, path: string, id: string): Prom
     [batch, bytes, first] = [[], 0, first + batch.length / 2];
   };
   try {
-    for await (const lines of sealedLines(path, (done, total) => progress.show("importing", done, total))) {
+    for await (const lines of sealedLines(input, (done, total) => progress.show("importing", done, total))) {
       for (const line of lines) {
         last = line.bytes;
         batch.push(last, LINE_FEED);
@@ -64,13 +66,13 @@ async function sendLines(connection: Connection, path: string, id: string): Prom
     );
 }
 
-async function importFile(connection: Connection, path: string): Promise<void> {
+async function importFile(connection: Connection, input: Input): Promise<void> {
   let [largest, nameless] = [0, 0];
   const {
     header,
     counts,
     digest: id,
-  } = await checkExport(path, (line) => {
+  } = await checkExport(input, (line) => {
     largest = Math.max(largest, payloadIn(line)?.length ?? 0);
     if (line.type === "head" && line.name === undefined) nameless++;
     const fault = importFault(line);
@@ -80,7 +82,7 @@ async function importFile(connection: Connection, path: string): Promise<void> {
   const { prefix, principal } = header;
   const { resumed, finished } = await post(connection, "begin", { id, prefix, principal, largest });
   try {
-    if (!finished) await sendLines(connection, path, id);
+    if (!finished) await sendLines(connection, input, id);
     await post(connection, "end", { id });
   } catch (error) {
     console.error(
@@ -96,6 +98,11 @@ async function importFile(connection: Connection, path: string): Promise<void> {
 }
 
 export async function runImport(path: string | undefined, options: ImportOptions): Promise<void> {
+  if (path === STANDARD) {
+    if (options.from === "agentd")
+      throw new Refusal("--from agentd needs a folder, which standard input cannot be.");
+    claimInput("the export");
+  }
   const connection = openConnection(options);
   if (options.abandon) {
     await post(connection, "end", {});
@@ -103,8 +110,9 @@ export async function runImport(path: string | undefined, options: ImportOptions
   } else if (path === undefined) {
     throw new Refusal("Name the file to import.");
   } else if (options.from === "agentd") {
-    await withAgentdExports(path, (file) => importFile(connection, file));
+    await withAgentdExports(path, (input) => importFile(connection, input));
   } else {
-    await importFile(connection, path);
+    // It is read twice: nothing is sent until all of it is checked.
+    await importFile(connection, await rereadable(inputAt(path)));
   }
 }

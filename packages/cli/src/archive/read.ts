@@ -1,6 +1,7 @@
 import type { Cover, ExportLine } from "@statekeel/schemas";
 import { coverFault, EXPORT_VERSION, Problem, parseLine } from "@statekeel/schemas";
 import { counted, Progress, printable } from "../terminal.ts";
+import type { Input } from "./input.ts";
 import type { SealedLine } from "./sealed.ts";
 import { BadLine, sealedLines } from "./sealed.ts";
 
@@ -41,7 +42,7 @@ export function describeCover({ prefix, principal }: Cover): string {
 
 /** Checks an export against its sums and its manifest, and shows each line to `visit`. Throws a `BadLine` for the first fault. */
 export async function checkExport(
-  path: string,
+  input: Input,
   visit: (line: ExportLine, number: number, header: Header) => void,
 ): Promise<Checked> {
   const progress = new Progress();
@@ -75,19 +76,19 @@ export async function checkExport(
   };
 
   try {
-    for await (const lines of sealedLines(path, (done, total) => progress.show("checking", done, total))) {
+    for await (const lines of sealedLines(input, (done, total) => progress.show("checking", done, total))) {
       for (const line of lines) {
         last = line.number;
         const fault = take(line);
-        if (fault) throw new BadLine(path, last, fault);
+        if (fault) throw new BadLine(input.name, last, fault);
       }
     }
   } catch (error) {
-    throw error instanceof Problem ? new BadLine(path, last, error.detail) : error;
+    throw error instanceof Problem ? new BadLine(input.name, last, error.detail) : error;
   } finally {
     progress.clear();
   }
   if (!header || !digest)
-    throw new BadLine(path, last + 1, "The file ends here without its manifest, so it was cut short.");
+    throw new BadLine(input.name, last + 1, "The file ends here without its manifest, so it was cut short.");
   return { header, counts, digest };
 }

@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "@statekeel/base";
 import type { SparsePartition } from "@statekeel/log";
@@ -12,8 +12,10 @@ import { openEmbeddedViews } from "@statekeel/views";
 import { openConnection } from "../remote/connect.ts";
 import { counted, printable } from "../terminal.ts";
 import type { CoverOptions } from "./export.ts";
+import { removingAfter } from "./scratch.ts";
 import type { Frame, Source } from "./source.ts";
 import { download, sourceOf } from "./source.ts";
+import { placeIfFree } from "./target.ts";
 
 export interface ReplayOptions extends CoverOptions {
   until: number;
@@ -115,25 +117,34 @@ async function copyInto(folder: string, { opening, frames }: Source, untilMs: nu
   return count;
 }
 
+/** Both files or neither, since views beside another store's log would keep it from starting. */
+function placeStore(from: string, into: string): void {
+  const placed: string[] = [];
+  for (const file of ["log.mdb", "views.mdb"]) {
+    if (!placeIfFree(join(from, file), join(into, file))) {
+      for (const path of placed) rmSync(path);
+      throw new Refusal(`${join(into, file)} appeared during the replay. Give --into a new folder.`);
+    }
+    placed.push(join(into, file));
+  }
+}
+
 export async function replay(options: ReplayOptions): Promise<void> {
   const { until, into, prefix, principal } = options;
-  // The files take their places only when they are whole.
-  const partial = join(into, ".partial");
   if (statSync(into, { throwIfNoEntry: false })?.isFile())
     throw new Refusal(`${into} is a file. Give --into a new folder.`);
   process.umask(0o077);
-  rmSync(partial, { recursive: true, force: true });
-  if (existsSync(into) && readdirSync(into).length > 0)
-    throw new Refusal(`${into} is not empty. Give --into a new folder.`);
+  const [occupant] = existsSync(into) ? readdirSync(into) : [];
+  if (occupant) throw new Refusal(`${into} is not empty: it holds ${occupant}. Give --into a new folder.`);
   const source = await sourceOf(download(openConnection(options), { until, prefix, principal }));
-  mkdirSync(partial, { recursive: true });
-  try {
+  mkdirSync(into, { recursive: true });
+  // The files take their places only when they are whole.
+  const partial = mkdtempSync(join(into, ".partial-"));
+  await removingAfter(partial, async () => {
     const count = await copyInto(partial, source, until);
-    for (const file of ["log.mdb", "views.mdb"]) renameSync(join(partial, file), join(into, file));
+    placeStore(partial, into);
     console.log(
       `Replayed ${counted(count, "record")} up to ${new Date(until).toISOString()}. To query them: statekeel serve --port 0 --data ${printable(into)}`,
     );
-  } finally {
-    rmSync(partial, { recursive: true, force: true });
-  }
+  });
 }

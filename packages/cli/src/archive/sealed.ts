@@ -1,10 +1,7 @@
 import { hash } from "node:crypto";
-import { createReadStream, createWriteStream, openSync, renameSync, rmSync, statSync } from "node:fs";
-import { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
-import { constants, createGunzip, createGzip } from "node:zlib";
 import { messageOf } from "@statekeel/base";
 import { MIB, serialize } from "@statekeel/schemas";
+import { type Input, unpacked } from "./input.ts";
 
 /**
  * NDJSON in which each line ends with a `sum`: the SHA-256 of that line with the sum of the line before
@@ -17,8 +14,6 @@ const SEAL_BYTES = BEFORE_SUM.length + FIRST_SUM.length + AFTER_SUM.length;
 const BLOCK_BYTES = MIB;
 /** Twice the largest envelope that a store can be set to take, and the rest of a line. */
 const LINE_BYTES_MAX = 65 * MIB;
-
-const isGzip = (path: string): boolean => /\.gz$/i.test(path);
 
 /** Seals lines into blocks of bytes. */
 export class Sealer {
@@ -53,30 +48,6 @@ export class Sealer {
   }
 }
 
-/** Writes a private file, which takes its name only once it is whole and on the disk. `keep` may decline it then. */
-export async function writeWhole(
-  path: string,
-  blocks: AsyncIterable<Buffer> | Iterable<Buffer>,
-  keep = (): boolean => true,
-): Promise<void> {
-  const partial = `${path}.partial`;
-  rmSync(partial, { force: true });
-  const file = createWriteStream(partial, {
-    fd: openSync(partial, "wx", 0o600),
-    flush: true,
-    highWaterMark: 4 * MIB,
-  });
-  try {
-    const source = Readable.from(blocks, { objectMode: false, highWaterMark: 2 * MIB });
-    await (isGzip(path)
-      ? pipeline(source, createGzip({ level: constants.Z_BEST_SPEED, chunkSize: MIB }), file)
-      : pipeline(source, file));
-    if (keep()) renameSync(partial, path);
-  } finally {
-    rmSync(partial, { force: true });
-  }
-}
-
 /** What is wrong with a file, and on which of its lines. */
 export class BadLine extends Error {
   constructor(
@@ -103,21 +74,14 @@ function trimmed(line: Buffer, isFirst: boolean): Buffer {
   return line.subarray(start, end);
 }
 
-async function* blocksOf(path: string, onProgress: (done: number, total: number) => void): AsyncGenerator<Buffer> {
-  const { size } = statSync(path);
-  const file = createReadStream(path, { highWaterMark: BLOCK_BYTES });
-  const gunzip = isGzip(path) ? file.pipe(createGunzip({ chunkSize: BLOCK_BYTES })) : undefined;
-  file.on("error", (error) => gunzip?.destroy(error));
-  for await (const block of gunzip ?? file) {
-    yield block;
-    onProgress(file.bytesRead, size);
-  }
+async function* blocksOf(input: Input, onProgress: (done: number, total: number) => void): AsyncGenerator<Buffer> {
+  yield* unpacked(input, onProgress);
   yield Buffer.from("\n");
 }
 
 /** A file's lines, a block at a time. Throws a `BadLine`, after yielding those before it, for the first whose sum is wrong. */
 export async function* sealedLines(
-  path: string,
+  input: Input,
   onProgress: (done: number, total: number) => void = () => {},
 ): AsyncGenerator<SealedLine[]> {
   let [number, previous] = [0, FIRST_SUM];
@@ -134,7 +98,7 @@ export async function* sealedLines(
   };
 
   try {
-    for await (const block of blocksOf(path, onProgress)) {
+    for await (const block of blocksOf(input, onProgress)) {
       const lines: SealedLine[] = [];
       let at = 0;
       for (let end = block.indexOf(0x0a); end >= 0; at = end + 1, end = block.indexOf(0x0a, at)) {
@@ -146,19 +110,23 @@ export async function* sealedLines(
           yield lines;
           const fault =
             previous === FIRST_SUM
-              ? "This is no sealed first line. It was changed, Statekeel did not write the file, or it is gzip and its name lacks .gz."
+              ? "This is no sealed first line. It was changed, or Statekeel did not write the file."
               : "Its sum is wrong: it was changed or cut short, or a line before it is missing or out of order.";
-          throw new BadLine(path, number, fault);
+          throw new BadLine(input.name, number, fault);
         }
         lines.push(line);
       }
       unfinished = at === 0 ? [...unfinished, block] : [block.subarray(at)];
       yield lines;
       if (unfinished.reduce((sum, { length }) => sum + length, 0) > LINE_BYTES_MAX)
-        throw new BadLine(path, number + 1, "It is longer than any line that Statekeel writes.");
+        throw new BadLine(input.name, number + 1, "It is longer than any line that Statekeel writes.");
     }
   } catch (error) {
     if (!String((error as { code?: string }).code).startsWith("Z_")) throw error;
-    throw new BadLine(path, number + 1, `The file is cut short, or is not gzip (${messageOf(error)}).`);
+    throw new BadLine(
+      input.name,
+      number + 1,
+      `The file is cut short, or its gzip is damaged (${messageOf(error)}).`,
+    );
   }
 }

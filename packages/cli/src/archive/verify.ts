@@ -1,8 +1,10 @@
 import { Refusal } from "@statekeel/base";
 import { Problem } from "@statekeel/schemas";
+import { claimInput, STANDARD } from "../standard-input.ts";
 import { counted, formatCount, printable } from "../terminal.ts";
 import { readAttestation } from "./attestation.ts";
 import { ChainCheck } from "./chain-check.ts";
+import { type Input, inputAt } from "./input.ts";
 import { checkExport, describeCounts, describeCover } from "./read.ts";
 import { BadLine } from "./sealed.ts";
 
@@ -11,15 +13,15 @@ export interface VerifyOptions {
   publicKey?: string;
 }
 
-async function report(path: string, { against, publicKey }: VerifyOptions): Promise<number> {
+async function report(input: Input, { against, publicKey }: VerifyOptions): Promise<number> {
   const check = new ChainCheck();
-  const { header, counts } = await checkExport(path, (...line) => check.note(...line));
+  const { header, counts } = await checkExport(input, (...line) => check.note(...line));
   const attestation =
-    against === undefined ? undefined : await readAttestation(against, publicKey, header.salt, check);
+    against === undefined ? undefined : await readAttestation(inputAt(against), publicKey, header.salt, check);
   const { chains, faults, faultCount, purged, attested, vouched } = check.finish(header, attestation?.principal);
 
   for (const { line, text } of faults)
-    console.error(printable(`${path}${Number.isFinite(line) ? `, line ${line}` : ""}: ${text}`));
+    console.error(printable(`${input.name}${Number.isFinite(line) ? `, line ${line}` : ""}: ${text}`));
   if (faultCount > 0) {
     console.error(`FAILED: the file is whole, but has ${counted(faultCount, "unsound chain")}.`);
     return 1;
@@ -50,8 +52,9 @@ async function report(path: string, { against, publicKey }: VerifyOptions): Prom
 /** Exits with 1 if the file, a chain or the attestation is not sound. */
 export async function verifyFile(path: string, options: VerifyOptions): Promise<number> {
   if (options.publicKey && !options.against) throw new Refusal("--public-key needs --against.");
+  if (path === STANDARD) claimInput("the export");
   try {
-    return await report(path, options);
+    return await report(inputAt(path), options);
   } catch (error) {
     if (!(error instanceof BadLine || error instanceof Problem)) throw error;
     console.error(`FAILED: ${printable(error instanceof Problem ? error.detail : error.message)}`);

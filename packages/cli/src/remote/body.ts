@@ -1,15 +1,16 @@
 import { readFileSync } from "node:fs";
 import { messageOf } from "@statekeel/base";
 import { type Field, parseJson, RawJson } from "@statekeel/client/core";
+import { claimInput, STANDARD } from "../standard-input.ts";
 import { moment } from "../values.ts";
 import { argumentsOf, flagFor, isFile, optionNameOf } from "./fields.ts";
 
 type Given = Record<string, unknown>;
 
 async function readJson(path: string): Promise<RawJson> {
-  const source = path === "-" ? "Standard input" : path;
+  const source = path === STANDARD ? "Standard input" : path;
   try {
-    return new RawJson(path === "-" ? Buffer.concat(await process.stdin.toArray()) : readFileSync(path));
+    return new RawJson(path === STANDARD ? Buffer.concat(await process.stdin.toArray()) : readFileSync(path));
   } catch (error) {
     throw new Error(`${source} cannot be read as JSON. ${messageOf(error)}`);
   }
@@ -39,8 +40,9 @@ async function flagged(fields: Field[], options: Given): Promise<Given> {
 /** A task, an event or a call: from a file, from flags, or from both, where flags win. */
 async function recordOf(field: Field, path: string | undefined, options: Given): Promise<Given> {
   const fields = field.fields ?? [];
+  const hasFlags = fields.some((one) => options[optionNameOf(one)] !== undefined);
+  const source = path === undefined && hasFlags ? undefined : fileFor(field, path);
   const flags = await flagged(fields, options);
-  const source = path ?? (Object.keys(flags).length > 0 ? undefined : pipedInput(field));
   const record = {
     ...(source !== undefined && (parseJson((await readJson(source)).text, true) as Given)),
     ...flags,
@@ -50,10 +52,13 @@ async function recordOf(field: Field, path: string | undefined, options: Given):
   return { ...Object.fromEntries(clocks.map(({ name }) => [name, Math.floor(Date.now() / 1000)])), ...record };
 }
 
-function pipedInput({ name }: Field): string {
-  if (process.stdin.isTTY)
+/** The file that an argument names. Without one, it is what is piped in. */
+function fileFor({ name }: Field, path: string | undefined): string {
+  if (path !== undefined && path !== STANDARD) return path;
+  claimInput(`the ${name}`);
+  if (path === undefined && process.stdin.isTTY)
     throw new Error(`${name} is missing. Name a file, or pipe it in. Add --help to see the usage.`);
-  return "-";
+  return STANDARD;
 }
 
 /** The body of an operation, from its arguments and flags. */
@@ -71,8 +76,8 @@ export async function bodyFrom(fields: Field[], args: string[], options: Given):
   for (const field of argumentsOf(fields).filter(({ name }) => !(name in body))) {
     const text = rest.shift();
     if (field.fields) body[field.name] = await recordOf(field, text, options);
-    else if (text !== undefined || isFile(field))
-      body[field.name] = await convert(field, text ?? pipedInput(field));
+    else if (isFile(field)) body[field.name] = await convert(field, fileFor(field, text));
+    else if (text !== undefined) body[field.name] = await convert(field, text);
     else if (field.required) throw new Error(`${field.name} is missing. Add --help to see the usage.`);
   }
   return body;

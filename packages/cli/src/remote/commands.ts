@@ -27,7 +27,7 @@ export function addRemoteOptions(command: Command): Command {
   return command
     .addOption(flag("--url <url>", "the store's API").default("http://127.0.0.1:8080"))
     .addOption(flag("--token <secret>", "a token; prefer the variable or the file"))
-    .addOption(flag("--token-file <file>", "a file that holds a token"))
+    .addOption(flag("--token-file <file>", "a file that holds a token, or - for standard input"))
     .addOption(flag("--ca <file>", "trust these authorities (PEM) instead of the usual ones"));
 }
 

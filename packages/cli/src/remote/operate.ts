@@ -2,6 +2,7 @@ import { createInterface } from "node:readline/promises";
 import type { Statekeel } from "@statekeel/client/core";
 import { OPERATIONS, type OperationName } from "@statekeel/client/operations";
 import { EXIT_CODES } from "../reporting.ts";
+import { claimInput } from "../standard-input.ts";
 import { counted, printable } from "../terminal.ts";
 import { bodyFrom } from "./body.ts";
 import type { RemoteOptions } from "./commands.ts";
@@ -37,10 +38,12 @@ export async function operate(
   args: string[],
   options: RemoteOptions & { yes?: boolean },
 ): Promise<number> {
-  const keel = connectTo(options);
   const { fields, record } = OPERATIONS[name];
   const body = await bodyFrom(fields, args, { ...options });
-  if (name.endsWith(".purge") && !options.yes && !body.dry_run && !(await confirmed(keel, name, body))) {
+  const asks = name.endsWith(".purge") && !options.yes && !body.dry_run;
+  if (asks) claimInput("the question that --yes would skip");
+  const keel = connectTo(options);
+  if (asks && !(await confirmed(keel, name, body))) {
     console.error("Nothing was purged. To purge without being asked, add --yes.");
     return 1;
   }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { flag } from "../options.ts";
 import { reporting } from "../reporting.ts";
-import { another, oneOf } from "../values.ts";
+import { another, oneOf, pathOnDisk } from "../values.ts";
 import type { TokenOptions } from "./actions.ts";
 
 export function addTokenCommands(program: Command): void {
@@ -10,7 +10,7 @@ export function addTokenCommands(program: Command): void {
     token
       .command(name)
       .description(description)
-      .addOption(flag("--tokens <file>", "the file of tokens").makeOptionMandatory())
+      .addOption(flag("--tokens <file>", "the file of tokens", pathOnDisk).makeOptionMandatory())
       .action(
         reporting(async (options: TokenOptions) => {
           await (await import("./actions.ts"))[name](options);

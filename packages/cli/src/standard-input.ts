@@ -1,0 +1,41 @@
+import { readSync } from "node:fs";
+import { Refusal } from "@statekeel/base";
+import type { Command } from "commander";
+
+/** In place of a file: standard input, or standard output for one that is written. */
+export const STANDARD = "-";
+
+const RETRY_MS = 10;
+
+let holder: string | undefined;
+
+/** Comes before any reading, because a second reader would find the input empty, and the first would get both parts. */
+export function claimInput(use: string): void {
+  if (holder !== undefined) throw new Refusal(`Standard input cannot serve both ${holder} and ${use}.`);
+  holder = use;
+}
+
+/** Claims it for every flag that takes a `<file>` and was given `-`. A command claims it for its own arguments. */
+export function claimInputForFlags(command: Command): void {
+  for (const option of command.options) {
+    if (option.flags.endsWith("<file>") && command.getOptionValue(option.attributeName()) === STANDARD)
+      claimInput(`--${option.name()}`);
+  }
+}
+
+/** All of it, for a setting, which is read before anything else happens. */
+export function readInputSync(): Buffer {
+  const blocks: Buffer[] = [];
+  const block = Buffer.alloc(65_536);
+  for (;;) {
+    try {
+      const size = readSync(0, block);
+      if (size === 0) return Buffer.concat(blocks);
+      blocks.push(Buffer.from(block.subarray(0, size)));
+    } catch (error) {
+      // `readFileSync` gives up here, on a pipe that does not block and whose writer is slow.
+      if ((error as { code?: string }).code !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+    }
+  }
+}
