@@ -1,17 +1,22 @@
-import type { LogRecord, Payload } from "./records.ts";
+import type { Correction, LogRecord, Payload } from "./records.ts";
+import { correctedTime } from "./rows/clock.ts";
 
 let [lastMs, lastText] = [Number.NaN, ""];
 
 /** Records come in runs that share their time. */
-function timeText(ms: number): string {
+export function timeText(ms: number): string {
   if (ms !== lastMs) [lastMs, lastText] = [ms, new Date(ms).toISOString()];
   return lastText;
 }
 
 /** A record as the feed and exports show it. Payloads are JSON strings, which keeps their bytes through any parser. */
-export function changeOf(record: LogRecord, payloads = true): Record<string, unknown> | undefined {
-  const { token } = record.head;
-  const time = timeText(record.head.time);
+export function changeOf(
+  record: LogRecord,
+  corrections: readonly Correction[],
+  payloads = true,
+): Record<string, unknown> | undefined {
+  const { token, offset } = record.head;
+  const time = timeText(correctedTime(corrections, record.head));
   const textOf = (payload: Payload | null): string | undefined =>
     payloads ? payload?.bytes.toString() : undefined;
   switch (record.type) {
@@ -36,12 +41,13 @@ export function changeOf(record: LogRecord, payloads = true): Record<string, unk
       return { type: "call", time, token, principal: record.call.principal, call: record.call };
     case "Purged": {
       const { purge, count, orphans } = record;
-      if (!purge) return undefined;
       return {
         type: "purge",
         time,
         token,
-        purge: { ...purge, time: new Date(purge.time).toISOString() },
+        purge: purge
+          ? { ...purge, time: timeText(correctedTime(corrections, { offset, time: purge.time })) }
+          : undefined,
         count,
         orphans,
       };

@@ -1,5 +1,8 @@
 import { present } from "@statekeel/base";
 import CallMade from "../avro/CallMade.avsc";
+import ChainRestarted from "../avro/ChainRestarted.avsc";
+import ChainTrace from "../avro/ChainTrace.avsc";
+import ClockSet from "../avro/ClockSet.avsc";
 import EventVersion from "../avro/EventVersion.avsc";
 import Genesis from "../avro/Genesis.avsc";
 import Head from "../avro/Head.avsc";
@@ -33,6 +36,9 @@ export const RECORD_TYPES: Record<LogRecord["type"], AvroType> = {
   Purged: compileAvro(Purged),
   Swept: compileAvro(Swept),
   Importing: compileAvro(Importing),
+  ClockSet: compileAvro(ClockSet),
+  ChainRestarted: compileAvro(ChainRestarted),
+  ChainTrace: compileAvro(ChainTrace),
 };
 
 const HEADER_BYTES = 10;

@@ -52,11 +52,34 @@ export function scopeOf(key: string): string {
   return second < 0 ? key : key.slice(0, second);
 }
 
-/** The third segment of a key, if it has one. */
-export function kindOf(key: string): string | undefined {
-  const start = scopeOf(key).length + 1;
-  const end = key.indexOf("/", start);
-  return start > key.length ? undefined : key.slice(start, end < 0 ? undefined : end);
+/** Each folder that holds a key, with its last slash, outermost first. */
+export function foldersOf(key: string, depthMax = Number.POSITIVE_INFINITY): string[] {
+  const folders: string[] = [];
+  for (let end = key.indexOf("/"); end >= 0 && folders.length < depthMax; end = key.indexOf("/", end + 1))
+    folders.push(key.slice(0, end + 1));
+  return folders;
+}
+
+const FOLDER_HASH_BYTES = 8;
+
+/**
+ * A salted hash of each folder that holds a key, end to end and outermost first. A key is in a folder if its
+ * hashes begin with the folder's own. Part of the stored format.
+ */
+export function folderHashes({ salt }: Pick<Identity, "salt">, key: string): Buffer {
+  const segments = key.split("/").slice(0, -1);
+  const hashes = Buffer.alloc(segments.length * FOLDER_HASH_BYTES);
+  let outer = salt;
+  for (const [depth, segment] of segments.entries()) {
+    outer = shortHash(`${outer}/${segment}`);
+    hashes.write(outer, depth * FOLDER_HASH_BYTES, FOLDER_HASH_BYTES, "base64url");
+  }
+  return hashes;
+}
+
+/** A salt that tenants may know. The ids in the log cannot be worked out from it. Part of the stored format. */
+export function publicSalt({ salt }: Pick<Identity, "salt">): Pick<Identity, "salt"> {
+  return { salt: shortHash(`public ${salt}`) };
 }
 
 /** A short, fixed-length stand-in for text. */

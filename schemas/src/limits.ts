@@ -2,6 +2,8 @@ export const KIB = 1024;
 export const MIB = 1024 * KIB;
 
 export const INTEGER_MAX = 2n ** 63n - 1n;
+/** From here on, Unix seconds would be past the year 5000, so they are milliseconds or finer. */
+export const SECONDS_MAX = 10n ** 11n;
 export const IDENTIFIER_BYTES_MAX = 2048;
 export const OPERATIONS_PER_REQUEST_MAX = 1000;
 export const PAGE_MAX = 10_000;

@@ -9,6 +9,7 @@ export interface Head {
   token: string;
   command: string;
   last: boolean;
+  epoch: number;
 }
 
 export interface Genesis {
@@ -25,6 +26,7 @@ export interface Genesis {
 export interface Term {
   type: "Term";
   head: Head;
+  afterVoid: boolean;
 }
 
 export type Change = "put" | "tombstone" | "delete";
@@ -37,6 +39,7 @@ export interface Span {
   seq: bigint;
   token: string;
   bounds: SpanBounds | null;
+  epoch: number;
 }
 
 export interface SpanBounds {
@@ -65,6 +68,9 @@ export interface StateVersion {
   wasAbsent: boolean;
   earlier: Span[];
   payload: Payload | null;
+  kind: string | null;
+  request: string;
+  requests: Buffer;
 }
 
 export interface Unchanged {
@@ -95,6 +101,7 @@ export interface TaskVersion {
   previous: number;
   task: Task;
   document: Payload | null;
+  request: string;
 }
 
 export interface TaskEvent {
@@ -120,6 +127,7 @@ export interface EventVersion {
   owner: string;
   since: number;
   event: TaskEvent;
+  request: string;
 }
 
 export interface Call {
@@ -176,11 +184,18 @@ export interface Purge {
 export interface KeyVictim {
   id: string;
   bound: number;
+  digest: string;
+  folders: Buffer;
+  whole: boolean;
+  counted: boolean;
+  requests: Buffer;
 }
 
 export interface TaskVictim {
   id: string;
   chunks: string[];
+  digest: string;
+  owner: string;
 }
 
 export type ChainKind = "events" | "calls";
@@ -192,6 +207,8 @@ export interface ChainVictim {
   chunk: string;
   slots: number;
   holes: Hole[];
+  digest: string;
+  owner: string;
 }
 
 export interface Purged {
@@ -203,6 +220,8 @@ export interface Purged {
   keys: KeyVictim[];
   tasks: TaskVictim[];
   chains: ChainVictim[];
+  bound: number;
+  previous: number;
 }
 
 export interface Swept {
@@ -210,15 +229,17 @@ export interface Swept {
   head: Head;
   upTo: number;
   cleaned: boolean;
+  rules: number;
 }
 
 export interface ImportJob {
   id: string;
-  prefix: string | null;
-  principal: string | null;
-  owner: string;
+  prefix: string | string[] | null;
+  principal: string | string[] | null;
+  owner: string | string[];
   done: number;
   closing: boolean;
+  salt: string;
 }
 
 export interface Importing {
@@ -227,5 +248,57 @@ export interface Importing {
   job: ImportJob | null;
 }
 
+export interface Correction {
+  time: number;
+  from: number;
+  to: number;
+  shiftMs: number;
+  above: number;
+}
+
+export interface Jump {
+  from: number;
+  to: number;
+}
+
+export interface ClockSet {
+  type: "ClockSet";
+  head: Head;
+  corrections: Correction[];
+  jumps: Jump[];
+}
+
+export interface ChainRestarted {
+  type: "ChainRestarted";
+  head: Head;
+  id: string;
+  chunks: string[];
+  ended: Link[];
+}
+
+export interface ChainTrace {
+  type: "ChainTrace";
+  head: Head;
+  of: ChainKind;
+  id: string;
+  salt: string;
+  holes: Hole[];
+  ended: Link[];
+  taskPurged: boolean;
+  adopts: string[];
+}
+
 export type LogRecord =
-  Genesis | Term | StateVersion | Unchanged | TaskVersion | EventVersion | CallMade | Purged | Swept | Importing;
+  | Genesis
+  | Term
+  | StateVersion
+  | Unchanged
+  | TaskVersion
+  | EventVersion
+  | CallMade
+  | Purged
+  | Swept
+  | Importing
+  | ClockSet
+  | ChainRestarted
+  | ChainTrace;

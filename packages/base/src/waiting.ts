@@ -23,6 +23,17 @@ export class Bell {
   }
 }
 
+/** Measures the time since a moment, even while the clock that dated it is slow or has been set back. */
+export class Stopwatch {
+  #moment: number | undefined;
+  #seenAt = 0;
+
+  elapsedMs(moment: number, now: number): number {
+    if (moment !== this.#moment) [this.#moment, this.#seenAt] = [moment, performance.now()];
+    return Math.max(now - moment, performance.now() - this.#seenAt);
+  }
+}
+
 /** Sleeps, and returns early when `signal` aborts. */
 export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
   await sleep(ms, undefined, { signal }).catch(() => {});

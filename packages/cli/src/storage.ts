@@ -82,7 +82,7 @@ export async function openStorage(
     }
     const identity = await persist("check the store", async () => {
       await checkViews(log, views);
-      return establishIdentity(log);
+      return establishIdentity(log, views.now);
     });
     return { identity, log, views, close };
   } catch (error) {

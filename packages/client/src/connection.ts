@@ -56,7 +56,9 @@ export class Connection {
   ): Promise<Dispatcher.ResponseData["body"]> {
     const headers = { ...this.#headers, ...options.headers };
     const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
-    const search = given.map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&");
+    const search = given
+      .flatMap(([name, values]) => [values].flat().map((value) => `${name}=${encodeURIComponent(value)}`))
+      .join("&");
     const { statusCode, body } = await this.#pool
       .request({ ...options, path: `${this.#base}${route}?${search}`, headers })
       .catch((error) => {

@@ -7,4 +7,4 @@ export * from "./record-tool-calls.ts";
 export * from "./statekeel.ts";
 export type * from "./types.ts";
 export type { EnvelopeChange, Updated, UpdateOptions } from "./update.ts";
-export type { Change, WatchInput, WatchOptions } from "./watch.ts";
+export { type Change, type Victim, victimsOf, type WatchInput, type WatchOptions } from "./watch.ts";

@@ -1,17 +1,17 @@
 import type { Carrier, Parcel } from "./carrier.ts";
 import { errorOf, problemIn, StatekeelError } from "./errors.ts";
 import type { Answer } from "./frames.ts";
-import { parseJson, stringifyJson, trustedJson } from "./json.ts";
+import { type Integer, parseJson, stringifyJson, trustedJson } from "./json.ts";
 import type { OperationName } from "./operations.ts";
 import { OPERATIONS } from "./operations.ts";
-import { isSafeToRepeat, pauseMsAfter } from "./retry.ts";
+import { isSafeToRepeat, pauseMsAfter, withAge, withRequestId } from "./retry.ts";
 
 export interface CallOptions {
   /** An aborted write may or may not have been stored. */
   signal?: AbortSignal | undefined;
   /** For the whole call, retries included. */
   timeoutMs?: number | undefined;
-  /** How many times to try a request that is safe to repeat. */
+  /** How many times to try. A purge or a rebuild is tried once. */
   attempts?: number | undefined;
   /** Return envelopes and documents as `RawJson`. */
   raw?: boolean | undefined;
@@ -46,10 +46,14 @@ function outputOf(name: OperationName, { status, revision, body }: Answer, raw: 
 
 /** One call, from its first attempt until it has an answer or its caller gives up. */
 export class Exchange implements Parcel {
-  readonly body: string;
+  body: string;
   readonly traceparent: string | undefined;
   over = false;
   onGivenUp: (() => void) | undefined;
+  /** The body without its age, if it was given one. */
+  readonly #text: string;
+  /** When the first attempt was sent. */
+  readonly #sentAt: number;
   readonly #attemptsMax: number;
   readonly #deadline: NodeJS.Timeout | undefined;
   #pause: NodeJS.Timeout | undefined;
@@ -67,7 +71,12 @@ export class Exchange implements Parcel {
   ) {
     const { signal, timeoutMs = patience.timeoutMs, attempts = patience.attempts, traceparent } = options;
     signal?.throwIfAborted();
-    this.body = stringifyJson(input);
+    const { request_age_ms: age } = input as { request_age_ms?: Integer };
+    this.#text = stringifyJson(
+      withRequestId(name, age === undefined ? input : { ...input, request_age_ms: undefined }),
+    );
+    this.#sentAt = performance.now() - Number(age ?? 0);
+    this.body = age === undefined ? this.#text : withAge(name, this.#text, Number(age));
     this.traceparent = traceparent && /^[\da-f-]{55}$/.test(traceparent) ? traceparent : undefined;
     this.#attemptsMax = attempts;
     if (timeoutMs <= TIMER_MS_MAX) this.#deadline = setTimeout(Exchange.#expire, timeoutMs, this, timeoutMs);
@@ -89,22 +98,22 @@ export class Exchange implements Parcel {
 
   failed(error: StatekeelError): void {
     if (this.over) return;
-    // The body is asked, because the caller may have changed its input since.
-    if (
-      !error.passing ||
-      ++this.#failures >= this.#attemptsMax ||
-      !isSafeToRepeat(this.name, JSON.parse(this.body))
-    ) {
+    if (!error.passing || ++this.#failures >= this.#attemptsMax || !isSafeToRepeat(this.name)) {
       this.#giveUp(error);
       return;
     }
     this.#lastFailure = ` Before that: ${error.message}`;
-    this.#pause = setTimeout(() => this.carrier.carry(this), pauseMsAfter(this.#failures, 100, 2000));
+    this.#pause = setTimeout(() => this.#repeat(), pauseMsAfter(this.#failures, 100, 2000));
     try {
       this.options.onRetry?.(error);
     } catch (thrown) {
       this.#giveUp(thrown);
     }
+  }
+
+  #repeat(): void {
+    this.body = withAge(this.name, this.#text, performance.now() - this.#sentAt);
+    this.carrier.carry(this);
   }
 
   /** Called by the signal. */

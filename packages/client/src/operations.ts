@@ -66,13 +66,17 @@ export interface Inputs {
     state: StateEnvelope | { state: unknown } | RawJson;
     /** Write only if the stored revision is this one. "" means that the record must be absent. */
     if_revision?: string;
+    /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+    request_id?: string;
+    /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+    request_age_ms?: Integer;
   };
   "state.get": {
     /** 1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>. */
     key: string;
     /** Get the newest version with this seq. Null means the latest. */
     seq?: Integer | null;
-    /** Get the version with this revision. */
+    /** Get the version with this revision. Empty means the latest. */
     revision?: string | null;
     /** Get the version that stood at this time, by the store's clock. */
     as_of?: string | null;
@@ -102,6 +106,10 @@ export interface Inputs {
     key: string;
     /** Write only if the stored revision is this one. "" means that the record must be absent. */
     if_revision?: string;
+    /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+    request_id?: string;
+    /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+    request_age_ms?: Integer;
   };
   "state.history": {
     /** 1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>. */
@@ -120,13 +128,17 @@ export interface Inputs {
       state: StateEnvelope | { state: unknown } | RawJson;
       /** Write only if the stored revision is this one. "" means that the record must be absent. */
       if_revision?: string;
+      /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+      request_id?: string;
+      /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+      request_age_ms?: Integer;
       op: "put";
     } | {
       /** 1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>. */
       key: string;
       /** Get the newest version with this seq. Null means the latest. */
       seq?: Integer | null;
-      /** Get the version with this revision. */
+      /** Get the version with this revision. Empty means the latest. */
       revision?: string | null;
       /** Get the version that stood at this time, by the store's clock. */
       as_of?: string | null;
@@ -136,8 +148,16 @@ export interface Inputs {
       key: string;
       /** Write only if the stored revision is this one. "" means that the record must be absent. */
       if_revision?: string;
+      /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+      request_id?: string;
+      /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+      request_age_ms?: Integer;
       op: "delete";
     }>;
+    /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+    request_id?: string;
+    /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+    request_age_ms?: Integer;
   };
   "state.commit": {
     ops: Array<{
@@ -148,14 +168,26 @@ export interface Inputs {
       state: StateEnvelope | { state: unknown } | RawJson;
       /** Write only if the stored revision is this one. "" means that the record must be absent. */
       if_revision?: string;
+      /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+      request_id?: string;
+      /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+      request_age_ms?: Integer;
       op: "put";
     } | {
       /** 1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>. */
       key: string;
       /** Write only if the stored revision is this one. "" means that the record must be absent. */
       if_revision?: string;
+      /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+      request_id?: string;
+      /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+      request_age_ms?: Integer;
       op: "delete";
     }>;
+    /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+    request_id?: string;
+    /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+    request_age_ms?: Integer;
   };
   "tasks.put": {
     task: {
@@ -176,6 +208,10 @@ export interface Inputs {
     };
     /** Write only if the stored revision is this one. "" means that the record must be absent. */
     if_revision?: string;
+    /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+    request_id?: string;
+    /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+    request_age_ms?: Integer;
   };
   "tasks.get": {
     task_id: string;
@@ -212,6 +248,10 @@ export interface Inputs {
       /** How the hash was made: 1, the default, or 2. */
       digest_version?: Integer;
     };
+    /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+    request_id?: string;
+    /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+    request_age_ms?: Integer;
   };
   "events.list": {
     task_id: string;
@@ -243,11 +283,15 @@ export interface Inputs {
       prev_hash?: string;
       hash?: string;
     };
+    /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+    request_id?: string;
+    /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+    request_age_ms?: Integer;
   };
   "calls.record": {
     call: {
       principal: string;
-      /** Unix seconds. */
+      /** Unix seconds. Without it, the store dates the call. */
       ts?: Integer;
       server?: string;
       tool?: string;
@@ -257,6 +301,10 @@ export interface Inputs {
       pin_generation?: Integer;
       request_id?: string;
     };
+    /** Unique to this write. A repeat with the same one gets the first answer, and stores nothing. */
+    request_id?: string;
+    /** On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late. */
+    request_age_ms?: Integer;
   };
   "calls.list": {
     principal: string;
@@ -344,8 +392,6 @@ export interface Outputs<Raw extends boolean = false> {
       keys?: Integer;
       /** Of the latest put. */
       time: string;
-      /** The folder is large, and a key that was not looked at may be newer. */
-      sampled?: boolean;
     }>;
     /** Present only when more follow. */
     cursor?: string;
@@ -436,6 +482,8 @@ export interface Outputs<Raw extends boolean = false> {
     count: Integer;
     /** How many purged records were passed on the way. */
     purged?: Integer;
+    /** How many times the chain began again at seq 1, after all of it was purged. */
+    restarts?: Integer;
     /** Where the first break is. */
     seq?: Integer;
     kind?: "sequence_break" | "link_mismatch" | "digest_mismatch";
@@ -460,6 +508,8 @@ export interface Outputs<Raw extends boolean = false> {
     count: Integer;
     /** How many purged records were passed on the way. */
     purged?: Integer;
+    /** How many times the chain began again at seq 1, after all of it was purged. */
+    restarts?: Integer;
     /** Where the first break is. */
     seq?: Integer;
     kind?: "sequence_break" | "link_mismatch" | "digest_mismatch";
@@ -512,22 +562,22 @@ export interface Outputs<Raw extends boolean = false> {
 }
 
 export const OPERATIONS: Readonly<Record<OperationName, OperationInfo>> = {
-  "state.put": {"summary":"Store an envelope, if its seq is above the stored one.","right":"write","refusable":true,"fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"seq","type":"integer","required":true},{"name":"state","type":"envelope","required":true,"description":"An envelope. It comes back byte for byte."},{"name":"if_revision","type":"string","description":"Write only if the stored revision is this one. \"\" means that the record must be absent."}]},
-  "state.get": {"summary":"Read a key's latest envelope, or an earlier version.","right":"read","record":"state","fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"seq","type":"integer","description":"Get the newest version with this seq. Null means the latest."},{"name":"revision","type":"string","description":"Get the version with this revision."},{"name":"as_of","type":"time","description":"Get the version that stood at this time, by the store's clock."}]},
+  "state.put": {"summary":"Store an envelope, if its seq is above the stored one.","right":"write","refusable":true,"fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"seq","type":"integer","required":true},{"name":"state","type":"envelope","required":true,"description":"An envelope. It comes back byte for byte."},{"name":"if_revision","type":"string","description":"Write only if the stored revision is this one. \"\" means that the record must be absent."},{"name":"request_id","type":"string","description":"Unique to this write. A repeat with the same one gets the first answer, and stores nothing."},{"name":"request_age_ms","type":"integer","description":"On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late."}]},
+  "state.get": {"summary":"Read a key's latest envelope, or an earlier version.","right":"read","record":"state","fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"seq","type":"integer","description":"Get the newest version with this seq. Null means the latest."},{"name":"revision","type":"string","description":"Get the version with this revision. Empty means the latest."},{"name":"as_of","type":"time","description":"Get the version that stood at this time, by the store's clock."}]},
   "state.list": {"summary":"List the keys that begin with a prefix, in UTF-8 byte order.","right":"read","list":"keys","fields":[{"name":"prefix","type":"string","description":"Plain bytes. Empty lists every key."},{"name":"envelopes","type":"boolean","description":"Also give each key's revision and envelope."},{"name":"limit","type":"integer","description":"The most to return. Without it, everything."},{"name":"cursor","type":"string","description":"Where to go on: the cursor of the page before."}]},
   "state.browse": {"summary":"List what lies just below a prefix: keys, and folders of keys.","right":"read","list":"entries","fields":[{"name":"prefix","type":"string","description":"Plain bytes."},{"name":"depth","type":"integer","description":"How many slashes below the prefix a folder ends. 2 from the top gives the scopes."},{"name":"limit","type":"integer","description":"The most to return. Without it, everything."},{"name":"cursor","type":"string","description":"Where to go on: the cursor of the page before."}]},
-  "state.delete": {"summary":"Delete a key. Its history stays, and its seq starts afresh.","right":"write","refusable":true,"fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"if_revision","type":"string","description":"Write only if the stored revision is this one. \"\" means that the record must be absent."}]},
+  "state.delete": {"summary":"Delete a key. Its history stays, and its seq starts afresh.","right":"write","refusable":true,"fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"if_revision","type":"string","description":"Write only if the stored revision is this one. \"\" means that the record must be absent."},{"name":"request_id","type":"string","description":"Unique to this write. A repeat with the same one gets the first answer, and stores nothing."},{"name":"request_age_ms","type":"integer","description":"On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late."}]},
   "state.history": {"summary":"List a key's versions, newest first, deletes included.","right":"read","list":"versions","fields":[{"name":"key","type":"string","required":true,"description":"1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>."},{"name":"limit","type":"integer","description":"The most to return. Without it, everything."},{"name":"cursor","type":"string","description":"Where to go on: the cursor of the page before."}]},
-  "state.batch": {"summary":"Run up to 1,000 puts, gets and deletes, each with its own outcome.","right":"read","fields":[{"name":"ops","type":"array","required":true}]},
-  "state.commit": {"summary":"Run up to 1,000 puts and deletes in one scope: all of them, or none.","right":"write","refusable":true,"fields":[{"name":"ops","type":"array","required":true}]},
-  "tasks.put": {"summary":"Store a task, replacing any with its id.","right":"write","refusable":true,"fields":[{"name":"task","type":"object","required":true,"fields":[{"name":"task_id","type":"string","required":true},{"name":"context_id","type":"string"},{"name":"principal","type":"string"},{"name":"direction","type":"string"},{"name":"state","type":"string"},{"name":"agent_id","type":"string"},{"name":"artifact_cursor","type":"integer"},{"name":"push_callback","type":"string"},{"name":"created_at","type":"seconds","description":"Unix seconds."},{"name":"updated_at","type":"seconds","description":"Unix seconds."},{"name":"document","type":"document","description":"Any JSON, such as the A2A task itself. It comes back byte for byte."}]},{"name":"if_revision","type":"string","description":"Write only if the stored revision is this one. \"\" means that the record must be absent."}]},
+  "state.batch": {"summary":"Run up to 1,000 puts, gets and deletes, each with its own outcome.","right":"read","fields":[{"name":"ops","type":"array","required":true},{"name":"request_id","type":"string","description":"Unique to this write. A repeat with the same one gets the first answer, and stores nothing."},{"name":"request_age_ms","type":"integer","description":"On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late."}]},
+  "state.commit": {"summary":"Run up to 1,000 puts and deletes in one scope: all of them, or none.","right":"write","refusable":true,"fields":[{"name":"ops","type":"array","required":true},{"name":"request_id","type":"string","description":"Unique to this write. A repeat with the same one gets the first answer, and stores nothing."},{"name":"request_age_ms","type":"integer","description":"On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late."}]},
+  "tasks.put": {"summary":"Store a task, replacing any with its id.","right":"write","refusable":true,"fields":[{"name":"task","type":"object","required":true,"fields":[{"name":"task_id","type":"string","required":true},{"name":"context_id","type":"string"},{"name":"principal","type":"string"},{"name":"direction","type":"string"},{"name":"state","type":"string"},{"name":"agent_id","type":"string"},{"name":"artifact_cursor","type":"integer"},{"name":"push_callback","type":"string"},{"name":"created_at","type":"seconds","description":"Unix seconds."},{"name":"updated_at","type":"seconds","description":"Unix seconds."},{"name":"document","type":"document","description":"Any JSON, such as the A2A task itself. It comes back byte for byte."}]},{"name":"if_revision","type":"string","description":"Write only if the stored revision is this one. \"\" means that the record must be absent."},{"name":"request_id","type":"string","description":"Unique to this write. A repeat with the same one gets the first answer, and stores nothing."},{"name":"request_age_ms","type":"integer","description":"On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late."}]},
   "tasks.get": {"summary":"Read a task.","right":"read","record":"task","fields":[{"name":"task_id","type":"string","required":true}]},
   "tasks.list": {"summary":"List tasks, the most recently updated first.","right":"read","list":"tasks","fields":[{"name":"principal","type":"string"},{"name":"context_id","type":"string"},{"name":"state","type":"string"},{"name":"updated_since","type":"seconds","description":"Unix seconds. That second is included."},{"name":"order","type":"string","description":"Which come first: oldest or newest."},{"name":"documents","type":"boolean","description":"False leaves the documents out."},{"name":"limit","type":"integer","description":"The most to return. Without it, everything."},{"name":"cursor","type":"string","description":"Where to go on: the cursor of the page before."}]},
-  "events.append": {"summary":"Store an event of a task, replacing any with its seq. The task need not exist yet.","right":"write","fields":[{"name":"event","type":"object","required":true,"fields":[{"name":"task_id","type":"string","required":true},{"name":"seq","type":"integer","required":true},{"name":"ts","type":"seconds","description":"Unix seconds."},{"name":"kind","type":"string"},{"name":"context_id","type":"string"},{"name":"principal","type":"string"},{"name":"agent_id","type":"string"},{"name":"state","type":"string"},{"name":"request_id","type":"string"},{"name":"prev_hash","type":"string"},{"name":"hash","type":"string"},{"name":"digest_version","type":"integer","description":"How the hash was made: 1, the default, or 2."}]}]},
+  "events.append": {"summary":"Store an event of a task, replacing any with its seq. The task need not exist yet.","right":"write","fields":[{"name":"event","type":"object","required":true,"fields":[{"name":"task_id","type":"string","required":true},{"name":"seq","type":"integer","required":true},{"name":"ts","type":"seconds","description":"Unix seconds."},{"name":"kind","type":"string"},{"name":"context_id","type":"string"},{"name":"principal","type":"string"},{"name":"agent_id","type":"string"},{"name":"state","type":"string"},{"name":"request_id","type":"string"},{"name":"prev_hash","type":"string"},{"name":"hash","type":"string"},{"name":"digest_version","type":"integer","description":"How the hash was made: 1, the default, or 2."}]},{"name":"request_id","type":"string","description":"Unique to this write. A repeat with the same one gets the first answer, and stores nothing."},{"name":"request_age_ms","type":"integer","description":"On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late."}]},
   "events.list": {"summary":"List a task's events by ascending seq.","right":"read","list":"events","fields":[{"name":"task_id","type":"string","required":true},{"name":"order","type":"string","description":"Which come first: oldest or newest."},{"name":"from_seq","type":"integer","description":"Begin at this seq, in that order."},{"name":"limit","type":"integer","description":"The most to return. Without it, everything."},{"name":"cursor","type":"string","description":"Where to go on: the cursor of the page before."}]},
   "events.verify": {"summary":"Check the hash chain of a task's events.","right":"read","fields":[{"name":"task_id","type":"string","required":true}]},
-  "calls.append": {"summary":"Store a tool call at the seq that it names. A different call at that seq is a fork, and is refused.","right":"write","refusable":true,"fields":[{"name":"call","type":"object","required":true,"fields":[{"name":"principal","type":"string","required":true},{"name":"seq","type":"integer","required":true},{"name":"ts","type":"seconds","description":"Unix seconds."},{"name":"server","type":"string"},{"name":"tool","type":"string"},{"name":"outcome","type":"string"},{"name":"reason","type":"string"},{"name":"tool_digest","type":"string"},{"name":"pin_generation","type":"integer"},{"name":"request_id","type":"string"},{"name":"prev_hash","type":"string"},{"name":"hash","type":"string"}]}]},
-  "calls.record": {"summary":"Add a tool call to the end of its principal's chain. A repeated request_id returns the first record.","right":"write","fields":[{"name":"call","type":"object","required":true,"fields":[{"name":"principal","type":"string","required":true},{"name":"ts","type":"seconds","description":"Unix seconds."},{"name":"server","type":"string"},{"name":"tool","type":"string"},{"name":"outcome","type":"string"},{"name":"reason","type":"string"},{"name":"tool_digest","type":"string"},{"name":"pin_generation","type":"integer"},{"name":"request_id","type":"string"}]}]},
+  "calls.append": {"summary":"Store a tool call at the seq that it names. A different call at that seq is a fork, and is refused.","right":"write","refusable":true,"fields":[{"name":"call","type":"object","required":true,"fields":[{"name":"principal","type":"string","required":true},{"name":"seq","type":"integer","required":true},{"name":"ts","type":"seconds","description":"Unix seconds."},{"name":"server","type":"string"},{"name":"tool","type":"string"},{"name":"outcome","type":"string"},{"name":"reason","type":"string"},{"name":"tool_digest","type":"string"},{"name":"pin_generation","type":"integer"},{"name":"request_id","type":"string"},{"name":"prev_hash","type":"string"},{"name":"hash","type":"string"}]},{"name":"request_id","type":"string","description":"Unique to this write. A repeat with the same one gets the first answer, and stores nothing."},{"name":"request_age_ms","type":"integer","description":"On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late."}]},
+  "calls.record": {"summary":"Add a tool call to the end of its principal's chain. A repeated request_id returns the first record.","right":"write","fields":[{"name":"call","type":"object","required":true,"fields":[{"name":"principal","type":"string","required":true},{"name":"ts","type":"seconds","description":"Unix seconds. Without it, the store dates the call."},{"name":"server","type":"string"},{"name":"tool","type":"string"},{"name":"outcome","type":"string"},{"name":"reason","type":"string"},{"name":"tool_digest","type":"string"},{"name":"pin_generation","type":"integer"},{"name":"request_id","type":"string"}]},{"name":"request_id","type":"string","description":"Unique to this write. A repeat with the same one gets the first answer, and stores nothing."},{"name":"request_age_ms","type":"integer","description":"On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late."}]},
   "calls.list": {"summary":"List a principal's tool calls by ascending seq.","right":"read","list":"calls","fields":[{"name":"principal","type":"string","required":true},{"name":"order","type":"string","description":"Which come first: oldest or newest."},{"name":"from_seq","type":"integer","description":"Begin at this seq, in that order."},{"name":"limit","type":"integer","description":"The most to return. Without it, everything."},{"name":"cursor","type":"string","description":"Where to go on: the cursor of the page before."}]},
   "calls.principals": {"summary":"List the principals that have a tool call, in UTF-8 byte order.","right":"read","list":"principals","fields":[{"name":"limit","type":"integer","description":"The most to return. Without it, everything."},{"name":"cursor","type":"string","description":"Where to go on: the cursor of the page before."}]},
   "calls.verify": {"summary":"Check the hash chain of a principal's tool calls. A purge is not a break, and hides none.","right":"read","fields":[{"name":"principal","type":"string","required":true}]},

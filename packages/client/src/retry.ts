@@ -1,32 +1,37 @@
+import { randomBytes } from "node:crypto";
 import type { OperationName } from "./operations.ts";
 import { OPERATIONS } from "./operations.ts";
 
+const WRITES = new Set(
+  (Object.keys(OPERATIONS) as OperationName[]).filter((name) =>
+    OPERATIONS[name].fields.some((field) => field.name === "request_id"),
+  ),
+);
+
+const PROCESS_ID = randomBytes(12).toString("base64url");
+let requestCount = 0;
+
 interface Write {
-  op?: string;
-  key?: string;
-  if_revision?: string;
+  request_id?: string;
   ops?: Write[];
-  call?: { request_id?: string };
 }
 
-const isSafeOp = ({ op, if_revision }: Write): boolean => op !== "delete" || if_revision !== undefined;
+/** Gives a write the id that makes it safe to repeat, unless its caller has. */
+export function withRequestId(name: OperationName, input: Write): object {
+  if (!WRITES.has(name) || input.request_id) return input;
+  // The ids of a commit's operations name the commit.
+  if (name === "state.commit" && input.ops?.some?.((op) => op?.request_id)) return input;
+  return { ...input, request_id: PROCESS_ID + (requestCount++).toString(36) };
+}
 
-/** Whether a request may be sent again when its outcome is unknown. */
-export function isSafeToRepeat(name: OperationName, input: Write): boolean {
-  const { ops } = input;
-  if (ops) {
-    // Of two writes to one key, the first would meet the second on its next try.
-    const keys = ops.map(({ key }) => key);
-    const alone = ({ op, key }: Write): boolean => op === "get" || keys.indexOf(key) === keys.lastIndexOf(key);
-    return ops.every((op) => isSafeOp(op) && alone(op));
-  }
-  if (name === "calls.record") return !!input.call?.request_id;
-  return (
-    name === "state.put" ||
-    name === "calls.append" ||
-    input.if_revision !== undefined ||
-    OPERATIONS[name].right === "read"
-  );
+/** The body of a repeat. Its age tells the store how far back to look for the first attempt. */
+export function withAge(name: OperationName, body: string, ageMs: number): string {
+  return WRITES.has(name) ? `${body.slice(0, -1)},"request_age_ms":${Math.ceil(ageMs)}}` : body;
+}
+
+/** A purge that is sent again would also take what was stored meanwhile. */
+export function isSafeToRepeat(name: OperationName): boolean {
+  return OPERATIONS[name].right !== "admin";
 }
 
 /** Random, so that a fleet does not come back all at once. */

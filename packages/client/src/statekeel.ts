@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { Carrier } from "./carrier.ts";
 import type { ConnectionOptions } from "./connection.ts";
 import { Connection } from "./connection.ts";
@@ -16,7 +15,7 @@ import { watch } from "./watch.ts";
 export interface StatekeelOptions extends ConnectionOptions {
   /** For a whole call, retries included. The default is 30 s, and no limit for a purge, a rebuild or a verify. */
   timeoutMs?: number | undefined;
-  /** How many times to try a request that is safe to repeat. The default is 8, over about 5 s. */
+  /** How many times to try a call. The default is 8, over about 5 s. */
   attempts?: number | undefined;
 }
 
@@ -100,15 +99,7 @@ export class Statekeel {
   #send(name: OperationName, input: object, options: CallOptions): Promise<unknown> {
     return new Promise((resolve, reject) => {
       const patience = OPERATIONS[name].right === "admin" || name.endsWith(".verify") ? this.#long : this.#usual;
-      const body = name === "calls.record" ? withRequestId(input as Inputs["calls.record"]) : input;
-      new Exchange(this.#carrier, name, body, options, patience, resolve, reject);
+      new Exchange(this.#carrier, name, input, options, patience, resolve, reject);
     });
   }
-}
-
-/** That makes the request safe to repeat. */
-function withRequestId(input: Inputs["calls.record"]): object {
-  return !input.call || input.call.request_id
-    ? input
-    : { ...input, call: { ...input.call, request_id: randomUUID() } };
 }

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { StatekeelError } from "./errors.ts";
 import type { CallOptions } from "./exchange.ts";
@@ -22,25 +21,6 @@ export interface Updated<State> {
 function after(seq: unknown): Integer {
   if (typeof seq === "bigint" || seq === Number.MAX_SAFE_INTEGER) return BigInt(seq) + 1n;
   return typeof seq === "number" ? seq + 1 : 1;
-}
-
-/** After a lost answer: the revision of the write if it landed and has been replaced since, or nothing if it did not. */
-async function revisionOfUpdate(
-  methods: Methods<"state">,
-  key: string,
-  { seq, update_id }: StateEnvelope,
-  base: string,
-  timed: () => CallOptions,
-): Promise<string | undefined> {
-  for await (const { revision, ...version } of methods.history.all({ key, limit: 100 }, timed())) {
-    if (revision === base) return undefined;
-    if (version.seq === seq && (await methods.get({ key, revision }, timed())).state?.update_id === update_id)
-      return revision;
-  }
-  throw new StatekeelError(
-    "unavailable",
-    "The update may or may not have been stored: its answer was lost, and the key has moved on.",
-  );
 }
 
 export async function update<State>(
@@ -67,25 +47,14 @@ export async function update<State>(
     const next = await change(read.state);
     if (next === undefined) return read;
 
-    // Two updates that made the same bytes would count as one write and its retry.
-    const update_id = randomUUID();
-    for (let fits = false; !fits; ) {
+    for (;;) {
       if (performance.now() > deadline) throw late();
-      const state = { ...next, seq, update_id };
-      let unsure = false;
-      const onRetry = (): void => {
-        unsure = true;
-      };
-      const put = await methods.put({ key, seq, state, if_revision: read.revision }, { ...timed(), onRetry });
+      const state = { ...next, seq };
+      const put = await methods.put({ key, seq, state, if_revision: read.revision }, timed());
       if (put.ok) return { state, revision: put.revision };
+      if (put.revision !== undefined) break;
       // The revision held, so only the seq was too low: the envelope did not state it, or is a tombstone.
-      fits = put.revision !== undefined;
-      if (!fits) {
-        seq = after(put.latest);
-      } else if (unsure) {
-        const revision = await revisionOfUpdate(methods, key, state, read.revision, timed);
-        if (revision) return { state, revision };
-      }
+      seq = after(put.latest);
     }
     await sleep(pauseMsAfter(conflicts, 2, 200));
     if (performance.now() > deadline) throw late();

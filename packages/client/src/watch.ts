@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection } from "./connection.ts";
 import { StatekeelError } from "./errors.ts";
@@ -44,9 +45,28 @@ export type Change<Raw extends boolean = false> = {
   | {
       type: "purge";
       count: number;
+      orphans: number;
+      /** See `victimsOf`. Absent for a purge that 0.2.0 made. */
+      victims?: Victim[];
+      salt: string;
       purge?: { id: string; kind: string; time: string; before: Integer | null; retention: boolean };
     }
 );
+
+/** What a purge took of one name: a key's versions (`all`, or only earlier ones), a task with its events, or some seqs of a chain. */
+export type Victim = { digest: string } & (
+  | { type: "key"; all: boolean }
+  | { type: "task" }
+  | { type: "events" | "calls"; seqs: Integer[] }
+);
+
+/** What a purge took of a key, a task id or a principal. The store no longer knows the name, so the watcher supplies it. */
+export function victimsOf({ salt, victims = [] }: { salt: string; victims?: Victim[] }, name: string): Victim[] {
+  const digest = hash("sha256", salt + name, "base64url").slice(0, DIGEST_LENGTH);
+  return victims.filter((victim) => victim.digest === digest);
+}
+
+const DIGEST_LENGTH = 22;
 
 /** The store sends a heartbeat every 5 s, and holds a request for up to 8 s. */
 const SILENCE_MS = 20_000;

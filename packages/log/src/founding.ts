@@ -20,10 +20,10 @@ async function isUsed(partition: Partition): Promise<boolean> {
   return records.length > 1;
 }
 
-export function genesisFor(shard: Shard, identity: Identity): Genesis {
+export function genesisFor(shard: Shard, identity: Identity, time: number): Genesis {
   return {
     type: "Genesis",
-    head: { offset: 0, time: Date.now(), token: "", command: "", last: true },
+    head: { offset: 0, time, token: "", command: "", last: true, epoch: 0 },
     format: FORMAT_VERSION,
     shard: shard.name,
     store: identity.store,
@@ -33,8 +33,8 @@ export function genesisFor(shard: Shard, identity: Identity): Genesis {
   };
 }
 
-async function writeGenesis(partition: Partition, identity: Identity): Promise<Genesis> {
-  await partition.append([new EntryMaker().entry(genesisFor(partition.shard, identity))]);
+async function writeGenesis(partition: Partition, identity: Identity, time: number): Promise<Genesis> {
+  await partition.append([new EntryMaker().entry(genesisFor(partition.shard, identity, time))], time);
   // Another process may have won offset 0, and then its record is the one that counts.
   return present(await genesisOf(partition), "the first record");
 }
@@ -65,7 +65,7 @@ export async function readIdentity(log: Log): Promise<Identity | undefined> {
  * Returns the store's identity, founding the store if the log is new. Partition 0 of the envelopes
  * decides it and the others copy it, so any number of processes may race here, or die halfway.
  */
-export async function establishIdentity(log: Log): Promise<Identity> {
+export async function establishIdentity(log: Log, now: () => number = Date.now): Promise<Identity> {
   const [first] = log.partitions as [Partition];
   const partitions = log.partitions.filter(({ shard }) => shard.stream === "envelopes").length;
   // Asked first: no partition is used until all are founded, so from then on an empty one has lost its records.
@@ -75,7 +75,7 @@ export async function establishIdentity(log: Log): Promise<Identity> {
   if (!identity) {
     const secret = (): string => randomBytes(24).toString("base64url");
     identity = { store: randomUUID(), partitions, salt: secret(), secret: secret() };
-    if (!used) identity = await writeGenesis(first, identity);
+    if (!used) identity = await writeGenesis(first, identity, now());
   }
   if (identity.partitions !== partitions) {
     throw new Refusal(
@@ -84,7 +84,7 @@ export async function establishIdentity(log: Log): Promise<Identity> {
     );
   }
   for (const partition of log.partitions) {
-    if (!used && !(await genesisOf(partition))) await writeGenesis(partition, identity);
+    if (!used && !(await genesisOf(partition))) await writeGenesis(partition, identity, now());
     await checkGenesis(partition, identity);
     // In a renumbered copy, the newest record is the one that has moved furthest.
     await recordAt(partition, (await partition.end()) - 1);

@@ -36,9 +36,10 @@ export interface Partition {
   readonly appendBytesMax: number;
   /**
    * Appends the entries side by side and durably, and returns the first one's offset. It is tried
-   * once: after an error the entries may be in the log, or may still arrive there.
+   * once: after an error the entries may be in the log, or may still arrive there. `timeMs` is the
+   * time now, for a caller that knows it better than this process does.
    */
-  append(entries: readonly Entry[]): Promise<number>;
+  append(entries: readonly Entry[], timeMs?: number): Promise<number>;
   read(from: number, options: ReadOptions): Promise<Chunk>;
   /** An offset above every entry that was acknowledged, to anyone, before this call. */
   end(): Promise<number>;

@@ -38,11 +38,16 @@ export interface BatchLayout {
   /** Bytes to leave free in front of the batch. */
   headroom?: number;
   base?: number;
+  /** Kafka rolls and compacts segments by it, and refuses one that is far ahead of its own clock. */
+  timeMs?: number | undefined;
   /** For a batch that has lost entries: the offsets of those that remain, and the one after its last. */
   sparse?: { offsets: readonly number[]; next: number };
 }
 
-export function encodeBatch(entries: readonly Entry[], { headroom = 0, base = 0, sparse }: BatchLayout): Buffer {
+export function encodeBatch(
+  entries: readonly Entry[],
+  { headroom = 0, base = 0, timeMs = Date.now(), sparse }: BatchLayout,
+): Buffer {
   const deltaOf = (index: number): number => (sparse ? (sparse.offsets[index] as number) - base : index);
   const sizes = entries.map((entry, index) => bodyBytes(entry, deltaOf(index)));
   const whole = Buffer.allocUnsafe(
@@ -62,7 +67,7 @@ export function encodeBatch(entries: readonly Entry[], { headroom = 0, base = 0,
     at = batch.writeUInt8(0, at + (value?.length ?? 0)); // headers
   }
 
-  const now = BigInt(Date.now());
+  const now = BigInt(timeMs);
   batch.writeBigInt64BE(BigInt(base), 0);
   batch.writeInt32BE(batch.length - LENGTH_AT - 4, LENGTH_AT);
   batch.writeInt32BE(-1, LENGTH_AT + 4); // leader epoch

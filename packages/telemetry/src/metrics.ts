@@ -55,6 +55,11 @@ export class Metrics {
     "partition",
   );
   readonly eraseWithin = this.#gauge("statekeel_erase_within_seconds", "The writer's --erase-within.");
+  readonly clockSkew = this.#gauge(
+    "statekeel_clock_skew_seconds",
+    "How far this process's clock is ahead of Redis's, or of the time that the log has proof of.",
+    "against",
+  );
   readonly redisUsed = this.#gauge("statekeel_redis_used_bytes", "Memory in use on the fullest Redis primary.");
   readonly redisMax = this.#gauge("statekeel_redis_max_bytes", "That primary's maxmemory, or 0 for none.");
   readonly reloadFailing = this.#gauge(

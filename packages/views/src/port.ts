@@ -56,6 +56,8 @@ export interface Views {
   clean(): Promise<void>;
   /** Of the fullest server, in bytes. `max` is 0 where there is no limit. An embedded store has no server. */
   memory?(): Promise<{ used: number; max: number }>;
+  /** The server's clock, in Unix milliseconds: a second opinion on this process's. An embedded store has none. */
+  readonly now?: () => number;
   /** Where the processes of a cluster meet. An embedded store has none. */
   readonly board?: Board;
   /** Where the views are and how to remove them, for messages. */

@@ -1,3 +1,5 @@
+import type { Correction } from "../records.ts";
+
 /**
  * What `GET /v1/export` sends to the commands: records as the log has them. A frame is its body's length in four
  * bytes, its shard's index in two, and the body. The first and the last are notes, in JSON.
@@ -13,6 +15,10 @@ export interface OpeningNote {
   time: number;
   /** Each shard's end when the export began. A purge from there on may have killed records that were already sent. */
   ends: Record<number, number>;
+  /** By shard, for the times of its records. */
+  corrections: Record<number, Correction[]>;
+  /** The kinds of key that hold credentials. */
+  latestOnlyKinds: readonly string[];
 }
 
 export type ClosingNote = { ok: true } | { ok: false; detail: string };

@@ -25,8 +25,14 @@ const chain = {
   id: z.string().regex(/^[\w-]{22}$/),
   /** Absent when everything that held the name is purged. */
   name: identifier.optional(),
+  /** For a chain that came nameless from another store: the salt of its id, in place of the header's. */
+  salt: identifier.optional(),
   sum,
 };
+
+const names = z.union([identifier, z.array(identifier).min(1)]).nullable();
+/** Given if the file covers several principals, and the record names another than the one that its task goes with. */
+const owner = identifier.optional();
 
 const hole = z.strictObject({
   from: integer(),
@@ -38,13 +44,13 @@ const hole = z.strictObject({
     .nullable(),
 });
 
-const fitsOneChunk = (holes: Hole[]): boolean =>
-  holes.every(
-    ({ from, to }, at) =>
-      from <= to && from > (holes[at - 1]?.to ?? -1n) && chunkOf(to) === chunkOf(holes[0]?.from ?? 0n),
-  );
+const areInOrder = (holes: Hole[]): boolean =>
+  holes.every(({ from, to }, at) => from <= to && from > (holes[at - 1]?.to ?? -1n));
+const fitOneChunk = (holes: Hole[]): boolean =>
+  holes.every(({ to }) => chunkOf(to) === chunkOf(holes[0]?.from ?? 0n));
+const link = { seq: integer(), hash: text() };
 
-export const headLine = z.strictObject({ type: z.literal("head"), ...chain, seq: integer(), hash: text() });
+export const headLine = z.strictObject({ type: z.literal("head"), ...chain, ...link, restarts: count.optional() });
 
 const line = z.discriminatedUnion(
   "type",
@@ -56,8 +62,8 @@ const line = z.discriminatedUnion(
       store: text(),
       salt: text(),
       time,
-      prefix: identifier.nullable(),
-      principal: identifier.nullable(),
+      prefix: names,
+      principal: names,
       sum,
     }),
     z.strictObject({
@@ -68,8 +74,8 @@ const line = z.discriminatedUnion(
       state: z.string(),
     }),
     z.strictObject({ type: z.literal("delete"), ...written, key: identifier, seq: integer(1n) }),
-    z.strictObject({ type: z.literal("task"), ...written, task_id: identifier, task: taskFields }),
-    z.strictObject({ type: z.literal("event"), ...written, task_id: identifier, event: eventFields }),
+    z.strictObject({ type: z.literal("task"), ...written, task_id: identifier, task: taskFields, owner }),
+    z.strictObject({ type: z.literal("event"), ...written, task_id: identifier, event: eventFields, owner }),
     z.strictObject({ type: z.literal("call"), ...written, principal: identifier, call: callFields }),
     z.strictObject({
       type: z.literal("purge"),
@@ -84,12 +90,24 @@ const line = z.discriminatedUnion(
       count,
       orphans: count,
     }),
+    z
+      .strictObject({
+        type: z.literal("gaps"),
+        ...chain,
+        holes: z.array(hole).min(1).refine(areInOrder, "must be in order"),
+      })
+      .refine(({ of, holes }) => of === "calls" || fitOneChunk(holes), {
+        path: ["holes"],
+        error: "must be within one run of 16 seqs",
+      }),
     z.strictObject({
-      type: z.literal("gaps"),
+      type: z.literal("restarts"),
       ...chain,
-      holes: z.array(hole).min(1).refine(fitsOneChunk, "must be in order, within one run of 16 seqs"),
+      of: z.literal("calls"),
+      ended: z.array(z.strictObject(link)).min(1),
     }),
-    z.strictObject({ type: z.literal("purged_task"), id: chain.id, sum }),
+    z.strictObject({ type: z.literal("purged_task"), id: chain.id, salt: chain.salt, sum }),
+    z.strictObject({ type: z.literal("unlisted_purges"), time, sum }),
     headLine,
     z.strictObject({ type: z.literal("manifest"), counts: z.record(z.string(), count), digest: sum, sum }),
   ],
@@ -133,26 +151,28 @@ export function payloadIn(line: ExportLine): Buffer | null {
   return state.bytes;
 }
 
-/** A time far ahead would drag the store's clock along for good. */
-const AHEAD_MS_MAX = 86_400_000;
-
-/** What keeps a sound line from being imported. */
-export function importFault(line: ExportLine): string | undefined {
-  return "time" in line && Date.parse(line.time) > Date.now() + AHEAD_MS_MAX
-    ? "Its time is more than a day ahead of this clock."
-    : undefined;
+function isCovered(line: ExportLine, cover: Cover): boolean {
+  switch (line.type) {
+    case "put":
+    case "tombstone":
+    case "delete":
+      return coversKey(cover, line.key);
+    case "purge":
+      return coversAll(cover);
+    case "call":
+      return coversPrincipal(cover, line.call.principal);
+    case "task":
+    case "event":
+      return coversPrincipal(cover, line.owner);
+    case "gaps":
+    case "restarts":
+      if (line.of === "events") return coversPrincipal(cover, null);
+      return line.name === undefined ? coversAll(cover) : coversPrincipal(cover, line.name);
+    default:
+      return true;
+  }
 }
 
 export function coverFault(line: ExportLine, cover: Cover): string | undefined {
-  const principal =
-    line.type === "call"
-      ? line.call.principal
-      : line.type === "gaps" && line.of === "calls"
-        ? line.name
-        : undefined;
-  const outside =
-    ("key" in line && !coversKey(cover, line.key)) ||
-    (line.type === "purge" && !coversAll(cover)) ||
-    (["task", "event", "call", "gaps"].includes(line.type) && !coversPrincipal(cover, principal));
-  return outside ? "It is outside what the header says that the file covers." : undefined;
+  return isCovered(line, cover) ? undefined : "It is outside what the header says that the file covers.";
 }

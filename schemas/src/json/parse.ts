@@ -22,10 +22,13 @@ export interface EnvelopeMembers {
   v?: unknown;
   seq?: unknown;
   state?: unknown;
+  /** Only if it is a string that could be a segment of a key. */
+  kind?: string;
 }
 
 /** Values outside payloads. A full batch has a tenth of this. */
 const VALUES_MAX = 100_000;
+const KIND_LENGTH_MAX = 256;
 /** Longer literals are out of every range, and `BigInt` would take seconds over a huge one. */
 const INTEGER_LITERAL = /^(-?\d{1,30})(?:\.0{1,30})?$/;
 
@@ -55,6 +58,11 @@ class Parser extends Scanner {
     const members: EnvelopeMembers = {};
     for (let more = this.open(CLOSE_OBJECT, 0); more; more = this.more(CLOSE_OBJECT)) {
       const name = this.#name();
+      if (name === "kind" && this.peek() === QUOTE) {
+        const kind = this.#string();
+        if (kind.length <= KIND_LENGTH_MAX && kind.isWellFormed()) members.kind = kind;
+        continue;
+      }
       if (name !== "v" && name !== "seq" && name !== "state") {
         this.skipValue(1);
         continue;

@@ -9,6 +9,7 @@ import {
   nextCursor,
   ok,
   page,
+  retry,
   seconds,
   verdict,
 } from "./fields.ts";
@@ -41,7 +42,7 @@ export const CALL_OPERATIONS = {
     summary: "Store a tool call at the seq that it names. A different call at that seq is a fork, and is refused.",
     right: "write",
     reach: itsCaller,
-    input: z.strictObject({ call }),
+    input: z.strictObject({ call, ...retry }),
     output: z.object({ ok }),
     refusals: ["fork", "purged"],
   },
@@ -49,7 +50,12 @@ export const CALL_OPERATIONS = {
     summary: "Add a tool call to the end of its principal's chain. A repeated request_id returns the first record.",
     right: "write",
     reach: itsCaller,
-    input: z.strictObject({ call: call.omit({ seq: true, prev_hash: true, hash: true }) }),
+    input: z.strictObject({
+      call: call
+        .omit({ seq: true, prev_hash: true, hash: true })
+        .extend({ ts: integer().optional().describe("Unix seconds. Without it, the store dates the call.") }),
+      ...retry,
+    }),
     output: call,
     refusals: ["conflict"],
   },

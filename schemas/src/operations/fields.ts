@@ -43,6 +43,18 @@ export const ifRevision = text(128)
   .optional()
   .describe('Write only if the stored revision is this one. "" means that the record must be absent.');
 
+/** What every write may carry, so that it is safe to send again. */
+export const retry = {
+  request_id: text(128)
+    .optional()
+    .describe("Unique to this write. A repeat with the same one gets the first answer, and stores nothing."),
+  request_age_ms: integer(0n, BigInt(Number.MAX_SAFE_INTEGER))
+    .optional()
+    .describe(
+      "On a repeat: how long ago the first attempt was sent. It is then never applied twice, however late.",
+    ),
+};
+
 export const page = {
   limit: integer(1n, BigInt(PAGE_MAX)).nullish().describe("The most to return. Without it, everything."),
   cursor: text(4 * IDENTIFIER_BYTES_MAX)
@@ -64,6 +76,9 @@ export const verdict = z.object({
   ok: flag,
   count: integer().describe("How many stored records were checked and found sound."),
   purged: integer().optional().describe("How many purged records were passed on the way."),
+  restarts: integer()
+    .optional()
+    .describe("How many times the chain began again at seq 1, after all of it was purged."),
   seq: integer().optional().describe("Where the first break is."),
   kind: z.enum(["sequence_break", "link_mismatch", "digest_mismatch"]).optional(),
 });

@@ -1,10 +1,11 @@
 import { z } from "zod";
+import { SECONDS_MAX } from "../limits.ts";
 import { flag, identifier, integer, nextCursor, page } from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { keysIn } from "./operation.ts";
 
 const before = integer()
-  .refine((time) => time < 10n ** 11n, "looks like milliseconds, and would take everything. Give Unix seconds")
+  .refine((time) => time < SECONDS_MAX, "looks like milliseconds, and would take everything. Give Unix seconds")
   .describe("Unix seconds. Only what is strictly older goes.");
 const dry_run = flag.optional().describe("Count, and take nothing.");
 const purged = z.object({ purged: integer() });

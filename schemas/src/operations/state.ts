@@ -2,7 +2,19 @@ import { z } from "zod";
 import { scopeOf } from "../identity.ts";
 import type { RawEnvelope, RawJson } from "../json/parse.ts";
 import { OPERATIONS_PER_REQUEST_MAX } from "../limits.ts";
-import { envelope, flag, identifier, ifRevision, integer, nextCursor, ok, page, revision, text } from "./fields.ts";
+import {
+  envelope,
+  flag,
+  identifier,
+  ifRevision,
+  integer,
+  nextCursor,
+  ok,
+  page,
+  retry,
+  revision,
+  text,
+} from "./fields.ts";
 import type { Operation } from "./operation.ts";
 import { keysIn } from "./operation.ts";
 
@@ -24,7 +36,7 @@ export function envelopeFault({ state: { members }, seq: putSeq }: Put): string 
 }
 
 const put = z
-  .strictObject({ key, seq, state: envelope, if_revision: ifRevision })
+  .strictObject({ key, seq, state: envelope, if_revision: ifRevision, ...retry })
   .refine((body) => envelopeFault(body) === undefined, {
     path: ["state"],
     error: ({ input }) => envelopeFault(input as Put),
@@ -34,22 +46,22 @@ const get = z
   .strictObject({
     key,
     seq: seq.nullish().describe("Get the newest version with this seq. Null means the latest."),
-    revision: revision.nullish().describe("Get the version with this revision."),
+    revision: revision.nullish().describe("Get the version with this revision. Empty means the latest."),
     as_of: z.iso
       .datetime({ offset: true, error: "must be a time in RFC 3339, such as 2027-01-02T14:02:00Z" })
       .nullish()
       .describe("Get the version that stood at this time, by the store's clock."),
   })
-  .refine((body) => body.seq == null || body.revision == null, {
+  .refine((body) => body.seq == null || !body.revision, {
     path: ["revision"],
     error: 'cannot go with "seq". Send one of them',
   })
-  .refine((body) => body.as_of == null || (body.seq ?? body.revision) == null, {
+  .refine((body) => body.as_of == null || (body.seq == null && !body.revision), {
     path: ["as_of"],
     error: 'cannot go with "seq" or "revision". Send one of them',
   });
 
-const remove = z.strictObject({ key, if_revision: ifRevision });
+const remove = z.strictObject({ key, if_revision: ifRevision, ...retry });
 
 const putOp = put.safeExtend({ op: z.literal("put") });
 const getOp = get.safeExtend({ op: z.literal("get") });
@@ -139,7 +151,6 @@ export const STATE_OPERATIONS = {
           seq: seq.optional().describe("For a key."),
           keys: integer().optional().describe("For a folder: how many keys it holds."),
           time: z.string().meta({ format: "date-time" }).describe("Of the latest put."),
-          sampled: flag.optional().describe("The folder is large, and a key that was not looked at may be newer."),
         }),
       ),
       cursor: nextCursor,
@@ -182,6 +193,7 @@ export const STATE_OPERATIONS = {
       ops: listOf(
         z.discriminatedUnion("op", [putOp, getOp, deleteOp], { error: 'must be "put", "get" or "delete"' }),
       ),
+      ...retry,
     }),
     output: z.object({ results: z.array(z.union([stored, found.extend({ ok }), z.object({ ok }), refused])) }),
     bulk: true,
@@ -190,7 +202,7 @@ export const STATE_OPERATIONS = {
     summary: "Run up to 1,000 puts and deletes in one scope: all of them, or none.",
     right: "write",
     reach: keysIn(({ ops }: { ops: { key: string }[] }) => ops.map((op) => op.key)),
-    input: z.strictObject({ ops: commitOps }),
+    input: z.strictObject({ ops: commitOps, ...retry }),
     output: z.object({ ok, results: z.array(z.union([stored, z.object({ ok })])) }),
     refusals: ["conflict"],
     bulk: true,

@@ -13,6 +13,7 @@ import {
   ok,
   order,
   page,
+  retry,
   revision,
   seconds,
   text,
@@ -67,7 +68,7 @@ export const TASK_OPERATIONS = {
     summary: "Store a task, replacing any with its id.",
     right: "write",
     reach: principalsIn((input: { task: { principal: string } }) => [input.task.principal]),
-    input: z.strictObject({ task, if_revision: ifRevision }),
+    input: z.strictObject({ task, if_revision: ifRevision, ...retry }),
     output: z.object({ ok, revision }),
     refusals: ["conflict"],
   },
@@ -104,7 +105,7 @@ export const TASK_OPERATIONS = {
     reach: principalsIn(({ event: { principal } }: { event: { principal: string } }) =>
       principal ? [principal] : [],
     ),
-    input: z.strictObject({ event }),
+    input: z.strictObject({ event, ...retry }),
     output: z.object({ ok }),
   },
   "events.list": {

@@ -1,23 +1,32 @@
 import { BIGINT } from "../avro.ts";
 import { shortHash } from "../identity.ts";
-import type { Call, Hole } from "../records.ts";
-import { CHAIN_SUMMARY, type ChainSummary, DIGEST, defineChain, HOLES } from "./chain.ts";
+import type { Call, Hole, Link } from "../records.ts";
+import { CHAIN_SUMMARY, type ChainSummary, type Chunk, DIGEST, defineChain, HOLES, LINKS } from "./chain.ts";
+import { isDated } from "./clock.ts";
 import { defineTable, sortable } from "./table.ts";
 
 /** Index prefix, followed by each principal that has a call. */
 export const PRINCIPALS = "P";
 /** Index prefix, followed by the time of a chunk's oldest call and then the chunk's id. */
 export const CALLS_BY_AGE = "A";
+/** The same for the calls that have no time of their own, by the store's time in milliseconds. */
+export const UNDATED_CALLS = "B";
 
 export interface PrincipalRow {
   /** Empty once every call is purged. The row stays, so that the chain goes on from its head. */
   principal: string;
   chain: ChainSummary;
+  /** The chain's head each time that it began again. */
+  ended: Link[];
+  /** The offset of the last record that changed its holes. */
+  holedAt: number;
 }
+
+export const NO_PRINCIPAL: PrincipalRow = { principal: "", chain: { count: 0, head: null }, ended: [], holedAt: 0 };
 
 export const principalRows = defineTable<PrincipalRow>(
   "p",
-  { principal: "string", chain: CHAIN_SUMMARY },
+  { principal: "string", chain: CHAIN_SUMMARY, ended: LINKS, holedAt: "long" },
   {
     members: ({ principal }) => (principal ? [PRINCIPALS + principal] : []),
     weight: (row) => row.principal.length,
@@ -30,6 +39,17 @@ export const holeRows = defineTable<{ holes: Hole[] }>(
   { holes: HOLES },
   { weight: (row) => 300 * row.holes.length },
 );
+
+function callMembers({ entries }: Chunk, id: string): string[] {
+  let [oldest, oldestUndated]: [bigint?, number?] = [];
+  for (const { ts, time } of entries) {
+    if (!isDated(ts)) oldestUndated = Math.min(time, oldestUndated ?? time);
+    else if (oldest === undefined || ts < oldest) oldest = ts;
+  }
+  const members = oldest === undefined ? [] : [CALLS_BY_AGE + sortable(oldest) + id];
+  if (oldestUndated !== undefined) members.push(UNDATED_CALLS + sortable(oldestUndated) + id);
+  return members;
+}
 
 export const callChains = defineChain<Call>(
   "c",
@@ -45,11 +65,7 @@ export const callChains = defineChain<Call>(
     prev_hash: DIGEST,
     hash: DIGEST,
   },
-  ({ entries }, id) => {
-    if (!entries[0]) return [];
-    const oldest = entries.reduce((least, { ts }) => (ts < least ? ts : least), entries[0].ts);
-    return [CALLS_BY_AGE + sortable(oldest) + id];
-  },
+  callMembers,
 );
 
 /** Which call of a chain first had a request id. */

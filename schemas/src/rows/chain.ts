@@ -1,3 +1,4 @@
+import { obtain } from "@statekeel/base";
 import { BIGINT, encodeAvro } from "../avro.ts";
 import { compileAvro } from "../codec.ts";
 import { ID_LENGTH } from "../identity.ts";
@@ -33,7 +34,11 @@ export interface ChunkEntry {
   since: number;
   /** Whether a repeat of its request id returns this call. */
   claimsRequest: boolean;
+  /** An event's recent requests. */
+  requests: Buffer;
   ts: bigint;
+  /** The store's time of the write, if `ts` is no time. Else 0. */
+  time: number;
   /** The other fields. */
   body: Buffer;
 }
@@ -52,6 +57,7 @@ export interface ChainSummary {
 
 export const NO_CHAIN: ChainSummary = { count: 0, head: null };
 export const CHAIN_SUMMARY = recordSchema({ count: "long", head: ["null", "statekeel.Link"] });
+export const LINKS = { type: "array", items: "statekeel.Link" };
 export const HOLES = { type: "array", items: "statekeel.Hole" };
 
 /** The chunks of one kind of chain. A chunk's id is its chain's id, and then its number. */
@@ -84,10 +90,13 @@ export function defineChain<Item extends { seq: bigint; ts: bigint }>(
     offset: "long",
     since: "long",
     claimsRequest: "boolean",
+    requests: "bytes",
     ts: BIGINT,
+    time: "long",
     body: "bytes",
   });
-  const weight = ({ entries }: Chunk): number => entries.reduce((sum, { body }) => sum + 200 + body.length, 0);
+  const weight = ({ entries }: Chunk): number =>
+    entries.reduce((sum, { body, requests }) => sum + 200 + body.length + requests.length, 0);
   const fields = { entries: { type: "array", items: entry }, holes: HOLES };
   const chunks = defineTable<Chunk>(letter, fields, { listed: true, weight, members });
   const body = compileAvro(recordSchema(bodyFields));
@@ -117,6 +126,13 @@ export function defineChain<Item extends { seq: bigint; ts: bigint }>(
 export function entryAt(chunk: Chunk | null, seq: bigint): ChunkEntry | undefined {
   const slot = slotOf(seq);
   return chunk?.entries.find((entry) => entry.slot === slot);
+}
+
+/** For holes that each lie within one chunk, as those of events do. */
+export function holesByChunk(holes: readonly Hole[]): Map<string, Hole[]> {
+  const byChunk = new Map<string, Hole[]>();
+  for (const hole of holes) obtain(byChunk, chunkOf(hole.from), () => []).push(hole);
+  return byChunk;
 }
 
 export function splitChunkId(chunkId: string): { id: string; chunk: string } {

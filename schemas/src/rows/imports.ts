@@ -7,11 +7,21 @@ export const IMPORT = defineTable<{ offset: number; job: ImportJob | null }>("i"
   job: ["null", "statekeel.ImportJob"],
 }).key("");
 
+/** None, one, or several. */
+export type Names = string | string[] | null;
+
+export const namesIn = (names: Names): string[] => (names === null ? [] : [names].flat());
+
+export function asNames(list: readonly string[] = []): Names {
+  const names = [...new Set(list)];
+  return names.length > 1 ? names : (names[0] ?? null);
+}
+
 /** What an export holds, and so what its import covers. With neither, everything. */
 export interface Cover {
   /** Whole segments. */
-  prefix: string | null;
-  principal: string | null;
+  prefix: Names;
+  principal: Names;
 }
 
 export function coversAll({ prefix, principal }: Cover): boolean {
@@ -19,15 +29,20 @@ export function coversAll({ prefix, principal }: Cover): boolean {
 }
 
 export function coversKey(cover: Cover, key: string): boolean {
-  return cover.prefix === null ? coversAll(cover) : isUnder(cover.prefix, key);
+  return coversAll(cover) || namesIn(cover.prefix).some((prefix) => isUnder(prefix, key));
 }
 
 /** Null stands for any principal. */
 export function coversPrincipal(cover: Cover, principal: string | null | undefined): boolean {
-  return cover.principal === null ? coversAll(cover) : (principal ?? cover.principal) === cover.principal;
+  return coversAll(cover) || namesIn(cover.principal).some((name) => name === (principal ?? name));
+}
+
+/** The same for a task id's owner. An unused id, which has none, may yet turn out to be an imported task's. */
+export function coversOwner(job: ImportJob, owner: string | undefined): boolean {
+  return coversAll(job) || (job.principal !== null && (!owner || namesIn(job.owner).includes(owner)));
 }
 
 /** Whether it covers any key that begins with `start`. */
 export function coversStart(cover: Cover, start: string): boolean {
-  return coversKey(cover, start) || !!cover.prefix?.startsWith(start);
+  return coversKey(cover, start) || namesIn(cover.prefix).some((prefix) => prefix.startsWith(start));
 }

@@ -4,6 +4,8 @@ import { defineTable } from "./table.ts";
 /** What one purge took from this partition. */
 export interface PurgeRow {
   purge: Purge;
+  /** Of its first step here. */
+  offset: number;
   token: string;
   count: number;
   orphans: number;
@@ -11,15 +13,22 @@ export interface PurgeRow {
 
 export const purgeRows = defineTable<PurgeRow>(
   "g",
-  { purge: "statekeel.Purge", token: "string", count: "long", orphans: "long" },
+  { purge: "statekeel.Purge", offset: "long", token: "string", count: "long", orphans: "long" },
   { listed: true },
 );
+
+/** Raise this when a record that earlier versions took for alive is found to be dead. Every partition is then swept again. */
+export const SWEEP_RULES = 1;
 
 /** How far erasure has come. It is in the log, so that a sweep cut short by a crash is done again. */
 export interface ErasureRow {
   /** The offset and time of the last record that killed others, or -1. */
   killedAt: number;
   killedTime: number;
+  /** The offset of the last step of a purge that took something, or -1. */
+  purgedAt: number;
+  /** No purge has taken a record from this offset on. */
+  purgedBelow: number;
   sweptUpTo: number;
   sweptTime: number;
   cleaned: boolean;
@@ -28,6 +37,8 @@ export interface ErasureRow {
 export const NOTHING_TO_ERASE: ErasureRow = {
   killedAt: -1,
   killedTime: 0,
+  purgedAt: -1,
+  purgedBelow: 0,
   sweptUpTo: 0,
   sweptTime: 0,
   cleaned: true,
@@ -36,6 +47,8 @@ export const NOTHING_TO_ERASE: ErasureRow = {
 export const ERASURE = defineTable<ErasureRow>("#", {
   killedAt: "long",
   killedTime: "long",
+  purgedAt: "long",
+  purgedBelow: "long",
   sweptUpTo: "long",
   sweptTime: "long",
   cleaned: "boolean",

@@ -1,20 +1,26 @@
 import { BIGINT } from "../avro.ts";
-import type { Change } from "../records.ts";
+import { foldersOf, shortHash } from "../identity.ts";
+import type { Change, Head } from "../records.ts";
 import { HELD_PAYLOAD, type HeldPayload } from "./payload.ts";
-import { defineTable, recordSchema } from "./table.ts";
+import { afterSortable, defineTable, recordSchema, sortable } from "./table.ts";
 
 /** A key's latest version, deleted or not, and the way into its history. */
 export interface StateRow {
+  /** Empty once a key that keeps no history is deleted. Only its `requests` are then left. */
   key: string;
+  /** That of the latest envelope, or empty. */
+  kind: string;
   offset: number;
+  epoch: number;
+  time: number;
   change: Change;
   seq: bigint;
   ordinal: number;
   floor: number;
-  previous: number;
-  wasAbsent: boolean;
   /** See `trail.ts`. */
   trail: Buffer;
+  /** See `requests.ts`. */
+  requests: Buffer;
   payload: HeldPayload | null;
 }
 
@@ -22,22 +28,50 @@ export interface StateRow {
 export const LIVE_KEYS = "k";
 export const ABSENT_KEYS = "x";
 
+/** Each level costs every key below it an index entry. */
+export const TIMED_DEPTH_MAX = 12;
+const FOLDER_LENGTH_MAX = 120;
+
+/** The index prefix under which a folder has the time and the offset of each of its live keys. */
+export function putsIn(folder: string): string {
+  return folder.length <= FOLDER_LENGTH_MAX ? `W${sortable(folder.length)}${folder}` : `W~${shortHash(folder)}`;
+}
+
+/** Reads what follows that prefix. */
+export function putAt(place: string): Pick<Head, "offset" | "time"> {
+  const offset = afterSortable(place);
+  return {
+    time: Number.parseInt(place.slice(1, -offset.length), 16),
+    offset: Number.parseInt(offset.slice(1), 16),
+  };
+}
+
+function stateMembers({ key, change, time, offset }: StateRow): string[] {
+  if (change !== "put") return key ? [ABSENT_KEYS + key] : [];
+  const place = sortable(time) + sortable(offset);
+  const members = [LIVE_KEYS + key];
+  for (const folder of foldersOf(key, TIMED_DEPTH_MAX)) members.push(putsIn(folder) + place);
+  return members;
+}
+
 export const stateRows = defineTable<StateRow>(
   "s",
   {
     key: "string",
+    kind: "string",
     offset: "long",
+    epoch: "int",
+    time: "long",
     change: "statekeel.Change",
     seq: BIGINT,
     ordinal: "long",
     floor: "long",
-    previous: "long",
-    wasAbsent: "boolean",
     trail: "bytes",
+    requests: "bytes",
     payload: ["null", recordSchema(HELD_PAYLOAD)],
   },
   {
-    members: (row) => [(row.change === "put" ? LIVE_KEYS : ABSENT_KEYS) + row.key],
-    weight: (row) => row.key.length + row.trail.length + (row.payload?.bytes?.length ?? 0),
+    members: stateMembers,
+    weight: (row) => row.key.length + row.trail.length + row.requests.length + (row.payload?.bytes?.length ?? 0),
   },
 );

@@ -5,7 +5,7 @@ import { compileAvro } from "../codec.ts";
  * Views are disposable: raise this with any change to a row or an index, and the projector builds
  * them again from the log.
  */
-export const VIEW_VERSION = 1;
+export const VIEW_VERSION = 2;
 
 /** A row's name in its view: its table's letter, then an id. The type parameter says what it holds. */
 export type RowKey<Row = unknown> = string & { readonly row?: Row };
@@ -72,9 +72,6 @@ export function tableOf<Row>(key: RowKey<Row>): Table<Row> {
 export function decodeRow<Row>(key: RowKey<Row>, bytes: Buffer | null | undefined): Row | null {
   return bytes ? tableOf(key).decode(bytes) : null;
 }
-
-/** The newest time in the partition, from which a new writer's clock goes on. */
-export const CLOCK = defineTable<{ time: number }>("@", { time: "long" }).key("");
 
 /** Text that sorts as the integer does: its number of hex digits, then those. */
 export function sortable(integer: bigint | number): string {

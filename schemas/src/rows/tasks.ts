@@ -2,6 +2,7 @@ import { BIGINT } from "../avro.ts";
 import { shortHash } from "../identity.ts";
 import type { Task, TaskEvent } from "../records.ts";
 import { CHAIN_SUMMARY, type ChainSummary, DIGEST, defineChain } from "./chain.ts";
+import { isDated } from "./clock.ts";
 import { HELD_PAYLOAD, type HeldPayload } from "./payload.ts";
 import { defineTable, recordSchema, sortable } from "./table.ts";
 
@@ -24,11 +25,16 @@ export interface TaskRow {
   orphanId: string;
   task: Task | null;
   document: HeldPayload | null;
-  /** Of the task's latest version and the one before, or -1. */
+  /** Of the task's latest version, or -1. */
   offset: number;
-  previous: number;
+  epoch: number;
+  time: number;
+  /** See `requests.ts`. */
+  requests: Buffer;
   floor: number;
   owner: string;
+  /** Whether the task names another principal than its owner. */
+  reassigned: boolean;
   /** The offset of the last record that changed the row. */
   touchedAt: number;
   chain: ChainSummary;
@@ -50,6 +56,8 @@ const OTHER_BUCKET = "?";
 
 /** Index prefix, followed by the id of each row that has events and no task. */
 export const ORPHANS = "O";
+/** Index prefix, followed by the store's time and the id of each terminal task that has no time of its own. */
+export const UNDATED_TASKS = "U";
 
 /** Short, and never the beginning of another text's tag. */
 function tag(text: string): string {
@@ -70,14 +78,25 @@ export function taskPrefixes({ principal, context_id, state }: TaskFilter): stri
   return (state == null ? [...BUCKETS.values(), OTHER_BUCKET] : [bucketOf(state)]).map((bucket) => lead + bucket);
 }
 
-function taskMembers({ task, chain }: TaskRow, id: string): string[] {
+/** What follows such a prefix. */
+export const taskPlace = (task: Task): string => sortable(task.updated_at) + task.task_id;
+
+/** The index prefixes under which a reassigned task has its id: by the principal that it names, and by its owner. */
+export const reassignedTo = (principal: string): string => `M${tag(principal)}`;
+export const reassignedFrom = (owner: string): string => `N${owner}`;
+
+function taskMembers({ task, chain, time, owner, reassigned }: TaskRow, id: string): string[] {
   if (!task) return chain.count > 0 ? [ORPHANS + id] : [];
   const [principal, context] = [tag(task.principal), tag(task.context_id)];
   const leads = ["T**", `T${principal}*`, `T*${context}`, `T${principal}${context}`];
-  const place = sortable(task.updated_at) + task.task_id;
+  const place = taskPlace(task);
   const under = (bucket: string): string[] => leads.map((lead) => lead + bucket + place);
   const members = under(bucketOf(task.state));
-  return BUCKETS.has(task.state) ? members : [...members, ...under(OTHER_BUCKET)];
+  if (!BUCKETS.has(task.state)) members.push(...under(OTHER_BUCKET));
+  if (!isDated(task.updated_at) && TERMINAL_STATES.includes(task.state))
+    members.push(UNDATED_TASKS + sortable(time) + id);
+  if (reassigned) members.push(reassignedTo(task.principal) + id, reassignedFrom(owner) + id);
+  return members;
 }
 
 function textLength(task: Task | null): number {
@@ -96,13 +115,19 @@ export const taskRows = defineTable<TaskRow>(
     task: ["null", "statekeel.Task"],
     document: ["null", recordSchema(HELD_PAYLOAD)],
     offset: "long",
-    previous: "long",
+    epoch: "int",
+    time: "long",
+    requests: "bytes",
     floor: "long",
     owner: "string",
+    reassigned: "boolean",
     touchedAt: "long",
     chain: CHAIN_SUMMARY,
   },
-  { members: taskMembers, weight: (row) => 300 + textLength(row.task) + (row.document?.bytes?.length ?? 0) },
+  {
+    members: taskMembers,
+    weight: (row) => 300 + textLength(row.task) + row.requests.length + (row.document?.bytes?.length ?? 0),
+  },
 );
 
 export const eventChains = defineChain<TaskEvent>("e", "task_id", {

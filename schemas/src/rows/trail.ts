@@ -51,7 +51,8 @@ export function spansToGather(trail: Buffer, ordinal: number): Span[] {
 
 export function extendTrail(trail: Buffer, { head, change, seq, ordinal, earlier }: StateVersion): Buffer {
   const level = levelOf(ordinal);
-  const span: Span = { level, offset: head.offset, time: head.time, change, seq, token: head.token, bounds: null };
+  const { offset, time, token, epoch } = head;
+  const span: Span = { level, offset, time, change, seq, token, bounds: null, epoch };
   if (level === 0) return Buffer.concat([trail, encodeAvro(spanType, span)]);
 
   span.bounds = [...earlier, span].map(boundsOf).reduce((all, next) => ({

@@ -13,6 +13,8 @@ interface Edit {
 export class Edits {
   readonly #edits = new Map<RowKey, Edit>();
   #time = 0;
+  /** Whether the clock was set, and so may have gone back. */
+  #clockSet = false;
   /** Roughly what the changed rows hold. */
   bytes = 0;
 
@@ -23,12 +25,13 @@ export class Edits {
       set: (key, row) => this.#note(key, { before: rows.set(key, row), after: row }),
     };
     fold(record, noting);
-    this.#time = Math.max(this.#time, record.head.time);
+    this.#clockSet ||= record.type === "ClockSet";
+    this.#time = record.type === "ClockSet" ? record.head.time : Math.max(this.#time, record.head.time);
   }
 
   /** Moves the partition's clock on. Call it after the last `fold`, with `CLOCK` loaded. */
   tick(rows: RowCache): void {
-    const after = { time: Math.max(this.#time, rows.get(CLOCK)?.time ?? 0) };
+    const after = { time: this.#clockSet ? this.#time : Math.max(this.#time, rows.get(CLOCK)?.time ?? 0) };
     this.#note(CLOCK, { before: rows.set(CLOCK, after), after });
   }
 

@@ -1,34 +1,48 @@
 import type {
   Call,
   ChainKind,
+  ChainTrace,
   ImportJob,
+  Jump,
   KeyVictim,
   Purge,
   Purged,
   Task,
   TaskEvent,
   TaskVictim,
+  Version,
 } from "@statekeel/schemas";
 
 /** What the API asks of a writer, and what it is told. Plain data, because both may cross the network. */
 
-/** Stands for a version where there is none. */
-export const NO_VERSION = -1;
 /** A condition that no stored version meets, such as another store's revision. */
-export const UNKNOWN_VERSION = -2;
+export const UNKNOWN_VERSION: Version = "?";
+
+/** How a write is told from a repeat of it. */
+export interface Repeatable {
+  /** See `requestDigest`. Empty if it has no request id. */
+  request: string;
+  /** For a late repeat: the offset below which the API has found no earlier attempt. */
+  searchedTo?: number;
+}
 
 export interface StateWrite {
   id: string;
   key: string;
   /** Null for a delete. */
-  put: { seq: bigint; envelope: Buffer; tombstone: boolean } | null;
-  /** The offset that the latest version must have, or `NO_VERSION` if the key must be absent. */
-  ifVersion: number | null;
-  /** Whether the write purges the versions before it. */
-  latestOnly: boolean;
+  put: { seq: bigint; envelope: Buffer; tombstone: boolean; kind: string } | null;
+  /** What the latest version must be, or `NO_VERSION` if the key must be absent. */
+  ifVersion: Version | null;
 }
 
-export interface TaskPut {
+export interface StateWrites extends Repeatable {
+  type: "state.write";
+  writes: StateWrite[];
+  /** The kinds of key whose writes purge the versions before them. */
+  latestOnlyKinds: readonly string[];
+}
+
+export interface TaskPut extends Repeatable {
   type: "task.put";
   id: string;
   /** The id of the task's principal. */
@@ -37,10 +51,10 @@ export interface TaskPut {
   owners: string[] | null;
   task: Task;
   document: Buffer | null;
-  ifVersion: number | null;
+  ifVersion: Version | null;
 }
 
-export interface EventAppend {
+export interface EventAppend extends Repeatable {
   type: "event.append";
   id: string;
   owner: string;
@@ -54,13 +68,23 @@ export interface CallAppend {
   /** See `claimOf`. */
   claim: string;
   call: Call;
+  /** Lets it begin a wholly purged chain again: the chunks that the chain had at that `holedAt`. */
+  restart?: { chunks: string[]; holedAt: number };
 }
 
 export interface CallRecord {
   type: "call.record";
   id: string;
   claim: string;
-  call: Omit<Call, "seq" | "prev_hash" | "hash">;
+  call: Omit<Call, "seq" | "ts" | "prev_hash" | "hash"> & { ts?: bigint | undefined };
+}
+
+/** Makes a chain that was inherited without its name the store's own, if there is one for this name. */
+export interface ChainAdopt {
+  type: "chain.adopt";
+  of: ChainKind;
+  id: string;
+  name: string;
 }
 
 export interface ChunkCandidate {
@@ -71,8 +95,8 @@ export interface ChunkCandidate {
 
 /** What the API found in the views. The writer takes those that still qualify, and counts them. */
 export interface Candidates {
-  keys?: KeyVictim[];
-  tasks?: TaskVictim[];
+  keys?: Pick<KeyVictim, "id" | "bound">[];
+  tasks?: Pick<TaskVictim, "id" | "chunks">[];
   chunks?: ChunkCandidate[];
 }
 
@@ -97,11 +121,12 @@ export interface Restored {
   time: number;
   token: string;
   write:
-    | (StateWrite & { type: "state.restore"; seq: bigint })
+    | (StateWrite & Pick<StateWrites, "latestOnlyKinds"> & { type: "state.restore"; seq: bigint })
     | TaskPut
     | EventAppend
     | CallAppend
-    | Omit<Purged, "head">;
+    | Omit<Purged, "head">
+    | Omit<ChainTrace, "head">;
 }
 
 export interface ImportStep {
@@ -111,21 +136,39 @@ export interface ImportStep {
 }
 
 export type Command =
-  | { type: "state.write"; writes: StateWrite[] }
+  | StateWrites
   | TaskPut
   | EventAppend
   | CallAppend
   | CallRecord
+  | ChainAdopt
+  | { type: "clock.read" }
   | PurgeStep
   | ImportMark
   | ImportStep;
 
+/** What a writer knows of the time, in Unix milliseconds. */
+export interface StoreTime {
+  /** What a record would be dated. */
+  now: number;
+  /** By the slowest clock that it has. */
+  earliest: number;
+  jumps: Jump[];
+}
+
 export type Outcome =
-  /** For each write, the offset of the version that now stands. */
-  | { kind: "stored"; versions: number[] }
+  /** For each write, its version. A repeat also gets the seqs that its first attempt had, as far as they are known. */
+  | { kind: "stored"; versions: Version[]; seqs?: (bigint | undefined)[] }
+  | ({ kind: "time" } & StoreTime)
+  /** An earlier attempt may have been stored and forgotten since `searchedTo`. */
+  | { kind: "search_again" }
+  /** The chain has to be adopted first. */
+  | { kind: "inherited" }
+  /** The call would begin its chain again, and needs `restart` for that. */
+  | { kind: "restart"; holedAt: number }
   | { kind: "recorded"; call: Call }
   | { kind: "taken"; count: number; orphans: number }
-  | { kind: "conflict"; index: number; cause: "seq" | "revision"; latest: bigint; version: number }
+  | { kind: "conflict"; index: number; cause: "seq" | "revision"; latest: bigint; version: Version }
   | { kind: "forbidden" }
   /** An import covers this; or, for a part of an import, that import is not the one under way. */
   | { kind: "importing" }
@@ -134,11 +177,13 @@ export type Outcome =
   | { kind: "purged" }
   | { kind: "too_large"; bytesMax: number };
 
+const writeBytes = ({ key, put }: StateWrite): number => 256 + key.length + (put?.envelope.length ?? 0);
+
 /** Roughly what a command adds to a batch. A purge's step counts as large, so that two do not hold up one batch. */
 export function bytesOf(command: Command): number {
   switch (command.type) {
     case "state.write":
-      return command.writes.reduce((sum, { key, put }) => sum + 256 + key.length + (put?.envelope.length ?? 0), 0);
+      return command.writes.reduce((sum, write) => sum + writeBytes(write), 0);
     case "task.put":
       return 512 + command.task.push_callback.length + (command.document?.length ?? 0);
     case "purge.step":
@@ -151,6 +196,6 @@ export function bytesOf(command: Command): number {
 }
 
 export function restoredBytes({ write }: Restored): number {
-  if (write.type === "Purged") return 2048;
-  return bytesOf(write.type === "state.restore" ? { type: "state.write", writes: [write] } : write);
+  if (write.type === "Purged" || write.type === "ChainTrace") return 2048;
+  return write.type === "state.restore" ? writeBytes(write) : bytesOf(write);
 }

@@ -3,6 +3,7 @@ import type { Partition } from "@statekeel/log";
 import type { Backends, Projector } from "@statekeel/projector";
 import type { Identity } from "@statekeel/schemas";
 import { AppendObserver } from "./appends.ts";
+import type { Clocks } from "./clock/store-clock.ts";
 import { bytesOf } from "./commands.ts";
 import type { Greeting, Reply, Result, Submission } from "./endpoint.ts";
 import { FairQueue } from "./fair-queue.ts";
@@ -35,6 +36,7 @@ export class Owner {
   readonly #queue = new FairQueue<QueuedJob>(({ submission }) => bytesOf(submission.command));
   readonly #observer: AppendObserver;
   readonly #identity: Identity;
+  readonly #clocks: Clocks;
   readonly #logger: Logger;
   /** Taken from the queue, and being decided. */
   #staging: QueuedJob[] = [];
@@ -63,6 +65,7 @@ export class Owner {
     };
     this.#observer = new AppendObserver(shard, telemetry, logger);
     this.#identity = identity;
+    this.#clocks = { own: () => Date.now(), shared: views.now, monotonic: () => performance.now() };
     this.#logger = logger;
     void this.#run();
     void new Sweeper(
@@ -70,9 +73,15 @@ export class Owner {
       this.#access,
       (work) => this.#inTerm(work),
       () => views.clean(),
+      () => this.#term?.clock.now() ?? views.now?.() ?? Date.now(),
       eraseWithinMs,
       logger,
     ).run();
+  }
+
+  /** See `StoreClock`. Undefined between terms. */
+  get skewMs(): number | undefined {
+    return this.#term?.clock.skewMs;
   }
 
   async greet(above: number): Promise<Greeting | null> {
@@ -155,8 +164,13 @@ export class Owner {
 
   async #beginTerm(above: number): Promise<void> {
     if (!this.#term)
-      this.#term = await Term.begin(this.partition, this.#access, this.#identity, this.#observer, () =>
-        this.#work.ring(),
+      this.#term = await Term.begin(
+        this.partition,
+        this.#access,
+        this.#identity,
+        this.#clocks,
+        this.#observer,
+        () => this.#work.ring(),
       );
     else if (this.#term.number <= above) await this.#term.renew();
     // Whoever needs a later term still will ask again.

@@ -1,7 +1,7 @@
-import { Backoff, type Logger, pause } from "@statekeel/base";
+import { Backoff, type Logger, pause, Stopwatch } from "@statekeel/base";
 import { entriesBetween, type Partition, recordIn } from "@statekeel/log";
 import { isDead, rowsToJudge } from "@statekeel/projector";
-import { decodeRow, ERASURE, type ErasureRow, HOLD_MS, NOTHING_TO_ERASE } from "@statekeel/schemas";
+import { decodeRow, ERASURE, type ErasureRow, HOLD_MS, NOTHING_TO_ERASE, SWEEP_RULES } from "@statekeel/schemas";
 import { RowCache } from "@statekeel/views";
 import { rowsAt, type ViewAccess } from "./known-rows.ts";
 import type { Term } from "./term.ts";
@@ -19,11 +19,16 @@ export type InTerm = (work: (term: Term) => Promise<void>) => Promise<void>;
  * the sweep that tombstones them, and the log has the other half to drop them.
  */
 export class Sweeper {
+  readonly #sinceSweep = new Stopwatch();
+  /** The partition's end when its last record was looked at. */
+  #seenEnd = 0;
+
   constructor(
     private readonly partition: Partition,
     private readonly access: ViewAccess & { signal: AbortSignal },
     private readonly inTerm: InTerm,
     private readonly cleanViews: () => Promise<void>,
+    private readonly now: () => number,
     private readonly eraseWithinMs: number,
     private readonly logger: Logger,
   ) {}
@@ -45,23 +50,35 @@ export class Sweeper {
 
   async #doWhatIsDue(): Promise<void> {
     const { partition, access } = this;
-    const [bytes] = await rowsAt(access, await partition.end(), [ERASURE]);
+    const end = await partition.end();
+    const [bytes] = await rowsAt(access, end, [ERASURE]);
     const erasure = decodeRow(ERASURE, bytes) ?? NOTHING_TO_ERASE;
-    const sinceSweepMs = Date.now() - erasure.sweptTime;
+    if (erasure.killedAt >= 0) await this.#noticeVoid(end);
+    const sinceSweepMs = this.#sinceSweep.elapsedMs(erasure.sweptTime, this.now());
     if (!erasure.cleaned) {
       if (sinceSweepMs <= partition.cleanAfterMs) return;
       await partition.clean();
       await this.cleanViews();
       // On Kafka this append also rolls the segment of an idle partition, without which nothing is compacted.
-      await this.inTerm((term) => term.note({ type: "Swept", upTo: erasure.sweptUpTo, cleaned: true }));
+      await this.inTerm((term) =>
+        term.note({ type: "Swept", upTo: erasure.sweptUpTo, cleaned: true, rules: SWEEP_RULES }),
+      );
     } else if (erasure.killedAt >= erasure.sweptUpTo && sinceSweepMs >= this.eraseWithinMs / 2) {
       await this.#sweep(erasure);
     }
   }
 
+  /** An append that was delivered late may hold what is purged. A new term puts it on record, but an idle partition begins none. */
+  async #noticeVoid(end: number): Promise<void> {
+    if (end === this.#seenEnd) return;
+    const [last] = (await this.partition.read(end - 1, { bytes: 1 })).entries;
+    if (last?.value && !recordIn(this.partition, last)) await this.inTerm((term) => term.renew());
+    this.#seenEnd = end;
+  }
+
   async #sweep({ killedAt, killedTime }: ErasureRow): Promise<void> {
     const { partition, access } = this;
-    await pause(Math.max(0, Math.min(GRACE_MS, killedTime + GRACE_MS - Date.now())), access.signal);
+    await pause(Math.max(0, Math.min(GRACE_MS, killedTime + GRACE_MS - this.now())), access.signal);
     const end = await partition.end();
     const keys: Buffer[] = [];
     let count = 0;
@@ -86,7 +103,9 @@ export class Sweeper {
       await forget(TOMBSTONES_PER_APPEND);
     }
     await forget(1);
-    await this.inTerm((term) => term.note({ type: "Swept", upTo: killedAt + 1, cleaned: false }));
+    await this.inTerm((term) =>
+      term.note({ type: "Swept", upTo: killedAt + 1, cleaned: false, rules: SWEEP_RULES }),
+    );
     this.logger.info(
       { partition: partition.shard.name, records: count },
       "swept: the log may now drop purged records",

@@ -1,14 +1,32 @@
+import { randomInt } from "node:crypto";
 import { concatMap, pause, Refusal } from "@statekeel/base";
-import { checkGenesis, ENTRY_OVERHEAD_BYTES, type Entry, EntryMaker, type Partition } from "@statekeel/log";
+import {
+  checkGenesis,
+  ENTRY_OVERHEAD_BYTES,
+  type Entry,
+  EntryMaker,
+  type Partition,
+  recordAt,
+} from "@statekeel/log";
 import { Edits, rowsToFold } from "@statekeel/projector";
-import { CLOCK, type Identity, IMPORT, type LogRecord, MIB } from "@statekeel/schemas";
+import {
+  CLOCK,
+  CLOCK_HISTORY,
+  EPOCH_MAX,
+  type Identity,
+  type LogRecord,
+  MIB,
+  STEADY_CLOCK,
+} from "@statekeel/schemas";
 import type { TraceSpan } from "@statekeel/telemetry";
 import type { AppendObserver } from "./appends.ts";
-import type { Outcome } from "./commands.ts";
+import { findCrossing } from "./clock/crossing.ts";
+import { type Clocks, StoreClock } from "./clock/store-clock.ts";
+import type { Outcome, StoreTime } from "./commands.ts";
 import type { Result, Submission } from "./endpoint.ts";
 import { KnownRows, type ViewAccess } from "./known-rows.ts";
 import { recall } from "./recall.ts";
-import { chainOf, decide, outcomeOf, rowsToDecide } from "./rules/decide.ts";
+import { chainOf, decide, outcomeOf, PARTITION_ROWS, rowsToDecide } from "./rules/decide.ts";
 import type { Fact } from "./rules/decision.ts";
 
 /** A target. Reading one old version fetches its whole batch, and larger ones gain little. */
@@ -53,6 +71,8 @@ export class Term {
   /** The offset of the record that began it. */
   number = -1;
   failure: unknown;
+  clock!: StoreClock;
+  readonly #epoch = randomInt(1, EPOCH_MAX);
   readonly #rows: KnownRows;
   readonly #maker = new EntryMaker();
   #open = new Batch();
@@ -60,6 +80,7 @@ export class Term {
   #next: number;
   #inFlight: Batch | undefined;
   #flying: Promise<void> | undefined;
+  /** What the records that are being decided are dated. */
   #time = 0;
 
   private constructor(
@@ -83,39 +104,39 @@ export class Term {
     partition: Partition,
     access: ViewAccess,
     identity: Identity,
+    clocks: Clocks,
     observer: AppendObserver,
     onFailure: () => void,
   ): Promise<Term> {
     await checkGenesis(partition, identity);
     const term = new Term(partition, access, observer, onFailure, await partition.end());
-    await term.#rows.load([CLOCK]);
-    term.#time = term.#rows.get(CLOCK)?.time ?? 0;
-    await term.renew();
+    const rows = term.#rows;
+    await rows.load(PARTITION_ROWS);
+    term.clock = new StoreClock(clocks, rows.get(CLOCK)?.time ?? 0, rows.get(CLOCK_HISTORY) ?? STEADY_CLOCK);
+    // A void record ends the term that meets it, so it is always the last before the next one.
+    const afterVoid = !(await recordAt(partition, term.end - 1));
+    const number = term.#next;
+    await term.#appendOwn([{ type: "Term", afterVoid }, ...(await term.#settleClock(number))]);
+    term.number = number;
     return term;
   }
 
   /** Takes a new number, which kills every command that names the old one. */
   async renew(): Promise<void> {
-    const number = this.#next;
-    await this.note({ type: "Term" });
-    this.number = number;
+    await this.note({ type: "Term", afterVoid: false });
+    this.number = this.#next - 1;
   }
 
   /** Appends a record of the writer's own. */
   async note(fact: Fact): Promise<void> {
-    await this.drain();
-    const records = this.#stamp([fact], { id: "", token: "" });
-    await this.#rows.load(concatMap(records, rowsToFold));
-    this.#add(
-      records.map((record) => this.#maker.entry(record)),
-      records,
-    );
-    await this.drain();
+    await this.#followClock();
+    await this.#appendOwn([fact]);
   }
 
   /** Appends tombstones. They take offsets, so they too go through the one append in flight. */
   async forget(keys: readonly Buffer[]): Promise<void> {
     await this.drain();
+    await this.#rows.load([CLOCK]);
     this.#add(
       keys.map((key) => ({ key, value: null })),
       [],
@@ -126,7 +147,11 @@ export class Term {
   /** Decides the jobs in order. Each is finished once the append after its decision has landed. */
   async stage(jobs: readonly Job[]): Promise<void> {
     const fresh = await this.#withoutLanded(jobs);
+    if (this.clock.unsettled) await this.#followClock();
+    const wholePartition = this.#rows.load(PARTITION_ROWS);
+    if (wholePartition) await wholePartition;
     await this.#loadFor(fresh);
+    this.#time = this.clock.now();
     const extended = new Set<string>();
     for (const job of fresh) {
       const { command } = job.submission;
@@ -136,8 +161,6 @@ export class Term {
       const waiting = this.#stageOne(job);
       if (waiting) await waiting;
     }
-    // Every append needs the clock, and using a row keeps it.
-    this.#rows.get(CLOCK);
     this.#rows.trim(this.#next);
     this.#launch();
     while (this.#open.bytes >= BATCH_BYTES) await this.#landing();
@@ -159,9 +182,39 @@ export class Term {
     this.#inFlight?.fail();
   }
 
+  async #appendOwn(facts: readonly Fact[]): Promise<void> {
+    await this.drain();
+    this.#time = this.clock.now();
+    const records = this.#stamp(facts, { id: "", token: "" });
+    await this.#rows.load([CLOCK, ...concatMap(records, rowsToFold)]);
+    this.#add(
+      records.map((record) => this.#maker.entry(record)),
+      records,
+    );
+    await this.drain();
+  }
+
+  /** The record that a jump of the clock calls for, if any. It must land at `offset`, and nothing be in flight. */
+  async #settleClock(offset: number): Promise<Fact[]> {
+    const { clock, partition, end } = this;
+    const history =
+      clock.unsettled &&
+      (await clock.settle(offset, (time) => findCrossing(partition, end, clock.corrections, time)));
+    return history ? [{ type: "ClockSet", ...history }] : [];
+  }
+
+  async #followClock(): Promise<void> {
+    await this.drain();
+    const facts = await this.#settleClock(this.#next);
+    if (facts.length > 0) await this.#appendOwn(facts);
+  }
+
+  readonly #readClock = (): StoreTime => this.clock.read();
+
   /** Returns nothing when it had no need to wait. */
   #stageOne(job: Job): Promise<void> | undefined {
-    const decision = decide(job.submission.command, this.#rows, this.#next);
+    const next = { offset: this.#next, epoch: this.#epoch, time: this.#time };
+    const decision = decide(job.submission.command, this.#rows, next, this.#readClock);
     const answer = (outcome: Outcome, writes: boolean): undefined =>
       void this.#open.answers.push({ job, outcome, writes });
     if (!Array.isArray(decision)) return answer(decision, false);
@@ -182,7 +235,6 @@ export class Term {
   /** Returns nothing when all that the jobs need is loaded already. */
   #loadFor(jobs: readonly Job[]): Promise<void> | undefined {
     const keys = concatMap(jobs, (job) => rowsToDecide(job.submission.command, this.#rows));
-    keys.push(IMPORT);
     const again = jobs.some((job) => chainOf(job.submission.command));
     return this.#rows.load(keys)?.then(() => (again ? this.#loadFor(jobs) : undefined));
   }
@@ -200,17 +252,16 @@ export class Term {
   }
 
   #stamp(facts: readonly Fact[], { id, token }: { id: string; token: string }): LogRecord[] {
-    this.#time = Math.max(this.#time, Date.now());
     return facts.map((fact, index) => {
       const record = fact as LogRecord;
       const kept = fact.head;
-      if (kept) this.#time = Math.max(this.#time, kept.time);
       record.head = {
         offset: this.#next + index,
         time: kept?.time ?? this.#time,
         token: kept?.token ?? token,
         command: id,
         last: index === facts.length - 1,
+        epoch: this.#epoch,
       };
       return record;
     });
@@ -256,7 +307,7 @@ export class Term {
     );
     let offset: number | undefined;
     try {
-      offset = await this.partition.append(entries);
+      offset = await this.partition.append(entries, this.clock.reading);
       return offset;
     } finally {
       observed(offset !== this.end);

@@ -34,6 +34,17 @@ export class Writer implements WriterEndpoint {
     );
   }
 
+  /** Resolves when each partition has its term, and so its clock is checked, or after a moment. */
+  async begun(): Promise<void> {
+    await Promise.all(Array.from(this.#owners.values(), (owner) => owner.greet(-1)));
+  }
+
+  /** How far this machine's clock is from the log's, in the partition where that is most. */
+  get skewMs(): number | undefined {
+    const skews = [...this.#owners.values()].flatMap(({ skewMs }) => skewMs ?? []);
+    return skews.sort((a, b) => Math.abs(b) - Math.abs(a))[0];
+  }
+
   stop(): Promise<void> {
     this.#stopped = true;
     return this.#rebalance();

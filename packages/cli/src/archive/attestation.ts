@@ -1,14 +1,14 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, sign, verify } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { Refusal } from "@statekeel/base";
-import { headLine, idOf, parseRequest } from "@statekeel/schemas";
+import { headLine, parseRequest } from "@statekeel/schemas";
 import { readSetting } from "../setting-file.ts";
 import { counted, printable } from "../terminal.ts";
-import type { ChainCheck } from "./chain-check.ts";
-import type { CoverOptions } from "./export.ts";
+import type { Attested, HeadLine } from "./chain-check.ts";
 import { writeFromStore } from "./export.ts";
 import type { Input } from "./input.ts";
 import { BadLine, sealedLines } from "./sealed.ts";
+import type { CoverOptions } from "./selection.ts";
 import { Target } from "./target.ts";
 
 /** An attestation is an export's header and heads, closed by a signature of the last sum. */
@@ -46,7 +46,7 @@ export async function attest(path: string, options: CoverOptions & { key: string
   const key = readKey("--key", options.key, createPrivateKey);
   const ifTaken = "An attestation never replaces a file. Choose another name.";
   const target = new Target(path, { replace: false, ifTaken });
-  const { head = 0 } = await writeFromStore(target, options, {
+  const { counts, remarks } = await writeFromStore(target, options, {
     format: FORMAT,
     holds: (type) => type === "head",
     closing: ({ sum }) => ({
@@ -55,7 +55,9 @@ export async function attest(path: string, options: CoverOptions & { key: string
       signature: sign(null, signedText(sum), key).toString("base64url"),
     }),
   });
-  target.say(`Signed the heads of ${counted(head, "chain")} into ${target.name}.`);
+  target.say(
+    [`Signed the heads of ${counted(counts.head ?? 0, "chain")} into ${target.name}.`, ...remarks].join("\n"),
+  );
 }
 
 function isSigned(digest: string, { public_key: x, signature }: Record<string, string>): boolean {
@@ -67,13 +69,12 @@ function isSigned(digest: string, { public_key: x, signature }: Record<string, s
   }
 }
 
-/** Checks an attestation, gives its heads to `check`, and says who signed it and when. */
+/** Checks an attestation, shows each head to `visit`, and says who signed it and when. */
 export async function readAttestation(
   input: Input,
   publicKeyPath: string | undefined,
-  salt: string,
-  check: ChainCheck,
-): Promise<{ signer: string; time: string; principal: string | undefined }> {
+  visit: (head: HeadLine, salt: string) => void,
+): Promise<Attested & { signer: string }> {
   const trusted = publicKeyPath && textOf(readKey("--public-key", publicKeyPath, createPublicKey));
   let header: Record<string, string> | undefined;
   let signer: string | undefined;
@@ -95,14 +96,11 @@ export async function readAttestation(
           : fail("The signature does not fit the lines before it.");
         if (trusted && signer !== trusted) fail("Another key than --public-key signed it.");
       } else {
-        const { of, id, name, ...link } = headLine.safeParse(line).data ?? fail("It is not a chain's head.");
-        // Another store has other ids, and a chain that had lost its name cannot be found there.
-        if (name !== undefined || header.salt === salt)
-          check.attest(of, name === undefined ? id : idOf({ salt }, name), name, link);
+        visit(headLine.safeParse(line).data ?? fail("It is not a chain's head."), String(header.salt));
       }
     }
   }
   if (!header || !signer)
     throw new BadLine(input.name, last + 1, "The file ends here without its signature, so it was cut short.");
-  return { signer, time: String(header.time), principal: header.principal };
+  return { signer, time: String(header.time), principal: header.principal ?? null };
 }

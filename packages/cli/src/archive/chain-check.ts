@@ -1,165 +1,94 @@
 import { tmpdir } from "node:os";
-import type { ChainKind, Cover, ExportLine, Flaw, Link, Run } from "@statekeel/schemas";
-import { ChainWalk, coversAll, idOf, Problem, quoted, runOf, sortable } from "@statekeel/schemas";
-import type { PackedRun } from "./entries.ts";
-import { entry, packRun, readEntry, recent, splitChain, unpackRun } from "./entries.ts";
+import type { ChainKind, ExportLine, Run } from "@statekeel/schemas";
+import { coversAll, idOf, namesIn, Problem, runOf, sortable } from "@statekeel/schemas";
+import { ChainJudge, type Findings } from "./chain-judge.ts";
+import {
+  entry,
+  type PackedLink,
+  type PackedRun,
+  packLink,
+  packRun,
+  readEntry,
+  recent,
+  splitChain,
+  unpackLink,
+  unpackRun,
+} from "./entries.ts";
 import type { Header } from "./read.ts";
 import { Sorter } from "./sorter.ts";
 
-/** They sort before a chain's runs, whose places begin with a letter. */
-const [HEAD, ATTESTED, TASK_PURGED] = ["0", "1", "2"];
+/** They sort in this order, and before a chain's runs, whose places begin with a letter. */
+const [ENDED, HEAD, TASK_PURGED, INHERITED, ATTESTED] = ["0", "1", "2", "3", "4"];
 
-const BREAKS: Record<Flaw["kind"], string> = {
-  sequence_break: "a seq is missing or repeated",
-  link_mismatch: "prev_hash is not the hash of the record before",
-  digest_mismatch: "hash is not the digest of the record",
-};
+export type HeadLine = ExportLine & { type: "head" };
 
-export interface ChainFault {
-  /** Infinity if it is about lines that are missing. */
-  line: number;
-  text: string;
-}
-
-export interface Findings {
-  chains: number;
-  /** The earliest few. */
-  faults: ChainFault[];
-  faultCount: number;
-  purged: bigint;
-  /** Of the attested heads: how many were found, were purged, or are outside a partial export. */
-  attested: { found: number; purged: number; outside: number };
-  /** The stored records that lead to an attested head with no gap between. */
-  vouched: number;
-}
-
-const FAULTS_KEPT = 20;
-
-interface Step {
-  line: number;
-  run: Run;
-  stored: boolean;
-}
-
-/** One chain, as its entries come in order. */
-class ChainJudge {
-  name: string | undefined;
-  head: (Link & { line: number }) | undefined;
-  attested: Link | undefined;
-  taskPurged = false;
-  readonly #walk = new ChainWalk();
-  #pending: Step | undefined;
-  #last: Step | undefined;
-  #unbroken = 0;
-  #fault: ChainFault | undefined;
-  #met: "same" | "other" | "purged" | undefined;
-  #metAt = 0;
-
-  constructor(
-    readonly chain: string,
-    private readonly findings: Findings,
-  ) {}
-
-  /** An event replaces an earlier one with its seq, so each step waits for the next. */
-  take(step: Step | undefined): void {
-    const pending = this.#pending;
-    this.#pending = step;
-    const replaced =
-      splitChain(this.chain).of === "events" &&
-      pending?.stored &&
-      step?.stored &&
-      pending.run.from === step.run.from;
-    if (pending && !replaced) this.#walkOver(pending);
-  }
-
-  #walkOver(step: Step): void {
-    const { run, stored, line } = step;
-    const overlaps = run.from < this.#walk.expected;
-    this.#walk.take(run, stored);
-    const flaw = this.#walk.flaw ?? (overlaps ? { seq: run.from, kind: "sequence_break" as const } : null);
-    if (flaw) this.#fault ??= { line, text: `${flaw.kind} at seq ${flaw.seq}: ${BREAKS[flaw.kind]}` };
-    this.#last = step;
-    this.#unbroken = stored ? this.#unbroken + 1 : 0;
-
-    const { attested } = this;
-    if (!attested || attested.seq < run.from || attested.seq > run.to) return;
-    this.#metAt = line;
-    this.#met = attested.seq === run.to && attested.hash !== run.hash ? "other" : stored ? "same" : "purged";
-    if (this.#met === "same" && !this.#fault) this.findings.vouched += this.#unbroken;
-  }
-
-  finish(isCovered: (of: ChainKind, name: string | undefined) => boolean): void {
-    this.take(undefined);
-    const { findings, head, attested } = this;
-    const { of, id } = splitChain(this.chain);
-    const end = this.#last?.run;
-    if (end) findings.chains++;
-    findings.purged += this.#walk.purged;
-    if (end?.to !== head?.seq || end?.hash !== head?.hash) {
-      this.#fault ??= {
-        line: head?.line ?? this.#last?.line ?? 0,
-        text: "the file does not state the head at which it ends",
-      };
-    }
-
-    if (attested && this.#met === "same") findings.attested.found++;
-    else if (attested && (this.#met === "purged" || this.taskPurged)) findings.attested.purged++;
-    else if (attested && !end && !isCovered(of, this.name)) findings.attested.outside++;
-    else if (attested && this.#met)
-      this.#fault ??= {
-        line: this.#metAt,
-        text: `seq ${attested.seq} does not have the attested hash, so it or a record before it was rewritten`,
-      };
-    else if (attested)
-      this.#fault ??= {
-        line: head?.line ?? Number.POSITIVE_INFINITY,
-        text: `it was attested up to seq ${attested.seq}, and ${end ? `ends at ${end.to}` : "is missing"}, so it was cut short`,
-      };
-
-    if (!this.#fault) return;
-    findings.faultCount++;
-    findings.faults.push({
-      ...this.#fault,
-      text: `The ${of} of ${this.name === undefined ? `a purged name (${id})` : quoted(this.name)}: ${this.#fault.text}.`,
-    });
-    findings.faults = findings.faults.sort((a, b) => a.line - b.line).slice(0, FAULTS_KEPT);
-  }
-}
+/** What an attestation says of itself. */
+export type Attested = Pick<Header, "principal" | "time">;
 
 /** Checks every chain of an export, in whatever order their lines come, in bounded memory. */
 export class ChainCheck {
   readonly #sorter = new Sorter(tmpdir());
+  /** The ends of the chains that came nameless from other stores, and the attested names that may be theirs. */
+  readonly #inherited = new Sorter(tmpdir());
+  readonly #inheritedSalts = new Set<string>();
   readonly #ids = recent<string>();
+  /** Until then, tasks were purged that a partial export cannot list. */
+  #unlistedUntil = "";
 
   note(line: ExportLine, number: number, header: Header): void {
     const add = (of: ChainKind, id: string, run: Run, stored: boolean): void =>
       this.#sorter.add(entry(of, id, sortable(run.from) + sortable(number), number, stored, packRun(run)));
+    const addFact = (salt: string | undefined, fact: string): void => {
+      this.#sorter.add(fact);
+      if (salt === undefined) return;
+      this.#inheritedSalts.add(salt);
+      this.#inherited.add(fact);
+    };
     const idFor = (name: string): string => this.#ids(name, () => idOf(header, name));
-    if (line.type === "call") {
-      add("calls", idFor(line.call.principal), runOf(line.call), true);
-    } else if (line.type === "event") {
-      add(
-        "events",
-        idFor(line.event.task_id),
-        runOf({ ...line.event, digest_version: line.event.digest_version ?? null }),
-        true,
-      );
-    } else if (line.type === "purged_task") {
-      this.#sorter.add(entry("events", line.id, TASK_PURGED));
-    } else if (line.type === "gaps" || line.type === "head") {
-      if (line.name !== undefined && idFor(line.name) !== line.id)
-        throw new Problem("bad_request", "Its id is not that of its name.");
-      if (line.type === "head")
-        this.#sorter.add(entry(line.of, line.id, HEAD, String(line.seq), line.hash, line.name, number));
-      else for (const hole of line.holes) add(line.of, line.id, hole, false);
+    if ("name" in line && line.name !== undefined && idFor(line.name) !== line.id)
+      throw new Problem("bad_request", "Its id is not that of its name.");
+    switch (line.type) {
+      case "call":
+        add("calls", idFor(line.call.principal), runOf(line.call), true);
+        break;
+      case "event":
+        add(
+          "events",
+          idFor(line.event.task_id),
+          runOf({ ...line.event, digest_version: line.event.digest_version ?? null }),
+          true,
+        );
+        break;
+      case "gaps":
+        for (const hole of line.holes) add(line.of, line.id, hole, false);
+        break;
+      case "purged_task":
+        addFact(line.salt, entry("events", line.id, TASK_PURGED));
+        break;
+      case "restarts":
+        addFact(line.salt, entry(line.of, line.id, ENDED, ...line.ended.map(packLink)));
+        break;
+      case "head":
+        addFact(line.salt, entry(line.of, line.id, HEAD, packLink(line), line.name, number));
+        break;
+      case "unlisted_purges":
+        this.#unlistedUntil = line.time;
+        break;
     }
   }
 
-  attest(of: ChainKind, id: string, name: string | undefined, { seq, hash }: Link): void {
-    this.#sorter.add(entry(of, id, ATTESTED, String(seq), hash, name));
+  /** Takes a head of an attestation whose own salt is `attestedSalt`, once every line of the export is noted. */
+  attest(head: HeadLine, attestedSalt: string, header: Header): void {
+    const { of, name, salt = attestedSalt, restarts = 0n } = head;
+    // A chain that had lost its name can be found only under the same salt.
+    if (name === undefined && salt !== header.salt && !this.#inheritedSalts.has(salt)) return;
+    const id = name === undefined ? head.id : idOf(header, name);
+    this.#sorter.add(entry(of, id, ATTESTED, packLink(head), name, Number(restarts)));
+    if (name === undefined) return;
+    for (const salt of this.#inheritedSalts) this.#inherited.add(entry(of, idOf({ salt }, name), ATTESTED, id));
   }
 
-  finish(cover: Cover, attestedPrincipal: string | null | undefined): Findings {
+  finish(header: Header, attestation: Attested | undefined): Findings {
     const findings: Findings = {
       chains: 0,
       faults: [],
@@ -168,10 +97,15 @@ export class ChainCheck {
       attested: { found: 0, purged: 0, outside: 0 },
       vouched: 0,
     };
+    const principals = namesIn(header.principal);
+    const holdsAttestedTasks =
+      !!attestation?.principal &&
+      namesIn(attestation.principal).every((name) => principals.includes(name)) &&
+      attestation.time > this.#unlistedUntil;
     const isCovered = (of: ChainKind, name: string | undefined): boolean =>
-      coversAll(cover) ||
-      (cover.principal !== null && cover.principal === attestedPrincipal) ||
-      (of === "calls" && name === cover.principal);
+      coversAll(header) || (of === "calls" ? principals.includes(name as string) : holdsAttestedTasks);
+
+    this.#matchInherited();
     let judge: ChainJudge | undefined;
     for (const line of this.#sorter.sorted()) {
       const { chain, place, fields } = readEntry<unknown[]>(line);
@@ -180,10 +114,14 @@ export class ChainCheck {
         judge = new ChainJudge(chain, findings);
       }
       if (place === HEAD || place === ATTESTED) {
-        const [seq, hash, name, number] = fields as [string, string, string | null, number];
+        const [link, name, number] = fields as [PackedLink, string | null, number];
         judge.name ??= name ?? undefined;
-        if (place === HEAD) judge.head = { seq: BigInt(seq), hash, line: number };
-        else judge.attested = { seq: BigInt(seq), hash };
+        if (place === HEAD) judge.head = { ...unpackLink(link), line: number };
+        else judge.attested = { ...unpackLink(link), restarts: number };
+      } else if (place === ENDED) {
+        judge.ended = (fields as PackedLink[]).map(unpackLink);
+      } else if (place === INHERITED) {
+        judge.inherited.push((fields as PackedLink[]).map(unpackLink));
       } else if (place === TASK_PURGED) {
         judge.taskPurged = true;
       } else {
@@ -193,5 +131,26 @@ export class ChainCheck {
     }
     judge?.finish(isCovered);
     return findings;
+  }
+
+  /** Gives each attested chain what the export has of it under another store's id. */
+  #matchInherited(): void {
+    let trace = { chain: "", ends: [] as unknown[], taskPurged: false };
+    for (const line of this.#inherited.sorted()) {
+      const { chain, place, fields } = readEntry<unknown[]>(line);
+      if (trace.chain !== chain) trace = { chain, ends: [], taskPurged: false };
+      if (place === ENDED) trace.ends = fields;
+      else if (place === HEAD) trace.ends.push(fields[0]);
+      else if (place === TASK_PURGED) trace.taskPurged = true;
+      else
+        this.#sorter.add(
+          entry(
+            splitChain(chain).of,
+            fields[0] as string,
+            trace.taskPurged ? TASK_PURGED : INHERITED,
+            ...trace.ends,
+          ),
+        );
+    }
   }
 }

@@ -1,102 +1,163 @@
-import type { ChainKind, Hole, Link, LogRecord } from "@statekeel/schemas";
-import { chunkOf, sortable } from "@statekeel/schemas";
-import type { PackedRun } from "./entries.ts";
-import { entry, packRun, readEntry, recent, splitChain, unpackRun } from "./entries.ts";
+import type { ChainKind, ChainTrace, OpeningNote, Purged } from "@statekeel/schemas";
+import { chunkOf, correctedTime, holesByChunk, idOf, publicSalt, sortable, timeText } from "@statekeel/schemas";
+import { Closing, type Line } from "./closing.ts";
+import {
+  entry,
+  type PackedLink,
+  type PackedRun,
+  packLink,
+  packRun,
+  readEntry,
+  recent,
+  splitChain,
+  unpackLink,
+  unpackRun,
+} from "./entries.ts";
+import type { Selection } from "./selection.ts";
 import { Sorter } from "./sorter.ts";
+import type { Frame } from "./source.ts";
 
-type Line = Record<string, unknown>;
+/** They sort in this order, and before a chain's chunks, whose places begin with a letter. */
+const [NAME, DIGEST, SALT, FLOOR, TASK_PURGED, ENDED, IMPORTED_HOLES] = ["0", "1", "2", "3", "4", "5", "6"];
 
-/** They sort before a chain's chunks, whose places begin with a letter. */
-const [NAME, TASK_PURGED] = ["0", "1"];
-
-/** One chain, as its entries come in order of chunk and then of offset. */
-class Closing {
-  name: string | undefined;
-  purgedAt = -1;
-  #head: Link | undefined;
-  #chunk = "";
-  #holes: Hole[] = [];
-
-  constructor(readonly chain: string) {}
-
-  *take(chunk: string, offset: number, fact: { seq: bigint; hash: string } | Hole[]): Generator<Line> {
-    if (chunk !== this.#chunk) yield* this.#gaps();
-    this.#chunk = chunk;
-    if (offset < this.purgedAt) return;
-    // A purge restates all of a chunk's holes, and an event may be put again where one was purged.
-    this.#holes = Array.isArray(fact) ? fact : this.#holes.filter(({ from }) => from !== fact.seq);
-    if (!Array.isArray(fact)) this.#reach(fact);
-  }
-
-  *finish(): Generator<Line> {
-    yield* this.#gaps();
-    const { of, id } = splitChain(this.chain);
-    if (this.purgedAt >= 0) yield { type: "purged_task", id };
-    if (this.#head) yield { type: "head", of, id, name: this.name, ...this.#head };
-  }
-
-  *#gaps(): Generator<Line> {
-    const last = this.#holes.at(-1);
-    if (!last) return;
-    this.#reach({ seq: last.to, hash: last.hash });
-    yield { type: "gaps", ...splitChain(this.chain), name: this.name, holes: this.#holes.splice(0) };
-  }
-
-  #reach(link: Link): void {
-    if (!this.#head || link.seq >= this.#head.seq) this.#head = link;
-  }
-}
-
-/** Works out the lines that close an export: each chain's lawful gaps, and its head. */
+/**
+ * Works out the lines that close an export: each chain's lawful gaps, and its head. An export of a part names
+ * chains with the public salt, and tells only of those that are its principals'.
+ */
 export class ChainLines {
   readonly #sorter: Sorter;
   readonly #named = recent<true>();
+  /** When a task whose owner is not on record was last purged. */
+  #unlistedAt: number | undefined;
 
-  constructor(folder: string) {
+  constructor(
+    folder: string,
+    private readonly opening: OpeningNote,
+    private readonly selection: Selection,
+  ) {
     this.#sorter = new Sorter(folder);
+    for (const [id, principal] of selection.owners) this.#name("calls", id, principal);
   }
 
-  name(of: ChainKind, id: string, name: string): void {
-    this.#named(of + id, () => {
-      this.#sorter.add(entry(of, id, NAME, name));
-      return true;
-    });
-  }
-
-  note(record: LogRecord): void {
+  note({ record, shard }: Frame): void {
     const { offset } = record.head;
-    const add = (of: ChainKind, id: string, chunk: string, ...fact: unknown[]): void =>
-      this.#sorter.add(entry(of, id, chunk + sortable(offset), chunk, offset, ...fact));
+    const time = (): number => correctedTime(this.opening.corrections[shard] ?? [], record.head);
     if (record.type === "TaskVersion") {
-      this.name("events", record.id, record.task.task_id);
+      this.#name("events", record.id, record.task.task_id);
     } else if (record.type === "EventVersion" || record.type === "CallMade") {
-      const [of, name, { seq, hash }] =
+      const [of, name, link] =
         "call" in record
           ? (["calls", record.call.principal, record.call] as const)
           : (["events", record.event.task_id, record.event] as const);
-      this.name(of, record.id, name);
-      add(of, record.id, chunkOf(seq), String(seq), hash);
+      this.#name(of, record.id, name);
+      this.#inChunk(of, record.id, chunkOf(link.seq), offset, ...packLink(link));
     } else if (record.type === "Purged") {
-      for (const { id } of record.tasks)
-        this.#sorter.add(entry("events", id, TASK_PURGED + sortable(offset), offset));
-      for (const { of, id, chunk, holes } of record.chains) add(of, id, chunk, holes.map(packRun));
+      this.#notePurge(record);
+      if (
+        record.tasks.some(({ owner }) => !owner) ||
+        record.chains.some(({ of, owner, slots }) => of === "events" && slots && !owner)
+      )
+        this.#unlisted(time());
+    } else if (record.type === "ChainRestarted") {
+      this.#add("calls", record.id, FLOOR + sortable(offset), offset);
+      this.#add("calls", record.id, ENDED, ...record.ended.map(packLink));
+    } else if (record.type === "ChainTrace") {
+      if (record.salt && record.of === "events") this.#unlisted(time());
+      // Every partition has a copy of an inherited chain.
+      if (!record.salt || (this.selection.whole && shard % this.opening.partitions === 0)) this.#noteTrace(record);
     }
   }
 
   *lines(): Generator<Line> {
+    const { whole } = this.selection;
+    const salt = publicSalt(this.opening);
     let closing: Closing | undefined;
     for (const line of this.#sorter.sorted()) {
-      const { chain, place, fields } = readEntry<[string, number, string | PackedRun[], string]>(line);
+      const { chain, place, fields } = readEntry<unknown[]>(line);
       if (closing?.chain !== chain) {
         yield* closing?.finish() ?? [];
         closing = new Closing(chain);
+        if (whole) closing.id = splitChain(chain).id;
       }
-      const [first, offset, fact, hash] = fields;
-      if (place === NAME) closing.name = first;
-      else if (place[0] === TASK_PURGED) closing.purgedAt = Number(first);
-      else
-        yield* closing.take(first, offset, Array.isArray(fact) ? fact.map(unpackRun) : { seq: BigInt(fact), hash });
+      const [first, ...rest] = fields;
+      switch (place[0]) {
+        case NAME:
+          closing.name = first as string;
+          closing.id ??= idOf(salt, closing.name);
+          break;
+        case DIGEST:
+          closing.id ??= first as string;
+          break;
+        case SALT:
+          closing.salt = first as string;
+          break;
+        case FLOOR:
+          closing.floor = first as number;
+          break;
+        case TASK_PURGED:
+          closing.taskPurged = true;
+          break;
+        case ENDED:
+          if (fields.length > closing.ended.length) closing.ended = (fields as PackedLink[]).map(unpackLink);
+          break;
+        case IMPORTED_HOLES:
+          yield* closing.add(first as number, (rest[0] as PackedRun[]).map(unpackRun));
+          break;
+        default: {
+          const [offset, ...fact] = rest as [number, PackedRun[]] | [number, ...PackedLink];
+          yield* closing.take(
+            first as string,
+            offset,
+            fact.length === 1 ? fact[0].map(unpackRun) : unpackLink(fact),
+          );
+        }
+      }
     }
     yield* closing?.finish() ?? [];
+    if (!whole && this.#unlistedAt !== undefined)
+      yield { type: "unlisted_purges", time: timeText(this.#unlistedAt) };
+  }
+
+  #notePurge({ head: { offset }, tasks, chains }: Purged): void {
+    const { whole, owners } = this.selection;
+    for (const { id, owner, digest } of tasks) {
+      this.#add("events", id, FLOOR + sortable(offset), offset);
+      if (whole || !owner || owners.has(owner)) this.#add("events", id, TASK_PURGED);
+      if (owners.has(owner)) this.#add("events", id, DIGEST, digest);
+    }
+    for (const { of, id, chunk, holes, owner, digest } of chains) {
+      this.#inChunk(of, id, chunk, offset, holes.map(packRun));
+      if (owners.has(owner)) this.#add(of, id, DIGEST, digest);
+    }
+  }
+
+  #noteTrace({ head: { offset }, of, id, salt, holes, ended, taskPurged }: ChainTrace): void {
+    if (salt) this.#add(of, id, SALT, salt);
+    if (taskPurged) this.#add(of, id, TASK_PURGED);
+    if (ended.length > 0) this.#add(of, id, ENDED, ...ended.map(packLink));
+    if (of === "calls") {
+      this.#add(of, id, IMPORTED_HOLES + sortable(offset), offset, holes.map(packRun));
+      return;
+    }
+    for (const [chunk, some] of holesByChunk(holes)) this.#inChunk(of, id, chunk, offset, some.map(packRun));
+  }
+
+  #unlisted(time: number): void {
+    this.#unlistedAt = Math.max(time, this.#unlistedAt ?? time);
+  }
+
+  #name(of: ChainKind, id: string, name: string): void {
+    this.#named(of + id, () => {
+      this.#add(of, id, NAME, name);
+      return true;
+    });
+  }
+
+  #inChunk(of: ChainKind, id: string, chunk: string, offset: number, ...fact: unknown[]): void {
+    this.#add(of, id, chunk + sortable(offset), chunk, offset, ...fact);
+  }
+
+  #add(...fields: Parameters<typeof entry>): void {
+    this.#sorter.add(entry(...fields));
   }
 }

@@ -1,11 +1,15 @@
 import type { Command } from "commander";
 import { addRemoteOptions } from "../remote/commands.ts";
 import { reporting } from "../reporting.ts";
-import { moment, oneOf, pathOnDisk } from "../values.ts";
+import { another, moment, oneOf, pathOnDisk } from "../values.ts";
 
 function addCoverOptions(command: Command): Command {
-  command.option("--prefix <prefix>", "only these keys, by whole segments");
-  return addRemoteOptions(command.option("--principal <name>", "only this principal's tasks, events and calls"));
+  return addRemoteOptions(
+    command
+      .option("--prefix <prefix>", "only these keys, by whole segments (repeatable)", another)
+      .option("--principal <name>", "only this principal's tasks, events and calls (repeatable)", another)
+      .option("--credentials", "with --prefix, keep the keys that hold credentials"),
+  );
 }
 
 export function addArchiveCommands(program: Command): void {
@@ -39,7 +43,7 @@ export function addArchiveCommands(program: Command): void {
   addRemoteOptions(program.command("attest").description("Sign the current head of every chain"))
     .argument("<file>", "where to write the attestation, or - for standard output")
     .requiredOption("--key <file>", "the private key, which never reaches the store")
-    .option("--principal <name>", "only this principal's chains")
+    .option("--principal <name>", "only this principal's chains (repeatable)", another)
     .action(reporting(async (file, options) => (await import("./attestation.ts")).attest(file, options)));
 
   addCoverOptions(

@@ -1,5 +1,5 @@
 import { obtain } from "@statekeel/base";
-import type { ChainKind, Flaw, Run } from "@statekeel/schemas";
+import type { ChainKind, Flaw, Link, Run } from "@statekeel/schemas";
 import { ID_LENGTH } from "@statekeel/schemas";
 
 /** Facts about chains, as lines that sort by chain and then by `place`. */
@@ -22,6 +22,11 @@ export function readEntry<Fields>(line: string): { chain: string; place: string;
 export function splitChain(chain: string): { of: ChainKind; id: string } {
   return { of: chain[0] === "e" ? "events" : "calls", id: chain.slice(1) };
 }
+
+export type PackedLink = [seq: string, hash: string];
+
+export const packLink = ({ seq, hash }: Link): PackedLink => [String(seq), hash];
+export const unpackLink = ([seq, hash]: PackedLink): Link => ({ seq: BigInt(seq), hash });
 
 export type PackedRun = [
   from: string,

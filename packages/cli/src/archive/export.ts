@@ -1,22 +1,16 @@
 import { closeSync, writeFileSync } from "node:fs";
 import { Readable } from "node:stream";
-import type { Cover } from "@statekeel/schemas";
-import { changeOf, coversAll, EXPORT_FORMAT, EXPORT_VERSION, idOf } from "@statekeel/schemas";
-import type { RemoteOptions } from "../remote/commands.ts";
+import { changeOf, EXPORT_FORMAT, EXPORT_VERSION, type LogRecord, publicSalt } from "@statekeel/schemas";
 import { openConnection } from "../remote/connect.ts";
 import { ChainLines } from "./chain-lines.ts";
 import { describeCounts } from "./read.ts";
 import { Retractions } from "./retractions.ts";
 import { openScratch, readScratch } from "./scratch.ts";
 import { Sealer } from "./sealed.ts";
+import { type CoverOptions, coverOf, Selection } from "./selection.ts";
 import type { Frame, Source } from "./source.ts";
 import { download, sourceOf } from "./source.ts";
 import { Target } from "./target.ts";
-
-export interface CoverOptions extends RemoteOptions {
-  prefix?: string;
-  principal?: string;
-}
 
 /** What a file holds, and how it ends. */
 export interface Layout {
@@ -32,41 +26,50 @@ export const EXPORT_LAYOUT: Layout = {
   closing: ({ counts, sum }) => ({ type: "manifest", counts: { ...counts, header: undefined }, digest: sum }),
 };
 
+/** Among several principals, an import must be told whose a task is if its record names another. */
+function ownerOf(record: LogRecord, { owners }: Selection): string | undefined {
+  if (owners.size < 2 || !("owner" in record)) return undefined;
+  const owner = owners.get(record.owner);
+  return owner === ("task" in record ? record.task : record.event).principal ? undefined : owner;
+}
+
 async function* blocks(
-  source: Source,
-  cover: Cover,
+  { opening, frames }: Source,
+  selection: Selection,
   layout: Layout,
   folder: string,
   keeps: (frame: Frame) => boolean,
   sealer: Sealer,
 ): AsyncGenerator<Buffer> {
-  const { store, salt, time } = source.opening;
-  const whole = coversAll(cover);
-  const chains = new ChainLines(folder);
-  if (cover.principal !== null) chains.name("calls", idOf({ salt }, cover.principal), cover.principal);
+  const { whole, cover } = selection;
+  const chains = new ChainLines(folder, opening, selection);
 
   sealer.add({
     type: "header",
     format: layout.format,
     version: EXPORT_VERSION,
-    store,
-    salt,
-    time: new Date(time).toISOString(),
+    store: opening.store,
+    // The store's own salt would let the holder of a part test guesses against everyone's purged names.
+    salt: (whole ? opening : publicSalt(opening)).salt,
+    time: new Date(opening.time).toISOString(),
     ...cover,
   });
-  for await (const frames of source.frames) {
-    for (const { record } of frames.filter(keeps)) {
-      chains.note(record);
+  for await (const some of frames) {
+    for (const frame of some) {
+      const { record, shard } = frame;
+      if (!keeps(frame) || !selection.keeps(record)) continue;
+      chains.note(frame);
       // A purge's counts are of the whole store.
-      const change = (whole || record.type !== "Purged") && changeOf(record);
-      if (change && layout.holds(change.type as string)) sealer.add(change);
+      if (record.type === "Purged" && !(whole && record.purge)) continue;
+      const change = changeOf(record, opening.corrections[shard] ?? []);
+      if (!change || !layout.holds(change.type as string)) continue;
+      change.owner = ownerOf(record, selection);
+      sealer.add(change);
     }
     yield* sealer.full.splice(0);
   }
   for (const line of chains.lines()) {
-    // A purged task does not say whose it was, so any of them may be this principal's.
-    if ((whole || line.name !== undefined || line.type === "purged_task") && layout.holds(line.type as string))
-      sealer.add(line);
+    if (layout.holds(line.type as string)) sealer.add(line);
     if (sealer.full.length > 0) yield* sealer.full.splice(0);
   }
   sealer.add(layout.closing(sealer));
@@ -75,20 +78,19 @@ async function* blocks(
 }
 
 /**
- * Writes a file from a live store, and returns how many lines of each type it has. The store's answer is
+ * Writes a file from a live store, and returns how many lines of each type it has, and what its user must be told. The store's answer is
  * also kept aside, so that the file can be written again without what was purged meanwhile.
  */
 export async function writeFromStore(
   target: Target,
   options: CoverOptions,
   layout: Layout,
-): Promise<Record<string, number>> {
-  const cover = { prefix: options.prefix ?? null, principal: options.principal ?? null };
+): Promise<{ counts: Record<string, number>; remarks: string[] }> {
   const { folder } = target;
   const spool = openScratch(folder);
   async function* spooled(): AsyncGenerator<Buffer> {
     for await (const chunk of download(openConnection(options), {
-      ...cover,
+      ...coverOf(options),
       chains: layout.holds("put") ? undefined : true,
     })) {
       writeFileSync(spool, chunk);
@@ -103,23 +105,26 @@ export async function writeFromStore(
     return true;
   };
   let sealer = new Sealer();
-  let draft = await target.draft(blocks(live, cover, layout, folder, noting, sealer));
+  let selection = new Selection(options, live.opening);
+  let draft = await target.draft(blocks(live, selection, layout, folder, noting, sealer));
   if (retractions.any) {
     closeSync(draft);
     const again = await sourceOf(Readable.from(readScratch(spool), { objectMode: false }));
-    sealer = new Sealer();
+    [sealer, selection] = [new Sealer(), new Selection(options, live.opening)];
     draft = await target.draft(
-      blocks(again, cover, layout, folder, ({ record }) => !retractions.takes(record), sealer),
+      blocks(again, selection, layout, folder, ({ record }) => !retractions.takes(record), sealer),
     );
   }
   // First, so that the disk never holds three copies.
   closeSync(spool);
+  const remarks = selection.conclude();
   await target.deliver(draft);
-  return sealer.counts;
+  return { counts: sealer.counts, remarks };
 }
 
 export async function exportStore(path: string, options: CoverOptions & { force?: boolean }): Promise<void> {
   const ifTaken = "Choose another name, or add --force to replace it.";
   const target = new Target(path, { replace: options.force ?? false, ifTaken });
-  target.say(`Exported ${describeCounts(await writeFromStore(target, options, EXPORT_LAYOUT))} to ${target.name}.`);
+  const { counts, remarks } = await writeFromStore(target, options, EXPORT_LAYOUT);
+  target.say([`Exported ${describeCounts(counts)} to ${target.name}.`, ...remarks].join("\n"));
 }

@@ -1,11 +1,11 @@
 import { pause, Refusal } from "@statekeel/base";
 import type { Connection } from "@statekeel/client/connection";
 import { StatekeelError } from "@statekeel/client/core";
-import { importFault, MIB, Problem, payloadIn } from "@statekeel/schemas";
+import { MIB, payloadIn } from "@statekeel/schemas";
 import type { RemoteOptions } from "../remote/commands.ts";
 import { openConnection } from "../remote/connect.ts";
 import { claimInput, STANDARD } from "../standard-input.ts";
-import { counted, Progress } from "../terminal.ts";
+import { Progress } from "../terminal.ts";
 import { withAgentdExports } from "./agentd.ts";
 import { type Input, inputAt, rereadable } from "./input.ts";
 import { checkExport, describeCounts, describeCover } from "./read.ts";
@@ -67,20 +67,17 @@ async function sendLines(connection: Connection, input: Input, id: string): Prom
 }
 
 async function importFile(connection: Connection, input: Input): Promise<void> {
-  let [largest, nameless] = [0, 0];
+  let largest = 0;
   const {
     header,
     counts,
     digest: id,
   } = await checkExport(input, (line) => {
     largest = Math.max(largest, payloadIn(line)?.length ?? 0);
-    if (line.type === "head" && line.name === undefined) nameless++;
-    const fault = importFault(line);
-    if (fault) throw new Problem("bad_request", fault);
   });
 
-  const { prefix, principal } = header;
-  const { resumed, finished } = await post(connection, "begin", { id, prefix, principal, largest });
+  const { prefix, principal, salt } = header;
+  const { resumed, finished } = await post(connection, "begin", { id, prefix, principal, salt, largest });
   try {
     if (!finished) await sendLines(connection, input, id);
     await post(connection, "end", { id });
@@ -93,8 +90,6 @@ async function importFile(connection: Connection, input: Input): Promise<void> {
   console.log(
     `${resumed ? "Resumed, and imported" : "Imported"} ${describeCounts(counts)}, for ${describeCover(header)}.`,
   );
-  if (nameless > 0)
-    console.log(`Left out, to start again at seq 1: ${counted(nameless, "chain")} wholly purged, name and all.`);
 }
 
 export async function runImport(path: string | undefined, options: ImportOptions): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Cover, ExportLine } from "@statekeel/schemas";
-import { coverFault, EXPORT_VERSION, Problem, parseLine } from "@statekeel/schemas";
+import { coverFault, EXPORT_VERSION, namesIn, Problem, parseLine } from "@statekeel/schemas";
 import { counted, Progress, printable } from "../terminal.ts";
 import type { Input } from "./input.ts";
 import type { SealedLine } from "./sealed.ts";
@@ -34,8 +34,8 @@ export function describeCounts(counts: Record<string, number>): string {
 
 export function describeCover({ prefix, principal }: Cover): string {
   const parts = [
-    prefix !== null && `the keys under ${prefix}`,
-    principal !== null && `the principal ${principal}`,
+    prefix !== null && `the keys under ${namesIn(prefix).join(", ")}`,
+    principal !== null && `the principal${Array.isArray(principal) ? "s" : ""} ${namesIn(principal).join(", ")}`,
   ].filter(Boolean);
   return printable(parts.join(" and ") || "the whole store");
 }

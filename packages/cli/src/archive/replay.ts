@@ -5,14 +5,23 @@ import { Refusal } from "@statekeel/base";
 import type { SparsePartition } from "@statekeel/log";
 import { EntryMaker, genesisFor, openEmbeddedLog } from "@statekeel/log";
 import { Stepper } from "@statekeel/projector";
-import type { LogRecord, Purged } from "@statekeel/schemas";
-import { decodeRow, encodeRecord, MIB, rowsOfChunk } from "@statekeel/schemas";
+import type { ChainKind, ChainTrace, Hole, Link, LogRecord, Purged } from "@statekeel/schemas";
+import {
+  CHAIN_TABLES,
+  correctedTime,
+  decodeRow,
+  encodeRecord,
+  MIB,
+  type PrincipalRow,
+  type RowKey,
+  type TaskRow,
+} from "@statekeel/schemas";
 import type { View } from "@statekeel/views";
 import { openEmbeddedViews } from "@statekeel/views";
 import { openConnection } from "../remote/connect.ts";
 import { counted, printable } from "../terminal.ts";
-import type { CoverOptions } from "./export.ts";
 import { removingAfter } from "./scratch.ts";
+import { type CoverOptions, coverOf, Selection } from "./selection.ts";
 import type { Frame, Source } from "./source.ts";
 import { download, sourceOf } from "./source.ts";
 import { placeIfFree } from "./target.ts";
@@ -23,11 +32,17 @@ export interface ReplayOptions extends CoverOptions {
 }
 
 const PENDING_BYTES_MAX = 2 * MIB;
+const USERS_RECORDS = ["StateVersion", "TaskVersion", "EventVersion", "CallMade"];
+
+const hasGaps = (record: LogRecord): record is Purged | ChainTrace =>
+  record.type === "Purged" ? record.chains.length > 0 : record.type === "ChainTrace" && !record.salt;
 
 /** One partition of the new store. Its records keep their offsets, by which they point to each other. */
 class Copy {
   #flushing: Promise<void> = Promise.resolve();
   readonly #keys = new EntryMaker();
+  /** The chains that began again after the moment. What happened to them then is not about the chain that stood. */
+  readonly restarted = new Set<string>();
   #frames: Pick<Frame, "record" | "bytes">[] = [];
 
   constructor(
@@ -41,16 +56,20 @@ class Copy {
   }
 
   /** A later purge still takes its victims. But its gaps beyond where a chain then ended would read as a break. */
-  async asItBearsOnThePast(record: Purged): Promise<Purged> {
+  async asItBearsOnThePast(record: Purged | ChainTrace): Promise<LogRecord> {
     await this.flush();
-    const keys = record.chains.map((victim) => rowsOfChunk(victim)[0]);
-    const { values } = await this.view.get(keys);
-    const chains = record.chains.flatMap((victim, at) => {
-      const head = decodeRow(rowsOfChunk(victim)[0], values[at])?.chain.head;
-      const holes = victim.holes.filter(({ from }) => head && from <= head.seq);
-      return head && holes.length > 0 ? [{ ...victim, head, holes }] : [];
-    });
-    return { ...record, chains };
+    if (record.type === "ChainTrace") return { ...record, holes: (await this.#clipped(record))?.holes ?? [] };
+    const chains = await Promise.all(record.chains.map((victim) => this.#clipped(victim)));
+    return { ...record, chains: chains.filter((victim) => victim !== undefined) };
+  }
+
+  async #clipped<Gaps extends { of: ChainKind; id: string; holes: Hole[] }>(
+    gaps: Gaps,
+  ): Promise<(Gaps & { head: Link }) | undefined> {
+    const key: RowKey<TaskRow | PrincipalRow> = CHAIN_TABLES[gaps.of].summaries.key(gaps.id);
+    const head = decodeRow(key, (await this.view.get([key])).values[0])?.chain.head;
+    const holes = gaps.holes.filter(({ from }) => head && from <= head.seq);
+    return head && holes.length > 0 && !this.restarted.has(gaps.id) ? { ...gaps, head, holes } : undefined;
   }
 
   flush(): Promise<void> {
@@ -75,7 +94,12 @@ class Copy {
   }
 }
 
-async function copyInto(folder: string, { opening, frames }: Source, untilMs: number): Promise<number> {
+async function copyInto(
+  folder: string,
+  { opening, frames }: Source,
+  untilMs: number,
+  selection: Selection,
+): Promise<number> {
   // A store of its own, so that no revision or cursor of the original means anything here.
   const identity = {
     store: randomUUID(),
@@ -89,7 +113,7 @@ async function copyInto(folder: string, { opening, frames }: Source, untilMs: nu
   for (const partition of log.partitions) {
     const view = views.view(partition.shard);
     const copy = new Copy(partition, view, await Stepper.open(view, identity.store));
-    copy.add(genesisFor(partition.shard, identity));
+    copy.add(genesisFor(partition.shard, identity, opening.time));
     copies.push(copy);
   }
 
@@ -99,9 +123,11 @@ async function copyInto(folder: string, { opening, frames }: Source, untilMs: nu
   for await (const some of frames) {
     for (const { shard, record, bytes } of some) {
       const copy = copies[shard] as Copy;
-      if (record.type !== "Purged") count++;
-      if (record.type === "Purged" && record.head.time > untilMs && record.chains.length > 0)
-        copy.add(await copy.asItBearsOnThePast(record));
+      const isLater = correctedTime(opening.corrections[shard] ?? [], record.head) > untilMs;
+      if (!selection.keeps(record)) continue;
+      if (USERS_RECORDS.includes(record.type)) count++;
+      if (isLater && record.type === "ChainRestarted") copy.restarted.add(record.id);
+      else if (isLater && hasGaps(record)) copy.add(await copy.asItBearsOnThePast(record));
       else copy.add(record, bytes);
       pending += bytes.length;
     }
@@ -130,21 +156,24 @@ function placeStore(from: string, into: string): void {
 }
 
 export async function replay(options: ReplayOptions): Promise<void> {
-  const { until, into, prefix, principal } = options;
+  const { until, into } = options;
   if (statSync(into, { throwIfNoEntry: false })?.isFile())
     throw new Refusal(`${into} is a file. Give --into a new folder.`);
   process.umask(0o077);
   const [occupant] = existsSync(into) ? readdirSync(into) : [];
   if (occupant) throw new Refusal(`${into} is not empty: it holds ${occupant}. Give --into a new folder.`);
-  const source = await sourceOf(download(openConnection(options), { until, prefix, principal }));
+  const source = await sourceOf(download(openConnection(options), { until, ...coverOf(options) }));
   mkdirSync(into, { recursive: true });
   // The files take their places only when they are whole.
   const partial = mkdtempSync(join(into, ".partial-"));
   await removingAfter(partial, async () => {
-    const count = await copyInto(partial, source, until);
+    const selection = new Selection(options, source.opening);
+    const count = await copyInto(partial, source, until, selection);
+    const remarks = selection.conclude();
     placeStore(partial, into);
     console.log(
       `Replayed ${counted(count, "record")} up to ${new Date(until).toISOString()}. To query them: statekeel serve --port 0 --data ${printable(into)}`,
     );
+    for (const remark of remarks) console.log(remark);
   });
 }

@@ -17,8 +17,10 @@ async function report(input: Input, { against, publicKey }: VerifyOptions): Prom
   const check = new ChainCheck();
   const { header, counts } = await checkExport(input, (...line) => check.note(...line));
   const attestation =
-    against === undefined ? undefined : await readAttestation(inputAt(against), publicKey, header.salt, check);
-  const { chains, faults, faultCount, purged, attested, vouched } = check.finish(header, attestation?.principal);
+    against === undefined
+      ? undefined
+      : await readAttestation(inputAt(against), publicKey, (head, salt) => check.attest(head, salt, header));
+  const { chains, faults, faultCount, purged, attested, vouched } = check.finish(header, attestation);
 
   for (const { line, text } of faults)
     console.error(printable(`${input.name}${Number.isFinite(line) ? `, line ${line}` : ""}: ${text}`));

@@ -3,7 +3,7 @@ import { messageOf } from "@statekeel/base";
 import { type Field, parseJson, RawJson } from "@statekeel/client/core";
 import { claimInput, STANDARD } from "../standard-input.ts";
 import { moment } from "../values.ts";
-import { argumentsOf, flagFor, isFile, optionNameOf } from "./fields.ts";
+import { argumentsOf, flagFor, isFile, optionNameOf, ownFlagsOf } from "./fields.ts";
 
 type Given = Record<string, unknown>;
 
@@ -47,7 +47,7 @@ async function recordOf(field: Field, path: string | undefined, options: Given):
     ...(source !== undefined && (parseJson((await readJson(source)).text, true) as Given)),
     ...flags,
   };
-  // A record without its time is dated 1970, and the next purge would take it. But a hash covers the time as given.
+  // Lists go by these times, and someone who types a record means now. But a hash covers the time as given.
   const clocks = fields.filter(({ name }) => (name === "ts" || name === "updated_at") && !record.hash);
   return { ...Object.fromEntries(clocks.map(({ name }) => [name, Math.floor(Date.now() / 1000)])), ...record };
 }
@@ -63,10 +63,7 @@ function fileFor({ name }: Field, path: string | undefined): string {
 
 /** The body of an operation, from its arguments and flags. */
 export async function bodyFrom(fields: Field[], args: string[], options: Given): Promise<Given> {
-  const body = await flagged(
-    fields.filter((field) => !field.fields),
-    options,
-  );
+  const body = await flagged(ownFlagsOf(fields), options);
   const rest = [...args];
   const asFlags = argumentsOf(fields).filter(({ name }) => name in body);
   if (args.length + asFlags.length > argumentsOf(fields).length) {

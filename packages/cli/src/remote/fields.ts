@@ -13,7 +13,13 @@ export function argumentsOf(fields: Field[]): Field[] {
 
 /** Every field has a flag. Those of a task, an event or a call stand in for the record itself. */
 export function flagsOf(fields: Field[]): Field[] {
-  return fields.flatMap((field) => field.fields ?? [field]);
+  return [...fields.flatMap((field) => field.fields ?? []), ...ownFlagsOf(fields)];
+}
+
+/** An event and a call have a `request_id` of their own, which takes that flag. */
+export function ownFlagsOf(fields: Field[]): Field[] {
+  const inner = fields.flatMap((field) => field.fields ?? []).map(({ name }) => name);
+  return fields.filter((field) => !field.fields && !inner.includes(field.name));
 }
 
 export function optionNameOf({ name }: Field): string {

@@ -1,16 +1,17 @@
-import { withTimeout } from "@statekeel/base";
+import { Stopwatch, withTimeout } from "@statekeel/base";
 import type { Partition } from "@statekeel/log";
 import type { Backends } from "@statekeel/projector";
 import { measurePartition } from "@statekeel/projector";
 import { decodeRow, ERASURE, NOTHING_TO_ERASE } from "@statekeel/schemas";
 import type { Cell, Family } from "@statekeel/telemetry";
 import type { Role } from "@statekeel/views";
+import type { Writer } from "@statekeel/writer";
 
 /** A scrape must answer during an outage, which is when it matters. */
 const MEASURE_MS = 2000;
 
 /** Measures the partitions that this process writes or projects, whenever its metrics are collected. */
-export function gaugeBackends(backends: Backends, eraseWithinMs: number): void {
+export function gaugeBackends(backends: Backends, writer: Writer, eraseWithinMs: number): void {
   const { log, views, roster } = backends;
   const { metrics } = backends.telemetry;
   const owning = (["writer", "projector"] as const).filter((role) => roster.self.roles.includes(role));
@@ -31,7 +32,7 @@ export function gaugeBackends(backends: Backends, eraseWithinMs: number): void {
   }
 
   /** A view keeps only the time of the latest purge, so that of the first one still waiting is kept here. */
-  const waitingSince = new Map<Partition, { sweptUpTo: number; time: number }>();
+  const waitingSince = new Map<Partition, { sweptUpTo: number; time: number; stopwatch: Stopwatch }>();
   const backlogOf = async (partition: Partition): Promise<number> => {
     const { values } = await views.view(partition.shard).get([ERASURE]);
     const { killedAt, killedTime, sweptUpTo, sweptTime, cleaned } =
@@ -41,11 +42,15 @@ export function gaugeBackends(backends: Backends, eraseWithinMs: number): void {
       return 0;
     }
     let since = waitingSince.get(partition);
-    if (!since || (cleaned && since.sweptUpTo !== sweptUpTo)) {
-      since = { sweptUpTo, time: cleaned ? killedTime : Math.min(killedTime, sweptTime) };
+    if (!since || (cleaned && since.sweptUpTo !== sweptUpTo) || since.time > killedTime) {
+      since = {
+        sweptUpTo,
+        time: cleaned ? killedTime : Math.min(killedTime, sweptTime),
+        stopwatch: new Stopwatch(),
+      };
       waitingSince.set(partition, since);
     }
-    return Math.max(0, Date.now() - since.time) / 1000;
+    return since.stopwatch.elapsedMs(since.time, views.now?.() ?? Date.now()) / 1000;
   };
 
   const measure = async (): Promise<void> => {
@@ -65,8 +70,13 @@ export function gaugeBackends(backends: Backends, eraseWithinMs: number): void {
       .then(({ used, max }) => readings.push([metrics.redisUsed, "", used], [metrics.redisMax, "", max]));
     await withTimeout(Promise.allSettled([...work, memory]), MEASURE_MS, "a back end").catch(() => {});
 
-    const { lag, logBytes, viewBytes, erasureBacklog, redisUsed, redisMax } = metrics;
-    for (const gauge of [lag, logBytes, viewBytes, erasureBacklog, redisUsed, redisMax]) gauge.clear();
+    const { lag, logBytes, viewBytes, erasureBacklog, redisUsed, redisMax, clockSkew } = metrics;
+    for (const [against, skewMs] of [
+      ["log", writer.skewMs],
+      ["redis", views.now && Date.now() - views.now()],
+    ] as const)
+      readings.push([clockSkew, against, skewMs === undefined ? null : skewMs / 1000]);
+    for (const gauge of [lag, logBytes, viewBytes, erasureBacklog, redisUsed, redisMax, clockSkew]) gauge.clear();
     for (const [gauge, label, value] of readings) if (value !== null) gauge.of(label).value = Number(value);
   };
 

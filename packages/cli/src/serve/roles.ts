@@ -24,7 +24,7 @@ export class Roles {
     this.projector = new Projector(backends);
     this.writer = new Writer(backends, this.projector, eraseWithinMs);
     this.store = new Store(backends, this.writer, this.projector, policy);
-    gaugeBackends(backends, eraseWithinMs);
+    gaugeBackends(backends, this.writer, eraseWithinMs);
     startRetention(this.store, backends.roster, retention, this.#leaving.signal);
     if (backends.views.board) void this.#standAsideWhileCutOff();
   }
@@ -37,7 +37,9 @@ export class Roles {
   ): Promise<Roles> {
     const roster = new Roster(self, base.views.board, base.logger);
     await new Backoff(base.logger, "join the other processes").persist(() => roster.join(), signal);
-    return new Roles({ ...base, roster }, settings);
+    const roles = new Roles({ ...base, roster }, settings);
+    await roles.writer.begun();
+    return roles;
   }
 
   /** Throws the reason why this process cannot do its work now. */

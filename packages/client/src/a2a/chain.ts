@@ -1,11 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { StatekeelError } from "../errors.ts";
-import { pauseMsAfter } from "../retry.ts";
 import type { Statekeel } from "../statekeel.ts";
 import { eventOf, type Version } from "./layout.ts";
 
 const GENERATION = 10_000;
-const ATTEMPTS = 4;
 
 /**
  * Appends events. Only a put that has won decides an event, and its document holds that event. So
@@ -29,16 +26,8 @@ export class Chain {
     const { seq, hash, due } = version.header.event;
     if (!due) return;
     const event = { ...eventOf(version.row, seq, due), hash, digest_version: 2 };
-    // The client repeats no append, since one could replace a newer event. This one cannot.
-    for (let attempt = 1; ; attempt++) {
-      try {
-        await this.#client.events.append({ event });
-        return this.#remember(version);
-      } catch (error) {
-        if (attempt === ATTEMPTS || !(error instanceof StatekeelError && error.passing)) throw error;
-        await sleep(pauseMsAfter(attempt, 100, 2000));
-      }
-    }
+    await this.#client.events.append({ event });
+    this.#remember(version);
   }
 
   /** Looks first, so that reading a task that is being purged leaves no orphan event. */

@@ -34,7 +34,7 @@ interface Header {
   v: 1;
   /** The status time, in milliseconds. */
   at: number;
-  /** The ids of the latest saves, newest first. */
+  /** The first is a random id of this save. */
   saves: string[];
   /** The chain's head. Only the save that made it has `due`, which is enough to append it again. */
   event: { seq: number; hash: string; due?: { ts: number; prev_hash: string } };
@@ -50,8 +50,6 @@ export interface Version {
 export interface Stored extends Version {
   revision: string;
 }
-
-const SAVES_KEPT = 8;
 
 export const stateOf = (task: TaskJson): string => task.status?.state ?? "TASK_STATE_UNSPECIFIED";
 
@@ -89,7 +87,7 @@ export function versionAfter(previous: Version | null, { principal, task_id }: P
     created_at: previous?.row.created_at ?? secondOf(Date.now()),
     updated_at: secondOf(at),
   };
-  const saves = [randomUUID().slice(0, 8), ...(previous?.header.saves.slice(0, SAVES_KEPT - 1) ?? [])];
+  const saves = [randomUUID().slice(0, 8)];
   const event = headAfter(previous, row);
   return { row, header: { v: 1, at, saves, event }, text: JSON.stringify({ v: 1, at, saves, event, task }) };
 }

@@ -118,9 +118,6 @@ export class StatekeelTaskStore implements TaskStore {
       const found = await this.#read(place.task_id);
       if (!found) throw new TaskNotFoundError(`Task ${JSON.stringify(ours.id)} was purged before this save.`);
       previous = found.stored;
-      // The put landed, its answer was lost, and the client's retry met a later save.
-      if (previous.header.saves.includes(version.header.saves[0] as string))
-        return { stored: previous, next: behind(place, text) };
       version = versionAfter(previous, place, merge(base.seen(), taskIn(text), found.task));
     }
     throw new TaskConflictError(ours.id, `other saves came first ${ATTEMPTS} times`);

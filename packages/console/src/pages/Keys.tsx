@@ -39,7 +39,7 @@ export function Keys({ prefix = "", cursor }: Fields): JSX.Element {
             ) : (
               <>
                 <Table label="Keys" columns={["Name", "#Keys", "#Seq", "#Latest write"]}>
-                  {entries.map(({ name, keys, seq, time, sampled }) => (
+                  {entries.map(({ name, keys, seq, time }) => (
                     <tr key={name}>
                       <td>
                         <a href={linkTo("state", keys === undefined ? { key: name } : { prefix: name })}>
@@ -50,7 +50,6 @@ export function Keys({ prefix = "", cursor }: Fields): JSX.Element {
                       <td class="number">{String(seq ?? "")}</td>
                       <td class="number">
                         <Ago time={time} />
-                        {sampled && <span class="soft">, or later</span>}
                       </td>
                     </tr>
                   ))}

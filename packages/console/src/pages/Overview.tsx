@@ -39,7 +39,7 @@ function Agents({
           ) : (
             <>
               <Table label="Agents" columns={["Instance", "Prefix", "#Keys", "#Latest write"]}>
-                {entries.map(({ name, keys, time, sampled }) => {
+                {entries.map(({ name, keys, time }) => {
                   const [, prefix = "", instance = name] = /^([^/]+)\/([^/]+)\/$/.exec(name) ?? [];
                   const live = heard.get(name);
                   return (
@@ -55,7 +55,6 @@ function Agents({
                       <td class="number">{count(keys ?? 1)}</td>
                       <td class="number">
                         <Ago time={live && live > time ? live : time} />
-                        {sampled && !live && <span class="soft">, or later</span>}
                       </td>
                     </tr>
                   );

@@ -36,7 +36,7 @@ export class KafkaPartition implements Partition {
     this.#protocol = new PartitionProtocol(topic.name, shard.partition);
   }
 
-  append(entries: readonly Entry[]): Promise<number> {
+  append(entries: readonly Entry[], timeMs?: number): Promise<number> {
     return this.#onRoute((route) => {
       const connection = this.#connection(route, "append");
       // A leader that is cut off from its followers holds an append until it times out, long after it is deposed.
@@ -46,7 +46,7 @@ export class KafkaPartition implements Partition {
       };
       const watch = setInterval(giveUpIfDeposed, WATCH_MS);
       return connection
-        .send(this.#protocol.produce(entries, TRANSFER_MS), TRANSFER_MS)
+        .send(this.#protocol.produce(entries, TRANSFER_MS, timeMs), TRANSFER_MS)
         .finally(() => clearInterval(watch));
     });
   }

@@ -50,9 +50,9 @@ export class PartitionProtocol {
   }
 
   /** Produce, version 7, with `acks=all`. Gives the first entry's offset. */
-  produce(entries: readonly Entry[], timeoutMs: number): Exchange<number> {
+  produce(entries: readonly Entry[], timeoutMs: number, timeMs?: number): Exchange<number> {
     const headroom = 8 + this.#subject.length + 4;
-    const body = encodeBatch(entries, { headroom });
+    const body = encodeBatch(entries, { headroom, timeMs });
     body.writeInt32BE(-1, 0); // no transaction, and acks from all
     body.writeInt32BE(timeoutMs, 4);
     body.set(this.#subject, 8);

@@ -11,6 +11,7 @@ import {
   type RedisSettings,
   renewFiles,
 } from "./client.ts";
+import { RedisClock } from "./clock.ts";
 import { RedisSpare, RedisView } from "./view.ts";
 
 export type { RedisSettings };
@@ -24,13 +25,16 @@ export async function openRedisViews(settings: RedisSettings): Promise<Views> {
     clients.push(client);
     return client;
   };
+  let clock: RedisClock | undefined;
   const close = async (): Promise<void> => {
+    clock?.close();
     for (const client of clients) client.disconnect();
   };
   try {
     const redis = await connect();
     await checkServers(redis, target);
     const board = await RedisBoard.open(redis, await connect(), `${namespace}:members`);
+    clock = await RedisClock.open(redis, `${namespace}:members`);
     const nameOf = (shard: Shard): string => `${namespace}:{${shard.name}}`;
     return {
       location: `the keys ${namespace}:* in ${target.place}`,
@@ -39,6 +43,7 @@ export async function openRedisViews(settings: RedisSettings): Promise<Views> {
         new RedisSpare(redis, `${nameOf(shard)}:spare-${randomBytes(4).toString("hex")}`, nameOf(shard)),
       clean: () => renewFiles(redis),
       memory: () => fullestServer(redis),
+      now: clock.now,
       board,
       close,
     };

@@ -1,5 +1,5 @@
 import type { TaskRow } from "@statekeel/schemas";
-import { coversAll, type Problem, taskRows } from "@statekeel/schemas";
+import { coversOwner, type Problem, taskRows } from "@statekeel/schemas";
 import { checkFence } from "../archive/fence.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
@@ -25,11 +25,7 @@ export function mayOwn(owners: readonly string[] | null, row: TaskRow | null): b
 export async function ownTaskRow(store: Store, taskId: string, caller: Caller): Promise<TaskRow | null> {
   const row = await store.partition("tasks", taskId).reader.row(taskRows.key(store.idOf(taskId)), caller);
   if (!mayOwn(ownersFor(store, caller.token), row)) throw othersTask(caller.token);
-  // An unused id may yet turn out to be an imported task's.
-  checkFence(
-    caller,
-    (job) => coversAll(job) || (job.principal !== null && (row?.owner || job.owner) === job.owner),
-  );
+  checkFence(caller, (job) => coversOwner(job, row?.owner));
   return row;
 }
 

@@ -1,11 +1,24 @@
 import { asProblem } from "@statekeel/http";
-import type { ClosingNote, Cover, LogRecord, OpeningNote, Stream } from "@statekeel/schemas";
-import { coversKey, coversPrincipal, joinFrames, KIB, MIB, NOTE, STREAMS } from "@statekeel/schemas";
+import type { ClosingNote, Correction, Cover, LogRecord, OpeningNote, Stream } from "@statekeel/schemas";
+import {
+  correctedTime,
+  coversAll,
+  coversKey,
+  coversPrincipal,
+  joinFrames,
+  KIB,
+  MIB,
+  NOTE,
+  namesIn,
+  STREAMS,
+} from "@statekeel/schemas";
+import { adoptIfInherited } from "../operations/adoption.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Stretch } from "../store/living.ts";
 import { living } from "../store/living.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
+import { correctionsIn } from "../store/time.ts";
 import { checkFence } from "./fence.ts";
 
 /** What the partitions of one export hold in memory between them. */
@@ -36,9 +49,10 @@ class Cut {
 
   constructor(
     readonly reader: Reader,
-    private readonly start: number,
+    readonly start: number,
+    readonly corrections: Correction[],
     private readonly bytes: number,
-    private readonly wanted: (record: LogRecord) => boolean,
+    private readonly wanted: (record: LogRecord, time: number) => boolean,
   ) {
     this.#target = start;
   }
@@ -59,7 +73,9 @@ class Cut {
     const from = this.#position;
     const stretch = await this.reader.stretch(from, { bytes: this.bytes, waitMs: 0 }, this.#target);
     this.#position = stretch.next;
-    const wanted = stretch.records.filter(({ record }) => this.wanted(record));
+    const wanted = stretch.records.filter(({ record }) =>
+      this.wanted(record, correctedTime(this.corrections, record.head)),
+    );
     // Asking for ever newer views would let a key that is rewritten all the time push the cut on for ever.
     if (from >= this.start && !stretch.gaps) return wanted;
     const { records, killedAt } = await living(this.reader, wanted);
@@ -68,19 +84,23 @@ class Cut {
   }
 
   get time(): number {
-    return this.records[this.at]?.record.head.time as number;
+    return correctedTime(this.corrections, (this.records[this.at] as Stretch["records"][number]).record.head);
   }
 }
 
-function selector(store: Store, selection: Selection): (record: LogRecord) => boolean {
-  const owner = selection.principal === null ? undefined : store.principalId(selection.principal);
-  return (record) => {
-    if (record.type === "Purged") return true;
-    if (record.head.time > selection.untilMs) return false;
+/** Records that hold no names, and on which the others depend. A replay needs them whenever they were written. */
+const ALWAYS = new Set<LogRecord["type"]>(["Purged", "ChainRestarted", "ChainTrace", "Term", "ClockSet"]);
+
+function selector(store: Store, selection: Selection): (record: LogRecord, time: number) => boolean {
+  const owners = new Set(namesIn(selection.principal).map((principal) => store.principalId(principal)));
+  return (record, time) => {
+    if (ALWAYS.has(record.type)) return true;
+    if (time > selection.untilMs) return false;
     if (record.type === "StateVersion") return coversKey(selection, record.key);
     if (record.type === "CallMade") return coversPrincipal(selection, record.call.principal);
     return (
-      (record.type === "TaskVersion" || record.type === "EventVersion") && (owner ?? record.owner) === record.owner
+      (record.type === "TaskVersion" || record.type === "EventVersion") &&
+      (coversAll(selection) || owners.has(record.owner))
     );
   };
 }
@@ -118,13 +138,22 @@ export async function openCut(store: Store, selection: Selection, caller: Caller
       ? !chains && (prefix !== null || principal === null)
       : principal !== null || prefix === null;
   const readers = STREAMS.filter(holds).flatMap((stream) => store.partitions(stream).map(({ reader }) => reader));
-  const time = Date.now();
-  const ends = await Promise.all(readers.map((reader) => reader.end(caller)));
+  await Promise.all(namesIn(principal).map((name) => adoptIfInherited(store, "calls", name, caller)));
+  const time = store.backends.views.now?.() ?? Date.now();
+  const bytes = Math.max(STRETCH_BYTES_MIN, Math.floor(WINDOW_BYTES / readers.length));
+  const wanted = selector(store, selection);
+  const cuts = await Promise.all(
+    readers.map(
+      async (reader) =>
+        new Cut(reader, await reader.end(caller), await correctionsIn(reader, caller), bytes, wanted),
+    ),
+  );
   checkFence(caller, () => true);
 
-  const bytes = Math.max(STRETCH_BYTES_MIN, Math.floor(WINDOW_BYTES / readers.length));
-  const cuts = readers.map((reader, at) => new Cut(reader, ends[at] as number, bytes, selector(store, selection)));
   const { store: id, salt, partitions } = store.identity;
-  const byShard = Object.fromEntries(readers.map(({ shard }, at) => [shard.index, ends[at] as number]));
-  return merged(store, { store: id, salt, partitions, time, ends: byShard }, cuts);
+  const byShard = <Value>(pick: (cut: Cut) => Value): Record<number, Value> =>
+    Object.fromEntries(cuts.map((cut) => [cut.reader.shard.index, pick(cut)]));
+  const [ends, corrections] = [byShard((cut) => cut.start), byShard((cut) => cut.corrections)];
+  const { latestOnlyKinds } = store.policy;
+  return merged(store, { store: id, salt, partitions, time, ends, corrections, latestOnlyKinds }, cuts);
 }

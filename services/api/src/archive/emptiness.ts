@@ -3,6 +3,7 @@ import {
   ABSENT_KEYS,
   coversAll,
   LIVE_KEYS,
+  namesIn,
   ORPHANS,
   PRINCIPALS,
   principalRows,
@@ -43,12 +44,13 @@ async function hasRow<Row>(
 
 /** What the store already has among what an import would cover, if anything. */
 export async function occupant(store: Store, job: ImportJob, caller: Caller): Promise<string | undefined> {
-  const { prefix, principal, owner } = job;
+  const { prefix, principal } = job;
+  const owners = namesIn(job.owner);
   const all = coversAll(job);
   const anywhere = async (stream: Stream, has: (reader: Reader) => Promise<boolean>): Promise<boolean> =>
     (await Promise.all(store.partitions(stream).map(({ reader }) => has(reader)))).includes(true);
 
-  const spans: KeySpan[] = prefix === null ? (all ? [{ start: "" }] : []) : spansUnder(prefix);
+  const spans: KeySpan[] = all ? [{ start: "" }] : namesIn(prefix).flatMap(spansUnder);
   const keys = spans.flatMap(({ start, alone }) =>
     [LIVE_KEYS, ABSENT_KEYS].map((index) => ({ prefix: index + start, to: alone ? JUST_AFTER : undefined })),
   );
@@ -56,11 +58,13 @@ export async function occupant(store: Store, job: ImportJob, caller: Caller): Pr
     return "keys, or the history of deleted ones";
   if (principal === null && !all) return undefined;
 
-  const tasks = taskPrefixes({ principal }).map((start) => ({ prefix: start }));
+  const tasks = (all ? [null] : namesIn(principal))
+    .flatMap((name) => taskPrefixes({ principal: name }))
+    .map((start) => ({ prefix: start }));
   if (await anywhere("tasks", (reader) => hasAny(reader, tasks, caller))) return "tasks";
   if (
     await anywhere("tasks", (reader) =>
-      hasRow(reader, ORPHANS, taskRows, (row) => all || row.owner === owner, caller),
+      hasRow(reader, ORPHANS, taskRows, (row) => all || owners.includes(row.owner), caller),
     )
   )
     return "events";
@@ -70,6 +74,6 @@ export async function occupant(store: Store, job: ImportJob, caller: Caller): Pr
     all
       ? (await hasAny(reader, [{ prefix: PRINCIPALS }], caller)) ||
         hasRow(reader, purgeRows.key(""), purgeRows, ({ count }) => count > 0, caller)
-      : (await reader.row(principalRows.key(owner), caller)) !== null;
+      : (await reader.rows(owners.map(principalRows.key), await reader.end(caller), caller)).some(Boolean);
   return (await anywhere("calls", hasChain)) ? "tool calls, or the trace of purged ones" : undefined;
 }

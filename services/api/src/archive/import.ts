@@ -1,13 +1,13 @@
 import { obtain } from "@statekeel/base";
 import type { Cover, ImportJob } from "@statekeel/schemas";
-import { coverFault, IMPORT, importFault, KIB, Problem, parseLine, STREAMS } from "@statekeel/schemas";
+import { coverFault, IMPORT, KIB, namesIn, Problem, parseLine, STREAMS } from "@statekeel/schemas";
 import type { ImportMark, Restored } from "@statekeel/writer";
 import { restoredBytes } from "@statekeel/writer";
 import { expectOutcome } from "../operations/outcomes.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Access, Store } from "../store/store.ts";
 import { occupant } from "./emptiness.ts";
-import { placementOf } from "./restore.ts";
+import { placementsOf } from "./restore.ts";
 
 /**
  * An import is open in every partition before its first line, and closed only after its last. The first
@@ -47,6 +47,7 @@ export interface Beginning extends Cover {
   id: string;
   /** The size of the file's largest payload. */
   largest: bigint;
+  salt: string;
 }
 
 /** Begins an import, or takes up an interrupted one. `finished` says that only its closing was left. */
@@ -63,7 +64,7 @@ export async function beginImport(
   }
   const job = {
     ...given,
-    owner: given.principal === null ? "" : store.idOf(given.principal),
+    owner: namesIn(given.principal).map((principal) => store.idOf(principal)),
     done: 0,
     closing: false,
   };
@@ -130,15 +131,15 @@ export async function importLines(
     const end = body.indexOf(0x0a, at) + 1 || body.length;
     const line = parseLine(body.subarray(at, end));
     at = end;
-    const fault = importFault(line) ?? coverFault(line, job);
+    const fault = coverFault(line, job);
     if (fault) throw new Problem("bad_request", `Record ${number}: ${fault}`);
-    const placement = placementOf(store, job, line);
+    // The writer dates a line that has no time.
     const { time, token } =
       "token" in line
         ? { time: Date.parse(line.time), token: line.token }
-        : { time: Date.now(), token: caller.token.name };
-    if (placement)
-      obtain(items, placement.access, () => []).push({ line: number, time, token, write: placement.write });
+        : { time: Number.MAX_SAFE_INTEGER, token: caller.token.name };
+    for (const { access, write } of placementsOf(store, job, line))
+      obtain(items, access, () => []).push({ line: number, time, token, write });
   }
   await Promise.all(Array.from(items, ([access, some]) => sendInSteps(access, id, some, caller)));
 }

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
-import { checkFields, MIB } from "@statekeel/schemas";
-import { identifier, integer } from "@statekeel/schemas/fields";
+import { asNames, checkFields, MIB } from "@statekeel/schemas";
+import { identifier, integer, text } from "@statekeel/schemas/fields";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { demand } from "../access/authorize.ts";
@@ -20,9 +20,13 @@ const LINES_BYTES_MAX = 2 * 32 * MIB + 8 * MIB;
 const WORKING_BYTES = 8 * MIB;
 
 const id = z.string().regex(/^[\da-f]{64}$/, "must be the file's digest");
-const cover = { prefix: identifier.nullable().default(null), principal: identifier.nullable().default(null) };
+const names = z
+  .array(identifier)
+  .default([])
+  .transform((list) => asNames(list));
+const cover = { prefix: names, principal: names };
 const selection = z.strictObject({ ...cover, until: integer().optional(), chains: z.literal("true").optional() });
-const beginning = z.strictObject({ id, ...cover, largest: integer() });
+const beginning = z.strictObject({ id, ...cover, largest: integer(), salt: text().default("") });
 const step = z.strictObject({ id, first: integer(1n, BigInt(Number.MAX_SAFE_INTEGER)) });
 const ending = z.strictObject({ id: id.optional() });
 
@@ -42,7 +46,7 @@ export function serveArchive(server: FastifyInstance, service: Service): void {
         demand(caller.token, path, WHOLE_STORE);
         const input = checkFields(
           shape,
-          queryOf(request.url, Object.keys(shape.shape), ["until", "largest", "first"]),
+          queryOf(request.url, Object.keys(shape.shape), ["until", "largest", "first"], Object.keys(cover)),
         );
         const body = await intake.body(LINES_BYTES_MAX);
         await intake.reserve(WORKING_BYTES);

@@ -1,33 +1,70 @@
-import type { Identity, Stream } from "@statekeel/schemas";
-import { Problem } from "@statekeel/schemas";
+import { type Identity, type LogRecord, Problem, type Stream, termAt, termRows } from "@statekeel/schemas";
+import type { Caller } from "../store/caller.ts";
+import type { Reader } from "../store/reader.ts";
 
-/** A cursor is the store's id, the stream, and the next offset in each partition. */
+/**
+ * A cursor is the store's id, the stream, the next offset in each partition, and the epoch of the term that
+ * came last below each. A log that was restored from a copy has other epochs from where the copy ended.
+ */
 
-export function formatCursor({ store }: Identity, stream: Stream, positions: readonly number[]): string {
-  return `${store}.${stream}.${positions.map((position) => position.toString(36)).join("-")}`;
+/** How far a reader has come in one partition. */
+export interface Position {
+  offset: number;
+  epoch: number;
 }
 
-export function parseCursor(
+export const START: Position = { offset: 0, epoch: 0 };
+
+/** The position after a stretch of records. The record that begins a term is never compacted away. */
+export function advance(from: Position, records: readonly { record: LogRecord }[], next: number): Position {
+  return { offset: next, epoch: records.at(-1)?.record.head.epoch ?? from.epoch };
+}
+
+export async function positionAt(reader: Reader, offset: number, caller: Caller): Promise<Position> {
+  const range = { prefix: termRows.key(""), to: termAt(offset), reverse: true, limit: 1 };
+  const [terms = []] = (await reader.scan([range], offset, caller)) as string[][];
+  const [term] = await reader.rows(terms.map(termRows.key), offset, caller);
+  return { offset, epoch: term?.epoch ?? 0 };
+}
+
+export function formatCursor({ store }: Identity, stream: Stream, positions: readonly Position[]): string {
+  const joined = (field: keyof Position): string =>
+    positions.map((position) => position[field].toString(36)).join("-");
+  return `${store}.${stream}.${joined("offset")}.${joined("epoch")}`;
+}
+
+const NUMBERS = "[\\da-z]{1,10}(?:-[\\da-z]{1,10})*";
+const CURSOR = new RegExp(`^([\\da-f-]{36})\\.([a-z]+)\\.(${NUMBERS})(?:\\.(${NUMBERS}))?$`);
+
+const numbersIn = (text: string): number[] => text.split("-").map((digits) => Number.parseInt(digits, 36));
+
+/** Throws a `Problem` unless the cursor names a place in this very log. `ends` are the partitions' own. */
+export async function parseCursor(
   cursor: string,
   { store }: Identity,
   stream: Stream,
+  readers: readonly Reader[],
   ends: readonly number[],
-): number[] {
-  const [, owner, of, offsets] =
-    /^([\da-f-]{36})\.([a-z]+)\.([\da-z]{1,10}(?:-[\da-z]{1,10})*)$/.exec(cursor) ?? [];
-  if (offsets === undefined)
+  caller: Caller,
+): Promise<Position[]> {
+  const [, owner, of, offsetText, epochText = "0"] = CURSOR.exec(cursor) ?? [];
+  if (offsetText === undefined)
     throw new Problem("bad_request", "Last-Event-ID is not an id that the feed gave out. Pass it on unchanged.");
-  const positions = offsets.split("-").map((digits) => Number.parseInt(digits, 36));
   if (owner === store && of !== stream)
     throw new Problem("bad_request", 'Last-Event-ID is from another "stream". Keep the stream the same.');
+  const [offsets, epochs] = [numbersIn(offsetText), numbersIn(epochText)];
   if (
     owner === store &&
-    positions.length === ends.length &&
-    positions.every((position, at) => position <= (ends[at] as number))
-  )
-    return positions;
+    offsets.length === ends.length &&
+    offsets.every((offset, at) => offset <= (ends[at] as number))
+  ) {
+    const positions = await Promise.all(
+      readers.map((reader, at) => positionAt(reader, offsets[at] as number, caller)),
+    );
+    if (positions.every(({ epoch }, at) => epoch === (epochs[at] ?? 0))) return positions;
+  }
   throw new Problem(
     "foreign_cursor",
-    "Last-Event-ID is from another store, or from a longer copy of this one. Start again without it.",
+    "Last-Event-ID is from another store, or from before this one was restored from a copy. Start again without it.",
   );
 }

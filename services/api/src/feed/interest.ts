@@ -5,8 +5,9 @@ import { z } from "zod";
 import { authorize, spansToList } from "../access/authorize.ts";
 import { ownersFor } from "../access/owners.ts";
 import type { Token } from "../access/token.ts";
-import { reachesKey, reachesPrincipal, seesPurge } from "../access/token.ts";
+import { reachesKey, reachesPrincipal } from "../access/token.ts";
 import type { Store } from "../store/store.ts";
+import { type Notice, noticesFor } from "./victims.ts";
 
 export const WATCH_QUERY = z.strictObject({
   stream: z.enum(["state", "tasks", "calls"], { error: "must be state, tasks or calls" }),
@@ -31,6 +32,7 @@ export interface Interest {
   /** The `subjectsOf` each such record include one that begins with this, unless it is a purge. */
   start: string;
   wants(record: LogRecord): boolean;
+  noticeOf(step: Purged): Notice | undefined;
 }
 
 export function subjectsOf(record: LogRecord): string[] {
@@ -65,8 +67,14 @@ export function interestOf(store: Store, query: WatchQuery, token: Token): Inter
     named.task_id === (task_id ?? named.task_id) &&
     (principal === undefined || named.principal === principal || record.owner === owner) &&
     (owners?.includes(record.owner) ?? true);
+  const noticeOf = noticesFor(store, token, {
+    prefix,
+    task_id,
+    principal: stream === "calls" ? principal : undefined,
+  });
 
   return {
+    noticeOf,
     stream: stream === "state" ? "envelopes" : stream,
     payloads: query.payloads !== "false",
     start: stream === "tasks" ? (task_id === undefined ? "" : `t${task_id}`) : (principal ?? prefix),
@@ -84,15 +92,10 @@ export function interestOf(store: Store, query: WatchQuery, token: Token): Inter
             reachesPrincipal(token, record.call.principal)
           );
         case "Purged":
-          return tookAny(record) && seesPurge(token, record.head.token, record.head.time);
+          return noticeOf(record) !== undefined;
         default:
           return false;
       }
     },
   };
-}
-
-/** The gaps that an import restores took nothing. */
-function tookAny({ keys, tasks, chains }: Purged): boolean {
-  return keys.length + tasks.length > 0 || chains.some(({ slots }) => slots !== 0);
 }

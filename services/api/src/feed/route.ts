@@ -11,7 +11,7 @@ import { ownTaskRow } from "../access/owners.ts";
 import type { Token } from "../access/token.ts";
 import { queryOf } from "../http/query.ts";
 import type { Service } from "../service.ts";
-import { parseCursor } from "./cursor.ts";
+import { parseCursor, positionAt, START } from "./cursor.ts";
 import { interestOf, WATCH_QUERY } from "./interest.ts";
 import { Tail } from "./tail.ts";
 import { Watcher } from "./watcher.ts";
@@ -71,11 +71,16 @@ export function serveFeed(server: FastifyInstance, service: Service): void {
     const streamTails = obtain(tails, stream, () =>
       store.partitions(stream).map(({ reader }) => new Tail(store, reader)),
     );
-    const ends = await Promise.all(streamTails.map(({ reader }) => reader.end(caller)));
+    const readers = streamTails.map(({ reader }) => reader);
+    const ends = await Promise.all(readers.map((reader) => reader.end(caller)));
     const cursor = headers["last-event-id"];
-    const positions = cursor
-      ? parseCursor(String(cursor), store.identity, stream, ends)
-      : ends.map((end) => (query.from === "start" ? 0 : end));
+    const positions = await (cursor
+      ? parseCursor(String(cursor), store.identity, stream, readers, ends, caller)
+      : Promise.all(
+          readers.map((reader, at) =>
+            query.from === "start" ? START : positionAt(reader, ends[at] as number, caller),
+          ),
+        ));
 
     if (closing || caller.hungUp) throw new Problem("unavailable", "This server is stopping. Try again.");
     const isFull =

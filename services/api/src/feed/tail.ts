@@ -1,9 +1,10 @@
 import { Backoff, obtain } from "@statekeel/base";
-import type { LogRecord } from "@statekeel/schemas";
+import type { Correction, LogRecord } from "@statekeel/schemas";
 import { KIB, Problem } from "@statekeel/schemas";
 import { living } from "../store/living.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
+import { advance, type Position, START } from "./cursor.ts";
 import { eventData } from "./event.ts";
 import type { Interest } from "./interest.ts";
 import { subjectsOf } from "./interest.ts";
@@ -19,7 +20,7 @@ const POLL = { bytes: 512 * KIB, waitMs: 1000, lane: "feed" };
 /** Reads the end of one partition's log, once for all of its watchers. It runs only while it has some. */
 export class Tail {
   /** Every record below this has been offered. */
-  position = 0;
+  position = START;
   #running = false;
   /** By the length of their interest's start, and then by that start. */
   readonly #listeners = new Map<number, Map<string, Set<Listener>>>();
@@ -30,8 +31,8 @@ export class Tail {
   ) {}
 
   /** False if the listener is behind. `atEnd` says that it has just seen the log end at `position`. */
-  join(listener: Listener, position: number, atEnd: boolean): boolean {
-    if (this.#running ? position < this.position : !atEnd) return false;
+  join(listener: Listener, position: Position, atEnd: boolean): boolean {
+    if (this.#running ? position.offset < this.position.offset : !atEnd) return false;
     const { start } = listener.interest;
     obtain(
       obtain(this.#listeners, start.length, () => new Map()),
@@ -50,16 +51,18 @@ export class Tail {
     if (byStart?.size === 0) this.#listeners.delete(start.length);
   }
 
-  async #run(position: number): Promise<void> {
+  async #run(position: Position): Promise<void> {
     const backoff = new Backoff(this.store.logger, `feed the watchers of ${this.reader.shard.name}`);
     this.#running = true;
     this.position = position;
     while (this.#listeners.size > 0) {
       try {
-        const { records, next } = await this.reader.stretch(this.position, POLL);
-        const wanted = records.some(({ record }) => this.#listenersOf(record).size > 0);
-        for (const { record } of wanted ? (await living(this.reader, records)).records : []) this.#offer(record);
-        this.position = next;
+        const { records, next } = await this.reader.stretch(this.position.offset, POLL);
+        if (records.some(({ record }) => this.#listenersOf(record).size > 0)) {
+          const { records: alive, corrections } = await living(this.reader, records);
+          for (const { record } of alive) this.#offer(record, corrections);
+        }
+        this.position = advance(this.position, records, next);
         backoff.succeeded();
       } catch (error) {
         await backoff.failed(error instanceof Problem ? error.detail : error);
@@ -68,11 +71,12 @@ export class Tail {
     this.#running = false;
   }
 
-  #offer(record: LogRecord): void {
+  #offer(record: LogRecord, corrections: readonly Correction[]): void {
     const made = new Map<boolean, string | Buffer>();
     for (const listener of this.#listenersOf(record)) {
-      const { payloads } = listener.interest;
-      const data = (): string | Buffer => obtain(made, payloads, () => eventData(this.store, record, payloads));
+      const { interest } = listener;
+      const make = (): string | Buffer => eventData(this.store, record, corrections, interest);
+      const data = record.type === "Purged" ? make : () => obtain(made, interest.payloads, make);
       if (!listener.offer(this.reader.shard.partition, record, data)) this.leave(listener);
     }
   }

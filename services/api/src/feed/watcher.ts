@@ -1,12 +1,12 @@
 import type { ServerResponse } from "node:http";
 import { Bell } from "@statekeel/base";
 import { Claim, type Share } from "@statekeel/http";
-import type { LogRecord } from "@statekeel/schemas";
+import type { Head, LogRecord } from "@statekeel/schemas";
 import { KIB, MIB } from "@statekeel/schemas";
 import { living } from "../store/living.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
-import { formatCursor } from "./cursor.ts";
+import { advance, formatCursor, type Position } from "./cursor.ts";
 import { eventData } from "./event.ts";
 import type { Interest } from "./interest.ts";
 import type { Listener, Tail } from "./tail.ts";
@@ -39,7 +39,7 @@ export class Watcher implements Listener {
     private readonly watch: Watch,
     private readonly response: ServerResponse,
     /** In each partition, every change below this has been sent. */
-    private readonly positions: number[],
+    private readonly positions: Position[],
     ends: readonly number[],
   ) {
     this.interest = watch.interest;
@@ -47,18 +47,18 @@ export class Watcher implements Listener {
     response.on("drain", () => this.#drained.ring());
     this.beat();
     for (const [partition, position] of positions.entries())
-      void this.#follow(partition, position === ends[partition]);
+      void this.#follow(partition, position.offset === ends[partition]);
   }
 
   offer(partition: number, record: LogRecord, data: () => string | Buffer): boolean {
-    const { offset } = record.head;
+    const { offset, epoch } = record.head;
     // The cursor came from a replica whose reader was ahead of this one.
-    if (offset < (this.positions[partition] as number)) return true;
+    if (offset < (this.positions[partition] as Position).offset) return true;
     if (this.response.writableLength + this.#text.length < UNSENT_BYTES_MAX) {
-      this.#send(partition, offset, data());
+      this.#send(partition, record.head, data());
       return true;
     }
-    this.positions[partition] = offset;
+    this.positions[partition] = { offset, epoch };
     this.#listening[partition] = false;
     queueMicrotask(() => void this.#follow(partition, false));
     return false;
@@ -96,7 +96,7 @@ export class Watcher implements Listener {
         if (this.response.writableNeedDrain) {
           await this.#drained.wait(STALL_MS);
           atEnd = false;
-        } else if (tail.join(this, this.positions[partition] as number, atEnd)) {
+        } else if (tail.join(this, this.positions[partition] as Position, atEnd)) {
           this.#listening[partition] = true;
           return;
         } else {
@@ -114,12 +114,15 @@ export class Watcher implements Listener {
     const claim = new Claim(this.watch.share, this.response);
     try {
       await claim.reserve(UNSENT_BYTES_MAX);
-      const { records, next, end } = await reader.stretch(this.positions[partition] as number, CATCH_UP);
+      const from = this.positions[partition] as Position;
+      const { records, next, end } = await reader.stretch(from.offset, CATCH_UP);
       const wanted = records.filter(({ record }) => this.interest.wants(record));
-      for (const { record } of wanted.length > 0 ? (await living(reader, wanted)).records : []) {
-        this.#send(partition, record.head.offset, eventData(this.watch.store, record, this.interest.payloads));
+      if (wanted.length > 0) {
+        const { records: alive, corrections } = await living(reader, wanted);
+        for (const { record } of alive)
+          this.#send(partition, record.head, eventData(this.watch.store, record, corrections, this.interest));
       }
-      this.positions[partition] = next;
+      this.positions[partition] = advance(from, records, next);
       this.#flush();
       return next >= end;
     } finally {
@@ -127,10 +130,10 @@ export class Watcher implements Listener {
     }
   }
 
-  #send(partition: number, offset: number, data: string | Buffer): void {
+  #send(partition: number, { offset, epoch }: Head, data: string | Buffer): void {
     if (!this.watch.isAllowed()) this.end();
     if (this.#ended) return;
-    this.positions[partition] = offset + 1;
+    this.positions[partition] = { offset: offset + 1, epoch };
     this.#write(`id: ${this.#cursor()}\ndata: ${typeof data === "string" ? `${data}\n\n` : ""}`);
     if (typeof data === "string") return;
     this.#flush();
@@ -140,9 +143,10 @@ export class Watcher implements Listener {
 
   #cursor(): string {
     const { store, tails } = this.watch;
-    const positions = this.positions.map((own, at) =>
-      this.#listening[at] ? Math.max(own, tails[at]?.position ?? 0) : own,
-    );
+    const positions = this.positions.map((own, at) => {
+      const shared = this.#listening[at] ? tails[at]?.position : undefined;
+      return shared && shared.offset > own.offset ? shared : own;
+    });
     return formatCursor(store.identity, this.interest.stream, positions);
   }
 

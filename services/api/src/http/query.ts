@@ -13,6 +13,7 @@ export function queryOf(
   url: string,
   known: readonly string[],
   integers: readonly string[] = [],
+  repeatable: readonly string[] = [],
 ): Record<string, unknown> {
   const fields: Record<string, unknown> = {};
   const queryAt = url.indexOf("?") + 1;
@@ -22,6 +23,10 @@ export function queryOf(
     if (!known.includes(name)) {
       const cure = known.length > 0 ? `The parameters are ${known.join(", ")}` : "This route takes none";
       throw new Problem("bad_request", `Unknown parameter ${quoted(name)}. ${cure}.`);
+    }
+    if (repeatable.includes(name)) {
+      fields[name] = [...((fields[name] as string[] | undefined) ?? []), value];
+      continue;
     }
     if (name in fields)
       throw new Problem("bad_request", `The URL has the parameter "${name}" twice. Send it once.`);

@@ -16,14 +16,16 @@ export interface RestRoute {
   conditional?: boolean;
 }
 
+const RETRY = ["request_id", "request_age_ms"];
+
 export const REST_ROUTES: readonly RestRoute[] = [
-  { method: "PUT", name: "state.put", keyed: true, query: ["seq"], conditional: true },
+  { method: "PUT", name: "state.put", keyed: true, query: ["seq", ...RETRY], conditional: true },
   { method: "GET", name: "state.get", keyed: true, query: ["seq", "revision", "as_of"] },
-  { method: "DELETE", name: "state.delete", keyed: true, query: [], conditional: true },
+  { method: "DELETE", name: "state.delete", keyed: true, query: RETRY, conditional: true },
   { method: "GET", name: "state.list", keyed: false, query: ["prefix", "limit", "cursor"] },
 ];
 
-const INTEGER_PARAMETERS = ["seq", "limit"];
+const INTEGER_PARAMETERS = ["seq", "limit", "request_age_ms"];
 
 function fieldsInUrl(url: string, route: RestRoute): Record<string, unknown> {
   const fields = queryOf(url, route.query, INTEGER_PARAMETERS);

@@ -1,7 +1,10 @@
-import { eventChains, type Input, type Output, Problem, type TaskEvent } from "@statekeel/schemas";
+import { eventChains, type Input, type Output, Problem, requestDigest, type TaskEvent } from "@statekeel/schemas";
 import { othersTask, ownersFor, ownTaskRow, readOwnTask } from "../access/owners.ts";
+import { findEvent } from "../repeats/chains.ts";
+import { sendOnce } from "../repeats/late.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
+import { adoptIfInherited, sendToChain } from "./adoption.ts";
 import { type Chain, listChain, verifyChain } from "./chains.ts";
 import { expectOutcome } from "./outcomes.ts";
 
@@ -26,8 +29,16 @@ export async function appendEvent(
     owner: store.principalId(event.principal),
     owners: ownersFor(store, caller.token),
     event,
+    request: input.request_id ? requestDigest("event", input.request_id) : "",
   } as const;
-  const outcome = await store.partition("tasks", event.task_id).dispatcher.send(command, caller);
+  const outcome = await sendOnce(
+    store.partition("tasks", event.task_id),
+    command,
+    input,
+    caller,
+    findEvent,
+    (append) => sendToChain(store, "events", event.task_id, append, caller),
+  );
   if (outcome.kind === "forbidden") {
     throw event.principal
       ? othersTask(caller.token)
@@ -58,6 +69,7 @@ export async function verifyEvents(
   caller: Caller,
 ): Promise<Output<"events.verify">> {
   const chain = chainOf(store, input.task_id);
+  await adoptIfInherited(store, "events", input.task_id, caller);
   // A purge of the task during the walk would take the whole chain, and leave no hole to say so.
   return readOwnTask(store, input.task_id, caller, async (row) =>
     verifyChain(chain, row?.chain.head ?? null, undefined, await chain.reader.end(caller), caller),

@@ -1,24 +1,29 @@
 import { slices } from "@statekeel/base";
-import type { Input, Output } from "@statekeel/schemas";
-import { coversStart, LIVE_KEYS, spansOf, stateRows } from "@statekeel/schemas";
-import type { Range } from "@statekeel/views";
+import type { Correction, Input, Output, StateRow } from "@statekeel/schemas";
+import {
+  correctedTime,
+  coversStart,
+  foldersOf,
+  LIVE_KEYS,
+  putAt,
+  putsIn,
+  stateRows,
+  TIMED_DEPTH_MAX,
+} from "@statekeel/schemas";
 import { spansToList } from "../access/authorize.ts";
 import type { KeySpan } from "../access/token.ts";
 import { checkFence } from "../archive/fence.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
-import { JUST_AFTER, limitOf, pageOf, placeOf } from "./paging.ts";
+import { correctionsIn } from "../store/time.ts";
+import { JUST_AFTER, limitOf, memberSteps, pageOf, placeOf } from "./paging.ts";
 import { partitionsUnder, rangeFrom } from "./state-list.ts";
 
 type Entry = Output<"state.browse">["entries"][number];
 
 /** A folder with many keys is skipped after this many. */
 const LOOK_AHEAD = 32;
-/** No index has a folder's latest write, so it is looked for among this many keys from each end. */
-const SAMPLE = 16;
-/** Where an agent that is otherwise idle writes. */
-const BUSIEST_KIND = "manifest/";
 
 /** The folder that holds a key, `depth` slashes below the prefix, if the key goes that deep. */
 function folderOf(key: string, prefix: string, depth: number): string | undefined {
@@ -32,6 +37,8 @@ function folderOf(key: string, prefix: string, depth: number): string | undefine
 
 /** One span of keys in one partition. */
 class Walk {
+  #corrections: readonly Correction[] = [];
+
   constructor(
     private readonly store: Store,
     private readonly reader: Reader,
@@ -42,7 +49,11 @@ class Walk {
 
   /** The first `count` keys and folders after the one named. */
   async entries(after: string | undefined, count: number): Promise<Entry[]> {
-    const end = await this.reader.end(this.caller);
+    const [end, corrections] = await Promise.all([
+      this.reader.end(this.caller),
+      correctionsIn(this.reader, this.caller),
+    ]);
+    this.#corrections = corrections;
     const names: string[] = [];
     for (let last = after, more = true; more && names.length < count; last = names.at(-1)) {
       // "0" is the character after the slash.
@@ -67,32 +78,65 @@ class Walk {
 
   async #describe(name: string, end: number): Promise<Entry | undefined> {
     const { span, reader, caller } = this;
-    let [keys, sample]: [number | undefined, string[]] = [undefined, [name]];
-    if (this.folderOf(name)) {
-      const start = span.start.startsWith(name) ? span.start : name;
-      const whole = { prefix: LIVE_KEYS + start, to: span.alone ? JUST_AFTER : undefined };
-      const busiest = { ...whole, from: BUSIEST_KIND, limit: 2 };
-      const ranges: Range[] = [
-        { ...whole, limit: "count" },
-        { ...whole, limit: SAMPLE },
-        { ...whole, limit: SAMPLE, reverse: true },
-        busiest,
-      ];
-      const [count, ...found] = (await reader.scan(ranges, end, caller)) as [number, ...string[][]];
-      [keys, sample] = [count, [...new Set(found.flat())].map((rest) => start + rest)];
+    const isFolder = !!this.folderOf(name);
+    const start = span.start.startsWith(name) ? span.start : name;
+    let entry: { seq?: bigint | undefined; keys?: bigint; timeMs: number };
+    if (isFolder && !span.alone) {
+      const [[keys], timeMs] = await Promise.all([
+        reader.scan([{ prefix: LIVE_KEYS + start, limit: "count" }], end, caller),
+        this.#latestPutIn(start, end),
+      ]);
+      entry = { keys: BigInt(keys as number), timeMs };
+    } else {
+      const rows = await this.#liveRows([isFolder ? start : name], end);
+      entry = { ...(isFolder ? { keys: 1n } : { seq: rows[0]?.seq }), timeMs: this.#latestOf(rows) };
     }
-    const rows = await reader.rows(
-      sample.map((key) => stateRows.key(this.store.idOf(key))),
-      end,
-      caller,
-    );
-    const times = rows.flatMap((row) => (row?.change === "put" ? (spansOf(row.trail).at(-1)?.time ?? []) : []));
-    if (times.length === 0) return undefined;
+    const { timeMs, ...counts } = entry;
+    if (timeMs < 0) return undefined;
     await caller.reserve(200 + name.length);
-    const time = new Date(Math.max(...times)).toISOString();
-    return keys === undefined
-      ? { name, seq: rows[0]?.seq, time }
-      : { name, keys: BigInt(keys), time, sampled: keys > sample.length || undefined };
+    return { name, ...counts, time: new Date(timeMs).toISOString() };
+  }
+
+  /** -1 if the folder is empty. */
+  async #latestPutIn(folder: string, end: number): Promise<number> {
+    const { reader, caller } = this;
+    let latest = -1;
+    if (foldersOf(folder).length > TIMED_DEPTH_MAX) {
+      for await (const rests of memberSteps(reader, { prefix: LIVE_KEYS + folder }, end, caller))
+        latest = Math.max(
+          latest,
+          this.#latestOf(
+            await this.#liveRows(
+              rests.map((rest) => folder + rest),
+              end,
+            ),
+          ),
+        );
+      return latest;
+    }
+    // The index is by the times as they were written. The first that needs no correction is above all that follow.
+    const step = this.#corrections.length > 0 ? LOOK_AHEAD : 1;
+    for await (const places of memberSteps(reader, { prefix: putsIn(folder), reverse: true }, end, caller, step)) {
+      for (const put of places.map(putAt)) {
+        const time = correctedTime(this.#corrections, put);
+        latest = Math.max(latest, time);
+        if (time === put.time) return latest;
+      }
+    }
+    return latest;
+  }
+
+  async #liveRows(keys: string[], end: number): Promise<StateRow[]> {
+    const rows = await this.reader.rows(
+      keys.map((key) => stateRows.key(this.store.idOf(key))),
+      end,
+      this.caller,
+    );
+    return rows.filter((row): row is StateRow => row?.change === "put");
+  }
+
+  #latestOf(rows: StateRow[]): number {
+    return Math.max(-1, ...rows.map((row) => correctedTime(this.#corrections, row)));
   }
 }
 
@@ -115,12 +159,7 @@ export async function browseState(
   for (const entry of (await Promise.all(walks.map((walk) => walk.entries(after, limit + 1)))).flat()) {
     const other = merged.get(entry.name);
     const time = other && other.time > entry.time ? other.time : entry.time;
-    merged.set(
-      entry.name,
-      other
-        ? { ...entry, time, keys: (entry.keys ?? 0n) + (other.keys ?? 0n), sampled: entry.sampled ?? other.sampled }
-        : entry,
-    );
+    merged.set(entry.name, other ? { ...entry, time, keys: (entry.keys ?? 0n) + (other.keys ?? 0n) } : entry);
   }
   checkFence(caller, (job) => coversStart(job, prefix));
   const { items, cursor } = pageOf(

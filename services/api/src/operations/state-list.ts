@@ -1,6 +1,6 @@
 import { compareUtf8 } from "@statekeel/base";
 import type { Input, Output, StateRow } from "@statekeel/schemas";
-import { coversStart, LIVE_KEYS, Problem, RawJson, scopeOf, stateRows } from "@statekeel/schemas";
+import { coversStart, LIVE_KEYS, Problem, RawJson, scopeOf, stateRows, versionOf } from "@statekeel/schemas";
 import type { Range } from "@statekeel/views";
 import { spansToList } from "../access/authorize.ts";
 import type { KeySpan } from "../access/token.ts";
@@ -30,8 +30,9 @@ export function rangeFrom({ start, alone }: KeySpan, low: string): Omit<Range, "
 
 async function withEnvelopes(store: Store, rows: StateRow[], caller: Caller): Promise<Entry[]> {
   const entries: Entry[] = [];
-  for (const { key, seq, offset, payload } of rows) {
-    const revision = store.revisionOf(offset);
+  for (const row of rows) {
+    const { key, seq, payload } = row;
+    const revision = store.revisionOf(versionOf(row));
     // One that is too large for the view comes from the log, unless it has been purged meanwhile.
     const state = payload?.bytes
       ? new RawJson(payload.bytes)

@@ -1,9 +1,12 @@
 import {
+  type Correction,
+  correctedTime,
   coversKey,
   ENVELOPE_BYTES_DEFAULT,
   type Input,
   MIB,
   type Output,
+  offsetOf,
   Problem,
   RawJson,
   type Span,
@@ -13,12 +16,15 @@ import {
   scopeOf,
   spansOf,
   stateRows,
+  type Version,
+  versionOf,
   walkVersions,
 } from "@statekeel/schemas";
 import { checkFence } from "../archive/fence.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Store } from "../store/store.ts";
+import { correctionsIn } from "../store/time.ts";
 import { limitOf, type Placed, pageOf, placeOf } from "./paging.ts";
 
 const ABSENT = { state: null, revision: "" };
@@ -30,36 +36,41 @@ export class Erased {}
 export class History {
   constructor(
     readonly row: StateRow,
-    private readonly reader: Reader,
+    readonly reader: Reader,
     private readonly caller: Caller,
   ) {}
 
   versions(mayHold: (bounds: SpanBounds) => boolean): AsyncGenerator<Span> {
-    return walkVersions(spansOf(this.row.trail), this.row.floor, mayHold, (offset) => this.#fetch(offset));
+    return walkVersions(spansOf(this.row.trail), this.row.floor, mayHold, (offset) => this.record(offset));
   }
 
   /** The version that stood at a time, unless it is purged. */
-  async versionAt(timeMs: number): Promise<Span | undefined> {
-    return (await this.versions(({ timeMin }) => timeMin <= timeMs).next()).value;
+  async versionAt(timeMs: number, corrections: readonly Correction[]): Promise<Span | undefined> {
+    return (
+      await this.versions(
+        ({ offsetMin, timeMin }) => correctedTime(corrections, { offset: offsetMin, time: timeMin }) <= timeMs,
+      ).next()
+    ).value;
   }
 
-  /** Null unless the record at `offset` is a put of this key, and still stands in its history. */
-  async envelopeAt(offset: number): Promise<Buffer | null> {
+  /** Null unless the version is a put of this key, and still stands in its history. */
+  async envelopeOf(version: Version): Promise<Buffer | null> {
     const { row } = this;
-    if (offset === row.offset && row.change !== "put") return null;
+    const offset = offsetOf(version) ?? -1;
+    if (offset === row.offset && (row.change !== "put" || version !== versionOf(row))) return null;
     if (offset === row.offset && row.payload?.bytes) return row.payload.bytes;
     if (offset < row.floor || offset > row.offset) return null;
     const read = async (): Promise<Buffer | null> => {
       const record = await this.reader.record(offset, this.caller);
       if (!record && offset === row.offset) throw new Erased();
       const isPut = record?.type === "StateVersion" && record.key === row.key && record.change === "put";
-      return isPut ? (record.payload?.bytes ?? null) : null;
+      return isPut && versionOf(record.head) === version ? (record.payload?.bytes ?? null) : null;
     };
     const bytesMax = offset === row.offset ? (row.payload?.size ?? 0) : ENVELOPE_BYTES_DEFAULT;
     return this.caller.fetch(bytesMax, read, (envelope) => envelope?.length ?? 0);
   }
 
-  async #fetch(offset: number): Promise<StateVersion> {
+  async record(offset: number): Promise<StateVersion> {
     const record = await this.caller.fetch(
       MIB,
       () => this.reader.record(offset, this.caller),
@@ -97,28 +108,27 @@ export function getState(
   caller: Caller,
 ): Promise<Output<"state.get">> {
   const search = async (history: History): Promise<Output<"state.get">> => {
-    let offset: number | undefined = history.row.offset;
-    if (revision != null) {
-      offset = store.versionOf(revision);
-    } else if (as_of != null) {
-      offset = (await history.versionAt(Date.parse(as_of)))?.offset;
+    let found: Span | StateRow | undefined = history.row;
+    if (as_of != null) {
+      found = await history.versionAt(Date.parse(as_of), await correctionsIn(history.reader, caller));
     } else if (seq != null) {
-      offset = undefined;
-      for await (const version of history.versions(({ seqMin, seqMax }) => seqMin <= seq && seq <= seqMax)) {
-        if (version.change === "delete") continue;
-        offset = version.offset;
+      found = undefined;
+      for await (const span of history.versions(({ seqMin, seqMax }) => seqMin <= seq && seq <= seqMax)) {
+        if (span.change === "delete") continue;
+        found = span;
         break;
       }
     }
-    if (offset === undefined) return ABSENT;
-    const envelope = await history.envelopeAt(offset);
-    return envelope ? { state: new RawJson(envelope), revision: store.revisionOf(offset) } : ABSENT;
+    if (!found) return ABSENT;
+    const version = (revision && store.versionIn(revision)) || versionOf(found);
+    const envelope = await history.envelopeOf(version);
+    return envelope ? { state: new RawJson(envelope), revision: store.revisionOf(version) } : ABSENT;
   };
   return withHistory(store, key, caller, (history) => {
     if (!history) return ABSENT;
-    const { change, payload, offset } = history.row;
-    const held = (seq ?? revision ?? as_of) == null && change === "put" && payload?.bytes;
-    return held ? { state: new RawJson(held), revision: store.revisionOf(offset) } : search(history);
+    const { row } = history;
+    const held = (seq ?? as_of) == null && !revision && row.change === "put" && row.payload?.bytes;
+    return held ? { state: new RawJson(held), revision: store.revisionOf(versionOf(row)) } : search(history);
   });
 }
 
@@ -131,13 +141,13 @@ export function stateHistory(
   const below = Number(placeOf("history", input, /^\d+$/) ?? Number.POSITIVE_INFINITY);
   return withHistory(store, input.key, caller, async (history) => {
     const found: Placed<Output<"state.history">["versions"][number]>[] = [];
-    for await (const { seq, offset, time, change, token } of history?.versions(
-      ({ offsetMin }) => offsetMin < below,
-    ) ?? []) {
+    const corrections = history ? await correctionsIn(history.reader, caller) : [];
+    for await (const span of history?.versions(({ offsetMin }) => offsetMin < below) ?? []) {
+      const { seq, offset, change, token } = span;
       const item = {
         seq,
-        revision: store.revisionOf(offset),
-        time: new Date(time).toISOString(),
+        revision: store.revisionOf(versionOf(span)),
+        time: new Date(correctedTime(corrections, span)).toISOString(),
         token,
         deleted: change === "delete" || undefined,
         tombstone: change === "tombstone" || undefined,
@@ -145,6 +155,10 @@ export function stateHistory(
       if (found.push({ place: String(offset), item }) > limit) break;
     }
     const { items, cursor } = pageOf("history", [found], limit);
-    return { versions: items, latest_only: store.isLatestOnly(input.key) || undefined, cursor };
+    return {
+      versions: items,
+      latest_only: store.isLatestOnly({ key: input.key, kind: history?.row.kind ?? "" }) || undefined,
+      cursor,
+    };
   });
 }

@@ -1,10 +1,12 @@
-import { type Input, KIB, type Output, Problem, scopeOf } from "@statekeel/schemas";
-import type { Outcome, StateWrite } from "@statekeel/writer";
+import { type Input, KIB, type Output, Problem, requestDigest, scopeOf, type Version } from "@statekeel/schemas";
+import type { Outcome, StateWrite, StateWrites } from "@statekeel/writer";
+import { type Retry, sendOnce } from "../repeats/late.ts";
+import { findStateWrites } from "../repeats/state.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { checkPayloadSize, expectOutcome } from "./outcomes.ts";
 
-type Write = Input<"state.put"> | Input<"state.delete">;
+export type Write = Input<"state.put"> | Input<"state.delete">;
 
 /** What one of many writes in a request costs on its way to the log, beyond its own bytes. */
 export const WRITE_BYTES = 4 * KIB;
@@ -20,10 +22,14 @@ function toStateWrite(store: Store, write: Write): StateWrite {
     key: write.key,
     put:
       "state" in write
-        ? { seq: write.seq, envelope: write.state.bytes, tombstone: write.state.members.state === null }
+        ? {
+            seq: write.seq,
+            envelope: write.state.bytes,
+            tombstone: write.state.members.state === null,
+            kind: write.state.members.kind ?? "",
+          }
         : null,
-    ifVersion: write.if_revision === undefined ? null : store.versionOf(write.if_revision),
-    latestOnly: store.isLatestOnly(write.key),
+    ifVersion: write.if_revision === undefined ? null : store.versionIn(write.if_revision),
   };
 }
 
@@ -43,24 +49,44 @@ function conflictOf(store: Store, outcome: Outcome & { kind: "conflict" }, inCom
       });
 }
 
-/** Stores all of the writes, which share a scope, or none. */
-function writeAll(store: Store, writes: readonly Write[], caller: Caller): Promise<Outcome> {
-  const { dispatcher } = store.partition("envelopes", scopeOf(writes[0]?.key ?? ""));
-  return dispatcher.send(
-    { type: "state.write", writes: writes.map((write) => toStateWrite(store, write)) },
-    caller,
-  );
+const verbOf = (write: Write): string => ("state" in write ? "put" : "delete");
+
+/** An id stands for one kind of write to the same keys. Anything else under that id is another request. */
+export function commandFor(store: Store, writes: readonly Write[], requestId: string | undefined): StateWrites {
+  const shape = (): string =>
+    writes.length === 1
+      ? verbOf(writes[0] as Write)
+      : JSON.stringify(writes.map((write) => [verbOf(write), write.key]));
+  return {
+    type: "state.write",
+    writes: writes.map((write) => toStateWrite(store, write)),
+    latestOnlyKinds: store.policy.latestOnlyKinds,
+    request: requestId ? requestDigest(shape(), requestId) : "",
+  };
 }
 
-/** The version that stands for each write. Throws a `Problem` if they were refused. */
-function versionsIn(store: Store, outcome: Outcome, inCommit: boolean): number[] {
-  if (outcome.kind !== "conflict") return expectOutcome(outcome, "stored").versions;
+/** Stores all of the writes, which share a scope, or none. */
+function writeAll(store: Store, writes: readonly Write[], retry: Retry, caller: Caller): Promise<Outcome> {
+  const access = store.partition("envelopes", scopeOf(writes[0]?.key ?? ""));
+  return sendOnce(access, commandFor(store, writes, retry.request_id), retry, caller, findStateWrites);
+}
+
+type Stored = Outcome & { kind: "stored" };
+
+/** Throws a `Problem` if the writes were refused. */
+function accepted(store: Store, outcome: Outcome, inCommit: boolean): Stored {
+  if (outcome.kind !== "conflict") return expectOutcome(outcome, "stored");
   store.metrics.conflicts.of("envelopes").add();
   throw conflictOf(store, outcome, inCommit);
 }
 
-function stored(store: Store, { seq }: Input<"state.put">, version: number | undefined): Output<"state.put"> {
-  return { ok: true, seq, revision: store.revisionOf(version as number) };
+export function putResult(
+  store: Store,
+  { seq }: Input<"state.put">,
+  { versions, seqs }: Stored,
+  index = 0,
+): Output<"state.put"> {
+  return { ok: true, seq: seqs?.[index] ?? seq, revision: store.revisionOf(versions[index] as Version) };
 }
 
 export async function putState(
@@ -69,7 +95,7 @@ export async function putState(
   caller: Caller,
 ): Promise<Output<"state.put">> {
   checkSize(store, put, "state");
-  return stored(store, put, versionsIn(store, await writeAll(store, [put], caller), false)[0]);
+  return putResult(store, put, accepted(store, await writeAll(store, [put], put, caller), false));
 }
 
 export async function deleteState(
@@ -77,20 +103,32 @@ export async function deleteState(
   input: Input<"state.delete">,
   caller: Caller,
 ): Promise<Output<"state.delete">> {
-  versionsIn(store, await writeAll(store, [input], caller), false);
+  accepted(store, await writeAll(store, [input], input, caller), false);
   return { ok: true };
+}
+
+/** A commit is one request. If it has no id of its own, those of its operations name it together. */
+function retryOf({ ops, request_id, request_age_ms }: Input<"state.commit">): Retry {
+  const named = ops.filter((op) => op.request_id);
+  return {
+    request_id:
+      request_id || (named.length > 1 ? JSON.stringify(named.map((op) => op.request_id)) : named[0]?.request_id),
+    request_age_ms: request_age_ms ?? named[0]?.request_age_ms,
+  };
 }
 
 export async function commitState(
   store: Store,
-  { ops }: Input<"state.commit">,
+  input: Input<"state.commit">,
   caller: Caller,
 ): Promise<Output<"state.commit">> {
+  const { ops } = input;
+  if (ops.length === 0) return { ok: true, results: [] };
   for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
   await caller.reserve(WRITE_BYTES * ops.length);
-  const versions = ops.length > 0 ? versionsIn(store, await writeAll(store, ops, caller), true) : [];
+  const stored = accepted(store, await writeAll(store, ops, retryOf(input), caller), true);
   return {
     ok: true,
-    results: ops.map((op, index) => (op.op === "put" ? stored(store, op, versions[index]) : { ok: true })),
+    results: ops.map((op, index) => (op.op === "put" ? putResult(store, op, stored, index) : { ok: true })),
   };
 }

@@ -12,13 +12,13 @@ export async function chunkStep(
   of: ChainKind,
   chunkIds: string[],
   before: bigint,
-  { reader, bound, caller }: Search,
+  { reader, bound, corrections, caller }: Search,
 ): Promise<{ candidates: Candidates; count: number }> {
   const rows = await reader.rows(chunkIds.map(CHAIN_TABLES[of].chains.chunks.key), bound, caller);
   const chunks: ChunkCandidate[] = [];
   let count = 0;
   for (const [index, row] of rows.entries()) {
-    const due = dueEntries(row, before, bound).length;
+    const due = dueEntries(row, { before, bound, corrections }).length;
     if (due > 0) chunks.push({ of, ...splitChunkId(chunkIds[index] as string) });
     count += due;
   }

@@ -1,8 +1,9 @@
 import { messageOf, pause } from "@statekeel/base";
-import { Problem } from "@statekeel/schemas";
+import { JUMP_DOUBTED_MS, Problem, provenTime, type Stream } from "@statekeel/schemas";
 import type { Roster } from "@statekeel/views";
 import { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
+import { timeIn } from "../store/time.ts";
 import { purgeCalls } from "./calls.ts";
 import { purgeHistory } from "./state.ts";
 import { purgeTasks } from "./tasks.ts";
@@ -18,6 +19,13 @@ export interface Retention {
 const PERIOD_MS_MIN = 1000;
 const PERIOD_MS_MAX = 3_600_000;
 
+/** The second before which every clock agrees that a record is older than `ageMs`. A lone clock's jump counts only once it has lasted. */
+async function cutoff(store: Store, stream: Stream, ageMs: number): Promise<bigint> {
+  const times = await Promise.all(store.partitions(stream).map((access) => timeIn(access, new Caller())));
+  const proven = times.map(({ earliest, jumps }) => provenTime(earliest, jumps, Math.min(ageMs, JUMP_DOUBTED_MS)));
+  return BigInt(Math.max(0, Math.floor((Math.min(...proven) - ageMs) / 1000)));
+}
+
 /** Runs each rule as a purge on a timer, until `signal` aborts. Of several APIs, one at a time does. */
 export function startRetention(
   store: Store,
@@ -27,14 +35,14 @@ export function startRetention(
 ): void {
   const repeat = async (
     flag: string,
+    stream: Stream,
     ageMs: number,
     purge: (before: bigint, caller: Caller) => Promise<unknown>,
   ): Promise<void> => {
     const periodMs = Math.min(PERIOD_MS_MAX, Math.max(PERIOD_MS_MIN, ageMs / 10));
     while (!signal.aborted) {
-      const before = BigInt(Math.max(0, Math.floor((Date.now() - ageMs) / 1000)));
       try {
-        if (roster.owns("api", 0)) await purge(before, new Caller());
+        if (roster.owns("api", 0)) await purge(await cutoff(store, stream, ageMs), new Caller());
       } catch (error) {
         const reason = error instanceof Problem ? error.detail : messageOf(error);
         if (!signal.aborted) store.logger.warn(`${flag} did not finish, and will run again: ${reason}`);
@@ -47,10 +55,16 @@ export function startRetention(
   for (const rule of history) {
     const applies = (kind: string | undefined): boolean =>
       rule.kind === undefined ? kind === undefined || !kinds.includes(kind) : kind === rule.kind;
-    void repeat("--retain-history", rule.ageMs, (before, caller) => purgeHistory(store, applies, before, caller));
+    void repeat("--retain-history", "envelopes", rule.ageMs, (before, caller) =>
+      purgeHistory(store, applies, before, caller),
+    );
   }
   if (tasksMs)
-    void repeat("--retain-tasks", tasksMs, (before, caller) => purgeTasks(store, { before }, caller, true));
+    void repeat("--retain-tasks", "tasks", tasksMs, (before, caller) =>
+      purgeTasks(store, { before }, caller, true),
+    );
   if (callsMs)
-    void repeat("--retain-calls", callsMs, (before, caller) => purgeCalls(store, { before }, caller, true));
+    void repeat("--retain-calls", "calls", callsMs, (before, caller) =>
+      purgeCalls(store, { before }, caller, true),
+    );
 }

@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { type Purge, sortable } from "@statekeel/schemas";
+import { type Correction, type Purge, setBackMs, sortable } from "@statekeel/schemas";
 import type { Candidates } from "@statekeel/writer";
 import { checkFence } from "../archive/fence.ts";
 import { expectOutcome } from "../operations/outcomes.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Access } from "../store/store.ts";
+import { correctionsIn, timeIn } from "../store/time.ts";
 
 export interface Tally {
   count: number;
@@ -22,6 +23,7 @@ export interface Search {
   reader: Reader;
   /** The partition's end when the purge began. */
   bound: number;
+  corrections: readonly Correction[];
   caller: Caller;
   dryRun: boolean;
   /** Resolves when the steps yielded so far are in the views. */
@@ -34,12 +36,32 @@ export interface Plan extends Pick<Purge, "kind" | "before" | "retention"> {
   dryRun: boolean;
 }
 
+/** Where to stop in an index by the store's own times, which may have been written by a fast clock. */
+export function writtenBefore(before: bigint, { corrections }: Search): string {
+  return sortable(Number(before) * 1000 + setBackMs(corrections));
+}
+
+/** Splits a step's victims so that each part weighs little more than `weightMax`. */
+export function* inGroups<Victim>(
+  victims: Victim[],
+  weightOf: (victim: Victim) => number,
+  weightMax: number,
+): Generator<Victim[]> {
+  let [start, weight] = [0, 0];
+  for (const [index, victim] of victims.entries()) {
+    weight += weightOf(victim);
+    if (weight < weightMax && index < victims.length - 1) continue;
+    yield victims.slice(start, index + 1);
+    [start, weight] = [index + 1, 0];
+  }
+}
+
 /** Enough to keep Redis and this process both busy. */
 const STEPS_AT_ONCE = 3;
 
 /** Finds victims in the views, and has the writers take them a step at a time, so that other writes go on between. */
 export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, caller: Caller): Promise<Tally> {
-  const time = Date.now();
+  const { now: time } = await timeIn(partitions[0] as Access, caller);
   const purge: Purge = { id: sortable(time) + randomBytes(6).toString("base64url"), time, ...rule };
   const bounds = await Promise.all(partitions.map(({ reader }) => reader.end(caller)));
   checkFence(caller, () => true);
@@ -47,6 +69,7 @@ export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, c
 
   for (const [index, { reader, dispatcher }] of partitions.entries()) {
     const bound = bounds[index] as number;
+    const corrections = await correctionsIn(reader, caller);
     const take = async ({ candidates, count = 0, orphans = 0 }: Step): Promise<void> => {
       const command = { type: "purge.step", purge, bound, ...candidates } as const;
       const taken = dryRun ? { count, orphans } : expectOutcome(await dispatcher.send(command, caller), "taken");
@@ -59,6 +82,7 @@ export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, c
       for await (const step of find({
         reader,
         bound,
+        corrections,
         caller,
         dryRun,
         settle: () => Promise.all(underWay.splice(0)),

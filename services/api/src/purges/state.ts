@@ -1,5 +1,6 @@
 import {
   ABSENT_KEYS,
+  type Correction,
   type Input,
   type KeyVictim,
   kindOf,
@@ -14,9 +15,11 @@ import { partitionsUnder } from "../operations/state-list.ts";
 import { Erased, History } from "../operations/state-read.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
-import { runPurge, type Search, type Step, type Tally } from "./run.ts";
+import { inGroups, runPurge, type Search, type Step, type Tally } from "./run.ts";
 
 const KEYS_PER_STEP = 250;
+/** A purge records a hash of each folder that holds a key. */
+const FOLDERS_PER_STEP = 4000;
 
 /** The rows of the keys that begin with `prefix`, deleted ones included. */
 async function* rowsUnder(
@@ -38,7 +41,11 @@ async function* rowsUnder(
       bound,
       caller,
     );
-    yield rows.filter((row) => row !== null);
+    yield* inGroups(
+      rows.filter((row): row is StateRow => !!row?.key),
+      ({ key }) => key.split("/").length,
+      FOLDERS_PER_STEP,
+    );
   }
 }
 
@@ -66,9 +73,9 @@ export async function purgeState(
 }
 
 /** The offset below which a key's versions had been superseded, or the key deleted, by `timeMs`. */
-async function expiredBelow(history: History, timeMs: number): Promise<number> {
+async function expiredBelow(history: History, timeMs: number, corrections: readonly Correction[]): Promise<number> {
   try {
-    const version = await history.versionAt(timeMs - 1);
+    const version = await history.versionAt(timeMs - 1, corrections);
     if (version) return version.change === "delete" ? version.offset + 1 : version.offset;
   } catch (error) {
     if (!(error instanceof Erased)) throw error;
@@ -85,10 +92,14 @@ export function purgeHistory(
 ): Promise<Tally> {
   async function* find(search: Search): AsyncGenerator<Step> {
     for await (const rows of rowsUnder(store, search, "")) {
-      const keys: KeyVictim[] = [];
+      const keys: Pick<KeyVictim, "id" | "bound">[] = [];
       for (const row of rows) {
-        if (!applies(kindOf(row.key))) continue;
-        const bound = await expiredBelow(new History(row, search.reader, caller), Number(before) * 1000);
+        if (!applies(kindOf(row))) continue;
+        const bound = await expiredBelow(
+          new History(row, search.reader, caller),
+          Number(before) * 1000,
+          search.corrections,
+        );
         if (bound > row.floor) keys.push({ id: store.idOf(row.key), bound });
       }
       if (keys.length > 0) yield { candidates: { keys } };

@@ -9,34 +9,34 @@ import {
   type TaskVictim,
   TERMINAL_STATES,
   taskPrefixes,
+  taskRows,
+  UNDATED_TASKS,
 } from "@statekeel/schemas";
+import { isTaskDue } from "@statekeel/writer";
 import { memberSteps } from "../operations/paging.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { CHUNKS_PER_STEP, chunkStep } from "./chunks.ts";
-import { runPurge, type Search, type Step } from "./run.ts";
+import { inGroups, runPurge, type Search, type Step, writtenBefore } from "./run.ts";
 
 const TASKS_PER_STEP = 400;
 const EVENT_CHUNKS_PER_STEP = 2000;
 /** More chunks than any chain has. */
 const ALL = 2 ** 31 - 1;
 
-async function withChunks(ids: string[], { reader, bound, caller }: Search): Promise<TaskVictim[]> {
+async function withChunks(
+  ids: string[],
+  { reader, bound, caller }: Search,
+): Promise<Pick<TaskVictim, "id" | "chunks">[]> {
   const ranges = ids.map((id) => ({ prefix: eventChains.chunks.key(id), limit: ALL }));
   const chunks = (await reader.scan(ranges, bound, caller)) as string[][];
   return ids.map((id, index) => ({ id, chunks: chunks[index] as string[] }));
 }
 
 /** Keeps a step small when tasks have many events. A task and its events always go together. */
-function* inGroups(victims: TaskVictim[]): Generator<TaskVictim[]> {
-  let start = 0;
-  let chunks = 0;
-  for (const [index, victim] of victims.entries()) {
-    chunks += victim.chunks.length;
-    if (chunks < EVENT_CHUNKS_PER_STEP && index < victims.length - 1) continue;
-    yield victims.slice(start, index + 1);
-    [start, chunks] = [index + 1, 0];
-  }
+async function* stepsFor(ids: string[], search: Search): AsyncGenerator<Step> {
+  for (const tasks of inGroups(await withChunks(ids, search), ({ chunks }) => chunks.length, EVENT_CHUNKS_PER_STEP))
+    yield { candidates: { tasks }, count: tasks.length };
 }
 
 export async function purgeTasks(
@@ -51,15 +51,29 @@ export async function purgeTasks(
     for (const prefix of TERMINAL_STATES.flatMap((state) => taskPrefixes({ state }))) {
       for await (const places of memberSteps(
         search.reader,
-        { prefix, to: sortable(before) },
+        { prefix, from: sortable(1), to: sortable(before) },
         search.bound,
         caller,
         TASKS_PER_STEP,
       )) {
-        const ids = places.map((place) => store.idOf(afterSortable(place)));
-        for (const tasks of inGroups(await withChunks(ids, search)))
-          yield { candidates: { tasks }, count: tasks.length };
+        yield* stepsFor(
+          places.map((place) => store.idOf(afterSortable(place))),
+          search,
+        );
       }
+    }
+  }
+
+  async function* undated(search: Search): AsyncGenerator<Step> {
+    const { reader, bound } = search;
+    const range = { prefix: UNDATED_TASKS, to: writtenBefore(before, search) };
+    for await (const places of memberSteps(reader, range, bound, caller, TASKS_PER_STEP)) {
+      const ids = places.map(afterSortable);
+      const rows = await reader.rows(ids.map(taskRows.key), bound, caller);
+      yield* stepsFor(
+        ids.filter((_, at) => isTaskDue(rows[at] ?? null, { ...search, before })),
+        search,
+      );
     }
   }
 
@@ -75,7 +89,7 @@ export async function purgeTasks(
     }
   }
 
-  const finders = input.orphans ? [finished, oldOrphans] : [finished];
+  const finders = input.orphans ? [finished, undated, oldOrphans] : [finished, undated];
   const plan = {
     kind: "tasks",
     before,

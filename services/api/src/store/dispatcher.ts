@@ -134,7 +134,7 @@ export class Dispatcher {
 
   async #submit(link: Link, batch: Pending[]): Promise<void> {
     const endBefore = link.end;
-    for (const { wait } of batch) wait.sent = true;
+    for (const { wait, submission } of batch) wait.sent = submission.command.type !== "clock.read";
     this.#inFlight += batch.length;
     let results: Result[] = [];
     try {

@@ -1,10 +1,11 @@
 import { concatMap } from "@statekeel/base";
 import { isDead, rowsToJudge } from "@statekeel/projector";
-import type { LogRecord, RowKey } from "@statekeel/schemas";
+import type { Correction, LogRecord, RowKey } from "@statekeel/schemas";
 import { ERASURE, NOTHING_TO_ERASE } from "@statekeel/schemas";
 import { RowCache } from "@statekeel/views";
 import { Caller } from "./caller.ts";
 import type { Reader } from "./reader.ts";
+import { correctionsIn } from "./time.ts";
 
 /** A stretch of a partition's log. */
 export interface Stretch {
@@ -22,14 +23,15 @@ export interface Stretch {
 export async function living(
   reader: Reader,
   records: Stretch["records"],
-): Promise<{ records: Stretch["records"]; killedAt: number }> {
+): Promise<{ records: Stretch["records"]; killedAt: number; corrections: Correction[] }> {
   const caller = new Caller();
-  const { killedAt } = (await reader.row(ERASURE, caller)) ?? NOTHING_TO_ERASE;
+  const [erasure, corrections] = await Promise.all([reader.row(ERASURE, caller), correctionsIn(reader, caller)]);
+  const { killedAt } = erasure ?? NOTHING_TO_ERASE;
   // Only a later record can kill one.
   const isSuspect = ({ head }: LogRecord): boolean => head.offset < killedAt;
   const rows = new RowCache(0);
   const keys = rows.missing(concatMap(records, ({ record }) => (isSuspect(record) ? rowsToJudge(record) : [])));
-  if (keys.length === 0) return { records, killedAt };
+  if (keys.length === 0) return { records, killedAt, corrections };
 
   keys.push(ERASURE);
   for (const [at, row] of (await reader.rows(keys, killedAt + 1, caller)).entries())
@@ -37,5 +39,6 @@ export async function living(
   return {
     records: records.filter(({ record }) => !isSuspect(record) || !isDead(record, rows)),
     killedAt: rows.get(ERASURE)?.killedAt ?? killedAt,
+    corrections,
   };
 }

@@ -1,9 +1,19 @@
 import type { Logger } from "@statekeel/base";
 import { obtain } from "@statekeel/base";
 import type { Backends, Projector } from "@statekeel/projector";
-import { type Identity, idOf, kindOf, partitionOf, STREAMS, type Stream } from "@statekeel/schemas";
+import {
+  type Identity,
+  idOf,
+  isLatestOnly,
+  type Kinded,
+  NO_VERSION,
+  partitionOf,
+  STREAMS,
+  type Stream,
+  type Version,
+} from "@statekeel/schemas";
 import type { Metrics } from "@statekeel/telemetry";
-import { NO_VERSION, UNKNOWN_VERSION, type WriterEndpoint } from "@statekeel/writer";
+import { UNKNOWN_VERSION, type WriterEndpoint } from "@statekeel/writer";
 import { Dispatcher } from "./dispatcher.ts";
 import { Reader } from "./reader.ts";
 import { Writers } from "./writers.ts";
@@ -67,8 +77,8 @@ export class Store {
     return this.#streams[stream][partitionOf(this.identity, text)] as Access;
   }
 
-  isLatestOnly(key: string): boolean {
-    return this.policy.latestOnlyKinds.includes(kindOf(key) as string);
+  isLatestOnly(key: Kinded): boolean {
+    return isLatestOnly(this.policy.latestOnlyKinds, key);
   }
 
   idOf(text: string): string {
@@ -81,19 +91,15 @@ export class Store {
     return obtain(this.#principalIds, principal, () => this.idOf(principal));
   }
 
-  /** A record's revision is its offset, which never repeats. */
-  revisionOf(version: number): string {
-    return version === NO_VERSION ? "" : this.#revisionPrefix + version.toString(36);
+  revisionOf(version: Version): string {
+    return version === NO_VERSION ? "" : this.#revisionPrefix + version;
   }
 
   /** Takes a revision bare, or in quotes as `ETag` has it. */
-  versionOf(revision: string): number {
+  versionIn(revision: string): Version {
     const bare = revision[0] === '"' ? revision.replace(/^"(.*)"$/, "$1") : revision;
     if (bare === "") return NO_VERSION;
-    const version = Number.parseInt(bare.slice(this.#revisionPrefix.length), 36);
-    return version >= 0 && Number.isSafeInteger(version) && this.revisionOf(version) === bare
-      ? version
-      : UNKNOWN_VERSION;
+    return (bare.startsWith(this.#revisionPrefix) && bare.slice(this.#revisionPrefix.length)) || UNKNOWN_VERSION;
   }
 
   close(): void {

@@ -1,32 +1,36 @@
 import {
   type CallMade,
   CHUNK_SLOTS,
+  type ChainRestarted,
   type ChainVictim,
   callChains,
   claimOf,
   claimRows,
+  type Hole,
   holeRows,
   joinRuns,
   type MutableRows,
-  NO_CHAIN,
+  NO_PRINCIPAL,
+  NO_REQUESTS,
   principalRows,
 } from "@statekeel/schemas";
 import { putInChain, takeFromChain } from "./chain.ts";
 
 export function foldCallMade({ head, id, call, claim }: CallMade, rows: MutableRows): void {
   const key = principalRows.key(id);
-  const place = { offset: head.offset, since: head.offset, claimsRequest: claim !== "" };
-  const chain = putInChain(callChains, id, call, place, rows.get(key)?.chain ?? NO_CHAIN, rows);
-  rows.set(key, { principal: call.principal, chain });
+  const row = rows.get(key) ?? NO_PRINCIPAL;
+  const place = { since: head.offset, claimsRequest: claim !== "", requests: NO_REQUESTS };
+  const chain = putInChain(callChains, id, call, head, place, row.chain, rows);
+  rows.set(key, { principal: call.principal, chain, ended: row.ended, holedAt: row.holedAt });
   if (claim) rows.set(claimRows.key(claim), { seq: call.seq });
 }
 
-export function foldCallsVictim(victim: ChainVictim, rows: MutableRows): void {
+export function foldCallsVictim(victim: ChainVictim, offset: number, rows: MutableRows): void {
   const { id, chunk, holes } = victim;
   const key = principalRows.key(id);
-  const row = rows.get(key);
-  const { summary, taken } = takeFromChain(callChains, victim, row?.chain ?? NO_CHAIN, rows);
-  rows.set(key, { principal: row && summary.count > 0 ? row.principal : "", chain: summary });
+  const row = rows.get(key) ?? NO_PRINCIPAL;
+  const { summary, taken } = takeFromChain(callChains, victim, row.chain, rows);
+  rows.set(key, { ...row, principal: summary.count > 0 ? row.principal : "", chain: summary, holedAt: offset });
   for (const entry of taken) {
     if (entry.claimsRequest)
       rows.set(claimRows.key(claimOf(id, callChains.unpack("", chunk, entry).request_id)), null);
@@ -36,5 +40,15 @@ export function foldCallsVictim(victim: ChainVictim, rows: MutableRows): void {
   const [hole] = holes;
   if (!hole || Number(hole.to - hole.from) + 1 < CHUNK_SLOTS) return;
   rows.set(callChains.chunks.key(id + chunk), null);
-  rows.set(holeRows.key(id), { holes: joinRuns([...(rows.get(holeRows.key(id))?.holes ?? []), hole]) });
+  addHoles(id, [hole], rows);
+}
+
+export function addHoles(id: string, holes: readonly Hole[], rows: MutableRows): void {
+  rows.set(holeRows.key(id), { holes: joinRuns([...(rows.get(holeRows.key(id))?.holes ?? []), ...holes]) });
+}
+
+export function foldChainRestarted({ head, id, chunks, ended }: ChainRestarted, rows: MutableRows): void {
+  rows.set(principalRows.key(id), { ...NO_PRINCIPAL, ended, holedAt: head.offset });
+  rows.set(holeRows.key(id), null);
+  for (const chunk of chunks) rows.set(callChains.chunks.key(id + chunk), null);
 }

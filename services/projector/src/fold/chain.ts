@@ -4,6 +4,8 @@ import {
   type ChainVictim,
   type Chunk,
   type ChunkEntry,
+  type Head,
+  isDated,
   type Link,
   type MutableRows,
   slotOf,
@@ -11,7 +13,7 @@ import {
 
 const EMPTY_CHUNK: Chunk = { entries: [], holes: [] };
 
-function higher(head: Link | null, other: Link): Link {
+export function higher(head: Link | null, other: Link): Link {
   return head && head.seq > other.seq ? head : { seq: other.seq, hash: other.hash };
 }
 
@@ -20,7 +22,8 @@ export function putInChain<Item extends Link & { ts: bigint }>(
   table: ChainTable<Item>,
   id: string,
   item: Item,
-  { offset, since, claimsRequest }: Pick<ChunkEntry, "offset" | "since" | "claimsRequest">,
+  { offset, time }: Head,
+  { since, claimsRequest, requests }: Pick<ChunkEntry, "since" | "claimsRequest" | "requests">,
   summary: ChainSummary,
   rows: MutableRows,
 ): ChainSummary {
@@ -29,7 +32,16 @@ export function putInChain<Item extends Link & { ts: bigint }>(
   const slot = slotOf(item.seq);
   const entries = before.entries.filter((entry) => entry.slot !== slot);
   const place = entries.findLastIndex((entry) => entry.slot < slot) + 1;
-  entries.splice(place, 0, { slot, offset, since, claimsRequest, ts: item.ts, body: table.pack(item) });
+  entries.splice(place, 0, {
+    slot,
+    offset,
+    since,
+    claimsRequest,
+    requests,
+    ts: item.ts,
+    time: isDated(item.ts) ? 0 : time,
+    body: table.pack(item),
+  });
   rows.set(key, { entries, holes: before.holes.filter(({ from }) => from !== item.seq) });
   return { count: summary.count + entries.length - before.entries.length, head: higher(summary.head, item) };
 }

@@ -1,5 +1,7 @@
 import {
   type ChainVictim,
+  CLOCK_HISTORY,
+  type ClockSet,
   callChains,
   ERASURE,
   type ErasureRow,
@@ -14,13 +16,19 @@ import {
   purgeRows,
   type RowKey,
   rowsOfChunk,
+  SALT,
   type StateVersion,
+  SWEEP_RULES,
   stateRows,
+  type Term,
   taskRows,
+  termAt,
+  termRows,
 } from "@statekeel/schemas";
-import { foldCallMade, foldCallsVictim } from "./calls.ts";
+import { foldCallMade, foldCallsVictim, foldChainRestarted } from "./calls.ts";
 import { foldKeyVictim, foldStateVersion } from "./state.ts";
 import { foldEventsVictim, foldEventVersion, foldTaskVersion, foldTaskVictim } from "./tasks.ts";
+import { foldChainTrace, rowsOfTrace } from "./traces.ts";
 
 /**
  * What each record does to the rows. It judges nothing: the writer has, and a new rule must not
@@ -42,7 +50,7 @@ export function rowsToFold(record: LogRecord): RowKey[] {
     case "StateVersion":
       return killsPrevious(record) ? [stateRows.key(record.id), ERASURE] : [stateRows.key(record.id)];
     case "TaskVersion":
-      return [taskRows.key(record.id)];
+      return [taskRows.key(record.id), SALT];
     case "EventVersion":
       return [taskRows.key(record.id), eventChains.keyOf(record.id, record.event.seq)];
     case "CallMade":
@@ -55,8 +63,14 @@ export function rowsToFold(record: LogRecord): RowKey[] {
         ...record.tasks.map(({ id }) => taskRows.key(id)),
         ...record.chains.flatMap(rowsOfChain),
       ];
+    case "Term":
     case "Swept":
+    case "ClockSet":
       return [ERASURE];
+    case "ChainRestarted":
+      return record.chunks.map((chunk) => callChains.chunks.key(record.id + chunk));
+    case "ChainTrace":
+      return rowsOfTrace(record);
     default:
       return [];
   }
@@ -76,17 +90,37 @@ function foldPurged(record: Purged, rows: MutableRows): void {
   for (const victim of tasks) foldTaskVictim(victim, rows);
   for (const victim of chains) {
     if (victim.of === "events") foldEventsVictim(victim, head.offset, rows);
-    else foldCallsVictim(victim, rows);
+    else foldCallsVictim(victim, head.offset, rows);
   }
-  if (keys.length + tasks.length + chains.length > 0) noteKill(record, rows);
+  const took = keys.length + tasks.length + chains.length > 0;
+  if (took) noteKill(record, rows);
   if (!purge) return;
-  const { count = 0, orphans = 0 } = rows.get(purgeRows.key(purge.id)) ?? {};
+  if (took)
+    updateErasure(rows, {
+      purgedAt: head.offset,
+      purgedBelow: Math.max(record.bound, rows.get(ERASURE)?.purgedBelow ?? 0),
+    });
+  const { count = 0, orphans = 0, offset = head.offset } = rows.get(purgeRows.key(purge.id)) ?? {};
   rows.set(purgeRows.key(purge.id), {
     purge,
+    offset,
     token: head.token,
     count: count + record.count,
     orphans: orphans + record.orphans,
   });
+}
+
+function foldTerm(record: Term, rows: MutableRows): void {
+  const { offset, epoch } = record.head;
+  if (epoch !== 0) rows.set(termRows.key(termAt(offset)), { epoch });
+  // A void record that came after its sweep may hold what was purged.
+  if (record.afterVoid && (rows.get(ERASURE)?.killedAt ?? -1) >= 0) noteKill(record, rows);
+}
+
+function foldClockSet({ head, corrections, jumps }: ClockSet, rows: MutableRows): void {
+  rows.set(CLOCK_HISTORY, { corrections, jumps });
+  const { killedTime, sweptTime } = rows.get(ERASURE) ?? NOTHING_TO_ERASE;
+  updateErasure(rows, { killedTime: Math.min(killedTime, head.time), sweptTime: Math.min(sweptTime, head.time) });
 }
 
 export function fold(record: LogRecord, rows: MutableRows): void {
@@ -110,7 +144,23 @@ export function fold(record: LogRecord, rows: MutableRows): void {
     case "Importing":
       rows.set(IMPORT, { offset: record.head.offset, job: record.job });
       break;
+    case "Genesis":
+      rows.set(SALT, { salt: record.salt });
+      break;
+    case "Term":
+      foldTerm(record, rows);
+      break;
+    case "ClockSet":
+      foldClockSet(record, rows);
+      break;
+    case "ChainRestarted":
+      foldChainRestarted(record, rows);
+      break;
+    case "ChainTrace":
+      foldChainTrace(record, rows);
+      break;
     case "Swept":
+      if (record.rules < SWEEP_RULES) break;
       updateErasure(
         rows,
         record.cleaned

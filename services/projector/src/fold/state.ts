@@ -3,34 +3,61 @@ import {
   extendTrail,
   hold,
   type KeyVictim,
+  kindedOf,
   type MutableRows,
+  NO_REQUESTS,
+  type StateRow,
   type StateVersion,
   stateRows,
+  trimRequests,
   trimTrail,
+  withRequest,
 } from "@statekeel/schemas";
 
+/** What is left of a key's history and its requests from `floor` on. */
+function keptFrom(row: StateRow | null, floor: number): Pick<StateRow, "trail" | "requests"> {
+  if (!row) return { trail: EMPTY_TRAIL, requests: NO_REQUESTS };
+  return floor > row.floor
+    ? { trail: trimTrail(row.trail, floor), requests: trimRequests(row.requests, floor) }
+    : row;
+}
+
 export function foldStateVersion(record: StateVersion, rows: MutableRows): void {
+  const { head, floor, seq } = record;
   const rowKey = stateRows.key(record.id);
-  const before = rows.get(rowKey);
-  let trail = before?.trail ?? EMPTY_TRAIL;
-  if (before && record.floor > before.floor) trail = trimTrail(trail, record.floor);
+  const { trail, requests } = keptFrom(rows.get(rowKey), floor);
   rows.set(rowKey, {
     key: record.key,
-    offset: record.head.offset,
+    kind: record.kind ?? kindedOf(record).kind,
+    offset: head.offset,
+    epoch: head.epoch,
+    time: head.time,
     change: record.change,
-    seq: record.seq,
+    seq,
     ordinal: record.ordinal,
-    floor: record.floor,
-    previous: record.previous,
-    wasAbsent: record.wasAbsent,
+    floor,
     trail: extendTrail(trail, record),
+    requests: withRequest(floor === head.offset ? record.requests : requests, record.request, head, seq),
     payload: record.payload && hold(record.payload),
   });
 }
 
-export function foldKeyVictim({ id, bound }: KeyVictim, rows: MutableRows): void {
+const NAMELESS = {
+  key: "",
+  kind: "",
+  epoch: 0,
+  time: 0,
+  change: "delete",
+  seq: 0n,
+  ordinal: 0,
+  trail: EMPTY_TRAIL,
+  payload: null,
+} as const;
+
+export function foldKeyVictim({ id, bound, requests }: KeyVictim, rows: MutableRows): void {
   const rowKey = stateRows.key(id);
   const row = rows.get(rowKey);
-  if (!row || row.offset < bound) rows.set(rowKey, null);
-  else if (row.floor < bound) rows.set(rowKey, { ...row, floor: bound, trail: trimTrail(row.trail, bound) });
+  if (requests.length > 0) rows.set(rowKey, { ...NAMELESS, offset: bound - 1, floor: bound, requests });
+  else if (!row || row.offset < bound) rows.set(rowKey, null);
+  else if (row.floor < bound) rows.set(rowKey, { ...row, ...keptFrom(row, bound), floor: bound });
 }

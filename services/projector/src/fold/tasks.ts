@@ -1,14 +1,20 @@
+import { present } from "@statekeel/base";
 import {
   type ChainVictim,
   type EventVersion,
+  entryAt,
   eventChains,
   hold,
+  idOf,
   type MutableRows,
   NO_CHAIN,
+  NO_REQUESTS,
+  SALT,
   type TaskRow,
   type TaskVersion,
   type TaskVictim,
   taskRows,
+  withRequest,
 } from "@statekeel/schemas";
 import { putInChain, takeFromChain } from "./chain.ts";
 
@@ -17,41 +23,56 @@ const NO_TASK: TaskRow = {
   task: null,
   document: null,
   offset: -1,
-  previous: -1,
+  epoch: 0,
+  time: 0,
+  requests: NO_REQUESTS,
   floor: 0,
   owner: "",
+  reassigned: false,
   touchedAt: 0,
   chain: NO_CHAIN,
 };
 
+/** A task id with neither a task nor an event. Every record of it below `offset` is purged, and so is whose they were. */
+export const emptiedAt = (offset: number): TaskRow => ({ ...NO_TASK, floor: offset, touchedAt: offset });
+
 export function foldTaskVersion(
-  { head, id, floor, owner, previous, task, document }: TaskVersion,
+  { head, id, floor, owner, task, document, request }: TaskVersion,
   rows: MutableRows,
 ): void {
   const key = taskRows.key(id);
-  const { offset } = head;
-  const chain = rows.get(key)?.chain ?? NO_CHAIN;
+  const { offset, epoch, time } = head;
+  const { chain, requests } = rows.get(key) ?? NO_TASK;
   rows.set(key, {
     orphanId: "",
     task,
     document: document && hold(document),
     offset,
-    previous,
+    epoch,
+    time,
+    requests: withRequest(requests, request, head),
     floor,
     owner,
+    reassigned: idOf(present(rows.get(SALT), "the salt"), task.principal) !== owner,
     touchedAt: offset,
     chain,
   });
 }
 
-export function foldEventVersion({ head, id, floor, owner, since, event }: EventVersion, rows: MutableRows): void {
+export function foldEventVersion(
+  { head, id, floor, owner, since, event, request }: EventVersion,
+  rows: MutableRows,
+): void {
   const key = taskRows.key(id);
   const row = rows.get(key) ?? NO_TASK;
+  const replaced = entryAt(rows.get(eventChains.keyOf(id, event.seq)), event.seq);
+  const requests = withRequest(replaced?.requests ?? NO_REQUESTS, request, head);
   const chain = putInChain(
     eventChains,
     id,
     event,
-    { offset: head.offset, since, claimsRequest: false },
+    head,
+    { since, claimsRequest: false, requests },
     row.chain,
     rows,
   );
@@ -67,6 +88,9 @@ export function foldEventsVictim(victim: ChainVictim, offset: number, rows: Muta
   const key = taskRows.key(victim.id);
   const row = rows.get(key) ?? NO_TASK;
   const { summary } = takeFromChain(eventChains, victim, row.chain, rows);
-  // With no event left, whose they were goes too. The log may have dropped every record that said so.
-  rows.set(key, { ...(summary.count === 0 && !row.task ? NO_TASK : row), touchedAt: offset, chain: summary });
+  rows.set(key, {
+    ...(summary.count === 0 && !row.task ? emptiedAt(offset) : row),
+    touchedAt: offset,
+    chain: summary,
+  });
 }

@@ -8,11 +8,12 @@ import {
   entryAt,
   holeRows,
   INTEGER_MAX,
+  NO_VERSION,
   principalRows,
   type RowKey,
   type Rows,
 } from "@statekeel/schemas";
-import { type CallAppend, type CallRecord, NO_VERSION } from "../commands.ts";
+import type { CallAppend, CallRecord } from "../commands.ts";
 import { type Decision, type Fact, type Peek, sameFields } from "./decision.ts";
 
 /** Which further rows are needed depends on the first ones, so this is asked again until nothing is missing. */
@@ -40,9 +41,18 @@ function made(id: string, call: Call, claim: string): Fact[] {
   return [{ type: "CallMade", id, claim, call, version: 0, expires_at: null }];
 }
 
-export function decideCallAppend({ id, claim, call }: CallAppend, rows: Rows): Decision {
+export function decideCallAppend({ id, claim, call, restart }: CallAppend, rows: Rows): Decision {
   const { seq } = call;
-  const head = rows.get(principalRows.key(id))?.chain.head;
+  const row = rows.get(principalRows.key(id));
+  const head = row?.chain.head;
+  // A gateway finds its place by listing, so to it a wholly purged chain is a new one.
+  if (head && row.chain.count === 0 && seq === 1n && call.prev_hash === "") {
+    if (restart?.holedAt !== row.holedAt) return { kind: "restart", holedAt: row.holedAt };
+    return [
+      { type: "ChainRestarted", id, chunks: restart.chunks, ended: [...row.ended, head] },
+      ...made(id, call, claim),
+    ];
+  }
   if (head && seq <= head.seq) {
     const stored = storedCall(id, call.principal, seq, rows);
     if (stored) return sameFields(call, stored) ? { kind: "recorded", call } : { kind: "fork" };
@@ -54,7 +64,7 @@ export function decideCallAppend({ id, claim, call }: CallAppend, rows: Rows): D
   return made(id, call, claim && !rows.get(claimRows.key(claim)) ? claim : "");
 }
 
-export function decideCallRecord({ id, claim, call }: CallRecord, rows: Rows): Decision {
+export function decideCallRecord({ id, claim, call }: CallRecord, rows: Rows, timeMs: number): Decision {
   const first = claim ? rows.get(claimRows.key(claim)) : null;
   if (first)
     return { kind: "recorded", call: present(storedCall(id, call.principal, first.seq, rows), "a claimed call") };
@@ -62,7 +72,8 @@ export function decideCallRecord({ id, claim, call }: CallRecord, rows: Rows): D
   const head = rows.get(principalRows.key(id))?.chain.head;
   if (head?.seq === INTEGER_MAX)
     return { kind: "conflict", index: 0, cause: "seq", latest: head.seq, version: NO_VERSION };
-  const linked = { ...call, seq: (head?.seq ?? 0n) + 1n, prev_hash: head?.hash ?? "", hash: "" };
+  const ts = call.ts ?? BigInt(Math.floor(timeMs / 1000));
+  const linked = { ...call, ts, seq: (head?.seq ?? 0n) + 1n, prev_hash: head?.hash ?? "", hash: "" };
   linked.hash = callDigest(linked);
   return made(id, linked, claim);
 }

@@ -9,6 +9,11 @@ export type Fact = WithoutHead<LogRecord>;
 /** The facts to append, or else the outcome of a command that stores nothing. */
 export type Decision = Fact[] | Outcome;
 
+/** Where and when the first fact of a decision will land. */
+export type Next = Pick<Head, "offset" | "epoch" | "time">;
+
+export const NOTHING_STORED: Outcome = { kind: "stored", versions: [] };
+
 /** Rows as far as they are loaded: undefined for one that is not yet. */
 export interface Peek {
   peek<Row>(key: RowKey<Row>): Row | null | undefined;

@@ -1,50 +1,55 @@
-import type { StateVersion } from "@statekeel/schemas";
 import {
   EMPTY_TRAIL,
   holdsSame,
+  isLatestOnly,
   type KeyVictim,
+  NO_REQUESTS,
+  NO_VERSION,
   payloadOf,
   type Rows,
   type StateRow,
+  type StateVersion,
   spansToGather,
   stateRows,
+  versionOf,
+  withRequest,
 } from "@statekeel/schemas";
-import { NO_VERSION, type StateWrite } from "../commands.ts";
-import type { Decision, Fact } from "./decision.ts";
-
-type Verdict = "store" | "unchanged" | "seq" | "revision";
-
-/** Whether a version at `offset` meets a condition. One that reads as absent also meets "must be absent". */
-function meets(ifVersion: number | null, offset: number, absent: boolean): boolean {
-  return ifVersion === null || ifVersion === offset || (ifVersion === NO_VERSION && absent);
-}
-
-function isRetry({ put, ifVersion }: StateWrite, row: StateRow): boolean {
-  const same = put ? put.seq === row.seq && holdsSame(row.payload, put.envelope) : row.change === "delete";
-  return same && meets(ifVersion, row.previous, row.wasAbsent);
-}
+import type { StateWrite, StateWrites } from "../commands.ts";
+import type { Decision, Fact, Next } from "./decision.ts";
+import { judgeRepeat } from "./repeats.ts";
+import { emptyPurge, Victims } from "./victims.ts";
 
 /** The seq that a put must exceed. A tombstone keeps it, and a delete clears it. */
 function guardOf(row: StateRow | null): bigint {
   return row && row.change !== "delete" ? row.seq : 0n;
 }
 
-function judge(write: StateWrite, row: StateRow | null): Verdict {
-  if (row && isRetry(write, row)) return "unchanged";
-  // Such a delete leaves nothing by which to recognise its retry.
-  if (!row && !write.put && write.latestOnly) return "unchanged";
-  if (!meets(write.ifVersion, row?.offset ?? NO_VERSION, row?.change !== "put")) return "revision";
-  if (!write.put) return guardOf(row) === 0n ? "unchanged" : "store";
-  if (write.put.seq > guardOf(row)) return "store";
-  return write.put.seq === row?.seq && holdsSame(row.payload, write.put.envelope) ? "unchanged" : "seq";
+/** A key that reads as absent also meets "must be absent". */
+function meets({ ifVersion }: StateWrite, row: StateRow | null): boolean {
+  if (ifVersion === null) return true;
+  return ifVersion === NO_VERSION ? row?.change !== "put" : !!row?.key && ifVersion === versionOf(row);
+}
+
+/** Whether the key already is as the write would leave it. For a put, this is agentd's rule for a retry. */
+function isDone(write: StateWrite, row: StateRow | null): boolean {
+  const { put, ifVersion } = write;
+  if (!put) return guardOf(row) === 0n && meets(write, row);
+  return ifVersion === null && put.seq === row?.seq && holdsSame(row.payload, put.envelope);
+}
+
+/** A credential must not live on as history, whatever replaces it. */
+export function purgesHistory({ key, put }: StateWrite, row: StateRow | null, kinds: readonly string[]): boolean {
+  return isLatestOnly(kinds, { key, kind: put?.kind ?? "" }) || (!!row && kinds.includes(row.kind));
 }
 
 export function nextVersion(
-  { id, key, put, latestOnly }: StateWrite,
+  { id, key, put }: StateWrite,
   row: StateRow | null,
   offset: number,
+  latestOnly: boolean,
+  request = "",
 ): Omit<StateVersion, "head"> {
-  const kept = latestOnly ? null : row;
+  const kept = latestOnly || !row?.key ? null : row;
   const ordinal = (kept?.ordinal ?? 0) + 1;
   return {
     type: "StateVersion",
@@ -54,35 +59,55 @@ export function nextVersion(
     seq: put?.seq ?? guardOf(row),
     ordinal,
     floor: kept?.floor ?? offset,
-    previous: row?.offset ?? NO_VERSION,
+    previous: row?.key ? row.offset : -1,
     wasAbsent: row?.change !== "put",
     earlier: spansToGather(kept?.trail ?? EMPTY_TRAIL, ordinal),
     payload: put && payloadOf(put.envelope),
+    kind: put?.kind ?? row?.kind ?? "",
+    request,
+    requests: kept || !row ? NO_REQUESTS : row.requests,
   };
 }
 
-/** All of the writes or none. Their keys differ, and the first fact will land at `offset`. */
-export function decideStateWrites(writes: readonly StateWrite[], rows: Rows, offset: number): Decision {
+/**
+ * All of the writes or none. Their keys differ. They are a retry as a whole, or else each is judged as new:
+ * a write that merely equals a rival's must not let the rest through.
+ */
+export function decideStateWrites(command: StateWrites, rows: Rows, next: Next): Decision {
+  const { writes, request, latestOnlyKinds } = command;
+  const stored = writes.map(({ id }) => rows.get(stateRows.key(id)));
+  const repeat =
+    request &&
+    judgeRepeat(
+      command,
+      stored.map((row) => row?.requests),
+      rows,
+    );
+  if (repeat) return repeat;
+  if (writes.every((write, index) => isDone(write, stored[index] ?? null)))
+    return { kind: "stored", versions: stored.map((row) => (row ? versionOf(row) : NO_VERSION)) };
+
   const facts: Fact[] = [];
-  const unchanged: number[] = [];
   const erased: KeyVictim[] = [];
   for (const [index, write] of writes.entries()) {
-    const row = rows.get(stateRows.key(write.id));
-    const verdict = judge(write, row);
-    if (verdict === "store") {
-      facts.push(nextVersion(write, row, offset + index));
-      if (write.latestOnly && !write.put) erased.push({ id: write.id, bound: offset + index + 1 });
-    } else if (verdict === "unchanged") {
-      const version = row?.offset ?? NO_VERSION;
-      facts.push({ type: "Unchanged", version });
-      unchanged.push(version);
-    } else {
-      const version = row?.change === "put" ? row.offset : NO_VERSION;
-      return { kind: "conflict", index, cause: verdict, latest: guardOf(row), version };
+    const { id, key, put } = write;
+    const [row = null, offset] = [stored[index], next.offset + index];
+    const cause = !meets(write, row) ? "revision" : put && put.seq <= guardOf(row) ? "seq" : undefined;
+    if (cause) {
+      const version = row?.change === "put" ? versionOf(row) : NO_VERSION;
+      return { kind: "conflict", index, cause, latest: guardOf(row), version };
     }
+    if (!put && guardOf(row) === 0n) {
+      facts.push({ type: "Unchanged", version: -1 });
+      continue;
+    }
+    const latestOnly = purgesHistory(write, row, latestOnlyKinds);
+    facts.push(nextVersion(write, row, offset, latestOnly, request));
+    if (put || !latestOnly) continue;
+    const requests = withRequest(row?.requests ?? NO_REQUESTS, request, { ...next, offset });
+    erased.push(new Victims(rows).key(key, { id, bound: offset + 1, whole: true, counted: true }, requests));
   }
   // A delete names its key, so it has to go too. Something permanent must then keep the key deleted.
-  if (erased.length > 0)
-    facts.push({ type: "Purged", purge: null, count: 0, orphans: 0, keys: erased, tasks: [], chains: [] });
-  return unchanged.length === writes.length ? { kind: "stored", versions: unchanged } : facts;
+  if (erased.length > 0) facts.push({ ...emptyPurge(), keys: erased });
+  return facts;
 }

@@ -1,0 +1,36 @@
+import { entriesBetween, type Partition, recordIn } from "@statekeel/log";
+import { type Correction, correctedTime, type Head } from "@statekeel/schemas";
+import type { Crossing } from "./store-clock.ts";
+
+async function firstHead(partition: Partition, from: number, to: number): Promise<Head | undefined> {
+  for await (const entries of entriesBetween(partition, from, to)) {
+    for (const entry of entries) {
+      const record = recordIn(partition, entry);
+      if (record) return record.head;
+    }
+  }
+  return undefined;
+}
+
+/** Finds, by bisection, where the times of the records below `end` pass `time`. Undefined if they never do. */
+export async function findCrossing(
+  partition: Partition,
+  end: number,
+  corrections: readonly Correction[],
+  time: number,
+): Promise<Crossing | undefined> {
+  let later: Omit<Crossing, "timeBefore"> | undefined;
+  let timeBefore: number | undefined;
+  for (let [low, high] = [0, end]; low < high; ) {
+    const middle = Math.floor((low + high) / 2);
+    const head = await firstHead(partition, middle, high);
+    const found = head && correctedTime(corrections, head);
+    if (head && found !== undefined && found <= time) {
+      [low, timeBefore] = [head.offset + 1, found];
+    } else {
+      if (head) later = { offset: head.offset, time: found as number };
+      high = middle;
+    }
+  }
+  return later && { ...later, timeBefore };
+}
