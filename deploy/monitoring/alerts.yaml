@@ -82,6 +82,17 @@ groups:
           summary: Purged records of {{ $labels.partition }} have waited {{ $value | humanizeDuration }} for erasure
           description: That is longer than --erase-within. Read the log of the partition's writer.
 
+      - alert: StatekeelClockSkew
+        expr: |
+          abs(statekeel_clock_skew_seconds{against="redis"}) > 5
+            or statekeel_clock_skew_seconds{against="log"} < -5
+            or statekeel_clock_skew_seconds{against="log"} > 7 * 86400
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A clock of {{ $labels.job }} is {{ $value | humanizeDuration }} away from its {{ $labels.against }}
+          description: Retention waits for the slowest clock. Check the time on that host, and on Redis's.
+
   - name: statekeel-capacity
     rules:
       - alert: StatekeelRedisHeadroomLow

@@ -2,6 +2,9 @@ import { scopeOf } from "./identity.ts";
 import { parseEnvelope } from "./json/parse.ts";
 import type { StateVersion } from "./records.ts";
 
+/** Keys of this kind never keep history, whatever the settings. */
+export const CREDENTIAL_KIND = "cred";
+
 /** A key and the `kind` of its envelope, which is empty if it has none. */
 export interface Kinded {
   key: string;

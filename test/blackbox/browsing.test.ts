@@ -51,6 +51,28 @@ test.each(BACKENDS)(
   },
 );
 
+test.each(BACKENDS)(
+  "a folder's time is that of its latest put, wherever among its keys that is: $name",
+  async (shape) => {
+    const { http } = await deploy(shape);
+    for (const folder of ["p/a/", `p/${"long".repeat(40)}/`, `p/deep${"/".repeat(14)}`]) {
+      const keys = range(200, 100).map((n) => `${folder}run/${n}`);
+      await http.ok("state.commit", { ops: keys.map((key) => ({ op: "put", key, seq: 1, state: { state: 1 } })) });
+      const timeOf = async (key) => (await http.ok("state.history", { key })).versions[0].time;
+      const shown = async () => {
+        const entriesUnder = async (prefix) => (await http.ok("state.browse", { prefix })).entries;
+        return [(await entriesUnder(folder))[0].time, (await entriesUnder(""))[0].time];
+      };
+      for (const key of [keys[80], keys[120]]) await sleep(5).then(() => http.put(key, 2));
+      expect(await shown()).toEqual(Array(2).fill(await timeOf(keys[120])));
+      await http.ok("state.delete", { key: keys[120] });
+      expect(await shown()).toEqual(Array(2).fill(await timeOf(keys[80])));
+      await http.ok("state.purge", { prefix: keys[80] });
+      expect(await shown()).toEqual(Array(2).fill(await timeOf(keys[0])));
+    }
+  },
+);
+
 test.each(BACKENDS)("tasks and chains list in either order: $name", async (shape) => {
   const { http } = await deploy(shape);
   const seqs = [0, ...range(20, 1), 40];

@@ -118,10 +118,10 @@ describe.each([...BACKENDS, { name: "a process for each role", ...SPLIT }])(
     test("a check that runs beside appends and purges sees no break", async () => {
       const { http } = await deploy(shape);
       const record = (ts) => http.ok("calls.record", { call: { principal: "p", ts } });
-      await inParallel(range(2500), record);
+      await inParallel(range(2500, 1), record);
       let busy = true;
       const work = Promise.all([
-        http.ok("calls.purge", { before: 2000 }),
+        http.ok("calls.purge", { before: 2001 }),
         inParallel(range(300, 3000), record, 4),
       ]).finally(() => {
         busy = false;

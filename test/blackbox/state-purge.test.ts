@@ -47,13 +47,19 @@ describe.each(BACKENDS)("purging state: $name", (shape) => {
     const { http } = store;
     const [key, deleted] = ["p/a1/cred/github", "p/a1/cred/old"];
     const first = (await http.put(key, 1, "first")).body;
-    const second = await http.put(key, 2, "second", { if_revision: first.revision });
+    const second = await http.put(key, 2, "second", { if_revision: first.revision, request_id: "2" });
     const { revision } = (await http.put(deleted, 1)).body;
     for (const _ of range(2))
-      await http.ok("state.commit", { ops: [{ op: "delete", key: deleted, if_revision: revision }] });
+      await http.ok("state.commit", {
+        ops: [{ op: "delete", key: deleted, if_revision: revision }],
+        request_id: "d",
+      });
 
     await store.crash();
-    expect((await http.put(key, 2, "second", { if_revision: first.revision })).body).toEqual(second.body);
+    expect((await http.put(key, 2, "second", { if_revision: first.revision, request_id: "2" })).body).toEqual(
+      second.body,
+    );
+    expect((await http.call("state.delete", { key: deleted, if_revision: revision })).status).toBe(409);
     expect([await historyOf(http, key), await historyOf(http, deleted)]).toEqual([[2], []]);
     for (const version of [{ seq: 1 }, { revision: first.revision }])
       expect(await http.stateOf(key, version)).toBeUndefined();

@@ -56,10 +56,10 @@ describe.each(SHAPES)("state: $name", (shape) => {
     expect((await http.put(KEY, 6)).status).toBe(200);
   });
 
-  test("if_revision makes a write exact, and its retry succeeds", async () => {
+  test("if_revision makes a write exact, even against a rival with the same bytes", async () => {
     const { http } = await deploy(shape);
     const one = (await http.put(KEY, 1, "one", { if_revision: "" })).body;
-    expect((await http.put(KEY, 1, "one", { if_revision: "" })).body).toEqual(one);
+    expect((await http.put(KEY, 1, "one", { if_revision: "" })).status).toBe(409);
     expect((await http.put(KEY, 2, "x", { if_revision: "" })).body).toMatchObject({
       code: "conflict",
       revision: one.revision,
@@ -68,10 +68,11 @@ describe.each(SHAPES)("state: $name", (shape) => {
     expect((await http.put(KEY, 1, "x", { if_revision: one.revision })).status).toBe(409);
 
     const two = (await http.put(KEY, 2, "two", { if_revision: one.revision })).body;
-    expect((await http.put(KEY, 2, "two", { if_revision: one.revision })).body).toEqual(two);
+    expect((await http.put(KEY, 2, "two", { if_revision: one.revision })).status).toBe(409);
     expect((await http.put(KEY, 3, "x", { if_revision: one.revision })).body).toMatchObject({ latest: 2 });
     expect((await http.call("state.delete", { key: KEY, if_revision: one.revision })).status).toBe(409);
-    for (const _ of range(2)) await http.ok("state.delete", { key: KEY, if_revision: two.revision });
+    for (const status of [200, 409])
+      expect((await http.call("state.delete", { key: KEY, if_revision: two.revision })).status).toBe(status);
 
     // The same seq and bytes in the key's next life are another version.
     await http.put(KEY, 2, "two");

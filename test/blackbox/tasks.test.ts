@@ -86,7 +86,7 @@ describe.each([...BACKENDS, { name: "a process for each role", ...SPLIT }])(
       }
 
       await store.crash();
-      expect((await put({ state: "input-required" }, first.body.revision)).body).toEqual(second.body);
+      expect((await put({ state: "input-required" }, first.body.revision)).status).toBe(409);
       for (const stale of [first.body.revision, ""]) {
         expect((await put({ state: "canceled" }, stale)).body).toMatchObject({
           status: 409,
@@ -181,7 +181,7 @@ describe.each([...BACKENDS, { name: "a process for each role", ...SPLIT }])(
       await add("at the cut-off", "completed", 100);
       for (const event of chainOf({ task_id: "orphan" }, [1, 100, 1, 200]))
         await http.ok("events.append", { event });
-      await http.ok("events.append", { event: { task_id: "lone orphan", seq: 1 } });
+      await http.ok("events.append", { event: { task_id: "lone orphan", seq: 1, ts: 1 } });
 
       expect(await http.ok("tasks.purge", { before: 100, orphans: true, dry_run: true })).toEqual({
         purged: 9,
@@ -219,13 +219,13 @@ describe.each([...BACKENDS, { name: "a process for each role", ...SPLIT }])(
     test("purges that run at once count each task once, and none is offered over MCP", async () => {
       const { http } = await deploy(shape);
       await inParallel(range(2500), (n) =>
-        http.ok("tasks.put", { task: { task_id: `t${n}`, state: TERMINAL[n % 2] } }),
+        http.ok("tasks.put", { task: { task_id: `t${n}`, state: TERMINAL[n % 2], updated_at: 1 } }),
       );
       const { tools } = (await rpc(http, HANDSHAKE, "tools/list")).body.result;
       expect(tools.filter(({ name }) => name.endsWith(".purge"))).toEqual([]);
       expect((await callTool(http, HANDSHAKE, "tasks.purge", { before: 1 })).body.error.code).toBe(-32602);
 
-      const counts = await Promise.all(range(3).map(() => http.ok("tasks.purge", { before: 1 })));
+      const counts = await Promise.all(range(3).map(() => http.ok("tasks.purge", { before: 2 })));
       expect(counts.reduce((sum, { purged }) => sum + purged, 0)).toBe(2500);
       expect(await http.ok("tasks.list", {})).toEqual({ tasks: [], total: 0 });
     });

@@ -30,7 +30,7 @@ export async function replicas() {
   const { url } = (await deploy({ ...EMBEDDED, partitions: 2 })).http;
   const client = connect(url);
   const [a, b] = [client, connect(url)].map((client) => new StatekeelTaskStore({ client }));
-  return { client, a, b };
+  return { client, a, b, url };
 }
 
 /** A client with some of its calls replaced, to stop a replica at an exact point. */

@@ -1,7 +1,6 @@
 import { TaskState } from "@a2a-js/sdk";
 import { TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { AgentEvent, DefaultRequestHandler, ResultManager } from "@a2a-js/sdk/server";
-import { StatekeelError } from "@statekeel/client";
 import { StatekeelTaskStore, TaskConflictError } from "@statekeel/client/a2a";
 import { eventDigest } from "@statekeel/schemas";
 import fc from "fast-check";
@@ -9,6 +8,8 @@ import { expect, test } from "vitest";
 import { digestOf } from "../../packages/client/src/a2a/digest.ts";
 import { nameOf } from "../../packages/client/src/a2a/names.ts";
 import { EMBEDDED } from "../support/deployment.ts";
+import { range } from "../support/http.ts";
+import { startRelay } from "../support/relay.ts";
 import { deployGuarded } from "../support/tokens.ts";
 import {
   artifact,
@@ -187,27 +188,27 @@ test("nothing late replaces a terminal state, and a purge takes the task and its
 });
 
 test("a replica that stops between a put and its event, or loses an answer, does no harm", async () => {
-  const { client, b } = await replicas();
+  const { client, b, url } = await replicas();
   const stopped = () => Promise.reject(new Error("stopped"));
   const dying = new StatekeelTaskStore({ client: intercepted(client, { events: { append: stopped } }) });
   await expect(dying.save(started("t"), caller())).rejects.toThrow("stopped");
   expect(await chainOf(client, "a2a//ann/t")).toEqual([]);
-  let appends = 0;
-  const flaky = (body) =>
-    appends++ % 2 ? client.events.append(body) : Promise.reject(new StatekeelError("network", "reset"));
-  const shaken = new StatekeelTaskStore({ client: intercepted(client, { events: { append: flaky } }) });
+  const relay = await startRelay(url);
+  const shaken = new StatekeelTaskStore({ client: connect(relay.url) });
+  relay.lose = 2;
   await change(shaken, "t", moveTo("INPUT_REQUIRED"));
 
-  const put = async (body) => {
-    await client.tasks.put(body);
-    await change(b, "t", append("theirs"));
-    return client.tasks.put(body);
+  // More saves come between than a task remembers.
+  const theirs = range(20).map((n) => `theirs ${n}`);
+  const meanwhile = async () => {
+    for (const text of theirs) await change(b, "t", append(text));
   };
-  await change(new StatekeelTaskStore({ client: intercepted(client, { tasks: { put } }) }), "t", append("ours"));
+  Object.assign(relay, { lose: 1, meanwhile });
+  await change(shaken, "t", append("ours"));
 
   await expect(change(dying, "t", moveTo("COMPLETED"))).rejects.toThrow("stopped");
   expect(await chainOf(client, "a2a//ann/t")).toEqual(["working", "input_required"]);
-  expect(texts((await b.load("t", caller())).artifacts[0])).toEqual(["start", "ours", "theirs"]);
+  expect(texts((await b.load("t", caller())).artifacts[0])).toEqual(["start", "ours", ...theirs]);
   expect(await chainOf(client, "a2a//ann/t")).toEqual(["working", "input_required", "completed"]);
 });
 

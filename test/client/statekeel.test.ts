@@ -103,7 +103,7 @@ test("a token is checked for each call in a request, and a malformed request doe
   expect(await root.stateOf("p/a")).toBe(1);
 });
 
-test("only what is safe is sent again, and takes effect once", async () => {
+test("every write is sent again and takes effect once, and a purge is not", async () => {
   const relay = await startRelay((await deploy(EMBEDDED)).http.url);
   const keel = new Statekeel({ url: relay.url });
   const afterLoss = (call) => {
@@ -124,8 +124,9 @@ test("only what is safe is sent again, and takes effect once", async () => {
     await afterLoss(keel.state.delete({ key: "k" })),
     await afterLoss(keel.state.batch({ ops: [put("b", 1), put("b", 2)] })),
     await afterLoss(keel.state.purge({ prefix: "k" })),
-  ]).toEqual([...Array(4).fill("retried"), ...Array(5).fill("unavailable")]);
+  ]).toEqual([...Array(8).fill("retried"), "unavailable"]);
   expect((await keel.calls.list({ principal: "p" })).calls).toHaveLength(1);
+  expect((await keel.state.history({ key: "b" })).versions).toHaveLength(2);
 });
 
 test("update loses no change and repeats none", async () => {
@@ -135,11 +136,11 @@ test("update loses no change and repeats none", async () => {
   const add = (client) => client.update("n", (envelope) => ({ ...envelope, state: (envelope?.state ?? 0) + 1 }));
   await http.put("n", 7, null);
   await Promise.all(range(30).map(() => add(keel)));
-  Object.assign(relay, { lose: 1, meanwhile: () => add(keel) });
+  Object.assign(relay, { lose: 1, meanwhile: () => Promise.all(range(20).map(() => add(keel))) });
   expect((await add(relayed)).state.state).toBe(31);
-  expect((await keel.update("n", () => undefined)).state).toMatchObject({ state: 32, seq: 39 });
+  expect((await keel.update("n", () => undefined)).state).toMatchObject({ state: 51, seq: 58 });
 
-  const sameSeqAgain = () => http.ok("state.delete", { key: "n" }).then(() => http.put("n", 40, 0));
+  const sameSeqAgain = () => http.ok("state.delete", { key: "n" }).then(() => http.put("n", 59, 0));
   Object.assign(relay, { lose: 1, meanwhile: sameSeqAgain });
   await add(relayed);
   const slow = keel.update("n", () => sleep(200, { state: 9 }), { timeoutMs: 150 });

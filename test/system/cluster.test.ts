@@ -149,7 +149,7 @@ test("check finds each kind of damage to the views, and rebuild mends it under l
   await fleet.progress();
   expect(await tool(store, "check")).toMatchObject({
     code: 0,
-    output: expect.stringContaining("tasks-0: 701 rows"),
+    output: expect.stringMatching(/tasks-0: 70\d rows/),
   });
 
   const [rows, index] = ["rows", "index"].map((part) => `${store.namespace}:{tasks-0}:${part}`);

@@ -1,52 +1,9 @@
-import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { EntryMaker } from "@statekeel/log";
-import { expect, inject, test } from "vitest";
-import { until } from "../servers/process.ts";
+import { expect, test } from "vitest";
 import { BACKENDS, deploy, KAFKA } from "../support/deployment.ts";
+import { ERASING, filesOf, newMarker, untilGone } from "../support/disks.ts";
 import { inParallel, range } from "../support/http.ts";
 import { openLog } from "../support/log.ts";
-
-const ERASING = ["--erase-within", "2s"];
-const newMarker = () => `MARK${randomBytes(8).toString("hex")}`;
-
-/** The bytes of every file that holds the store's data: the broker's, a Redis dump, or the embedded ones. */
-async function filesOf(store): Promise<Buffer> {
-  const { folder } = inject("kafka");
-  await store.redis?.call("save").catch(() => {});
-  const topics = () =>
-    readdirSync(folder)
-      .filter((name) => name.startsWith(store.namespace))
-      .map((name) => join(folder, name));
-  try {
-    const folders = store.redis ? [store.redis.folder, ...topics()] : [store.folder];
-    const paths = folders.flatMap((path) =>
-      readdirSync(path)
-        .filter((name) => !name.includes("index"))
-        .map((name) => join(path, name)),
-    );
-    return Buffer.concat(paths.map((path) => readFileSync(path)));
-  } catch (error) {
-    // A file was renamed under us, and what it held may be in another.
-    if (error.code !== "ENOENT") throw error;
-    return filesOf(store);
-  }
-}
-
-async function untilGone(store, marker: string): Promise<Buffer> {
-  let clear = 0;
-  return until(
-    `${marker} left the disks`,
-    async () => {
-      const files = await filesOf(store);
-      clear = files.includes(marker) ? 0 : clear + 1;
-      await new Promise((resolve) => setTimeout(resolve, 200));
-      return clear >= 2 && files;
-    },
-    150_000,
-  );
-}
 
 test.each(BACKENDS)(
   "what is purged leaves the disks of an idle store, and the rest stays: $name",
@@ -82,12 +39,16 @@ test.each(BACKENDS)(
       ["working", at.document],
       ["completed", 1],
     ]) {
-      await http.ok("tasks.put", { task: { task_id: at.task, principal: at.principal, state, document } });
+      await http.ok("tasks.put", {
+        task: { task_id: at.task, principal: at.principal, state, document, updated_at: 1 },
+      });
     }
     for (const kind of [at.event, "replaced"])
       await http.ok("events.append", { event: { task_id: at.task, seq: 1, kind } });
-    await http.ok("events.append", { event: { task_id: at.orphan, seq: 1 } });
-    await http.ok("calls.record", { call: { principal: at.principal, reason: at.reason, request_id: at.request } });
+    await http.ok("events.append", { event: { task_id: at.orphan, seq: 1, ts: 1 } });
+    await http.ok("calls.record", {
+      call: { principal: at.principal, ts: 1, reason: at.reason, request_id: at.request },
+    });
     await http.ok("calls.record", { call: { principal: "keeper", ts: 9, reason: keeper } });
     await http.put("p/b/cred/1", 1, at.cred);
     await http.put(`p/b/cred/${at.credkey}`, 1);
@@ -98,8 +59,10 @@ test.each(BACKENDS)(
     await http.put("p/b/cred/1", 2, keeper);
     await http.ok("state.delete", { key: `p/b/cred/${at.credkey}` });
     await http.ok("state.purge", { prefix: "p/a" });
-    await http.ok("tasks.purge", { before: 1, orphans: true });
-    await http.ok("calls.purge", { before: 1 });
+    await http.ok("tasks.purge", { before: 2 });
+    await http.ok("events.append", { event: { task_id: at.task, seq: 2, ts: 1 } });
+    await http.ok("tasks.purge", { before: 2, orphans: true });
+    await http.ok("calls.purge", { before: 2 });
     const after = await untilGone(store, marker);
     expect(after.length).toBeLessThan(before.length / 4);
 
@@ -137,5 +100,19 @@ test("erasure survives a crash in mid-sweep, and takes void records too", async 
     await store.kill();
     cutShort = (await partition.end()) - purgedAt < 30_000;
   }
+  await untilGone(store, marker);
+});
+
+test("an append that a cut-off writer delivers after the sweep is erased too, from an idle store", async () => {
+  const store = await deploy({ ...KAFKA, flags: ERASING });
+  const marker = newMarker();
+  const [partition] = (await openLog(store.namespace)).partitions;
+  await store.http.put("p/a/run/1", 1, marker);
+  await store.http.ok("state.purge", { prefix: "p" });
+  await untilGone(store, marker);
+
+  const head = { offset: 2, time: 0, token: marker, command: "", last: true };
+  await partition.append([new EntryMaker().entry({ type: "Term", head })]);
+  expect((await filesOf(store)).includes(marker)).toBe(true);
   await untilGone(store, marker);
 });

@@ -21,7 +21,12 @@ const linesOf = (path: string) => readFileSync(path, "utf8").trimEnd().split("\n
 /** What two exports of the same records share. */
 const recordsIn = (path: string) =>
   linesOf(path)
-    .map((line) => line.replace(/,"sum":"\w+"}$/, "}").replace(/"id":"[\w-]{22}",/, ""))
+    .map((line) =>
+      line
+        .replace(/,"sum":"\w+"}$/, "}")
+        .replace(/"id":"[\w-]{22}",/, "")
+        .replace(/"salt":"[\w-]+",/, ""),
+    )
     .filter((line) => !/^\{"type":"(header|manifest|purged_task)"/.test(line))
     .sort();
 
@@ -93,9 +98,6 @@ test("any history, exported and imported, answers the same and exports the same"
   );
   vi.spyOn(console, "log").mockImplementation(() => {});
   const names = ["a/1/run/x", "a/1/cred/x", "b/2/run/é", "c"];
-  // A chain that has lost its name cannot be restored.
-  const named = (path) =>
-    recordsIn(path).filter((line) => !/^\{"type":"(gaps|head)","of":"\w+","(holes|seq)"/.test(line));
   await fc.assert(
     fc.asyncProperty(fc.array(step, { minLength: 30, maxLength: 90 }), async (steps) => {
       const [source, target] = await Promise.all(
@@ -106,7 +108,7 @@ test("any history, exported and imported, answers the same and exports the same"
       await exportStore(first, { url: source.http.url });
       await runImport(first, { url: target.http.url });
       await exportStore(second, { url: target.http.url });
-      expect(named(second)).toEqual(named(first));
+      expect(recordsIn(second)).toEqual(recordsIn(first));
       expect(await contentsOf(target.http, names)).toEqual(await contentsOf(source.http, names));
       await Promise.all([source.close(), target.close()]);
     }),

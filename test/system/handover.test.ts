@@ -25,8 +25,13 @@ test("a writer that gives up its partition answers for the commands in flight an
   const [partition] = store.log.partitions;
   const { term } = await until("a term began", () => writer.greet(0, -1));
   const submit = async (key) => {
-    const put = { seq: 1n, envelope: Buffer.from('{"state":1}'), tombstone: false };
-    const command = { type: "state.write", writes: [{ id: key, key, put, ifVersion: null, latestOnly: false }] };
+    const put = { seq: 1n, envelope: Buffer.from('{"state":1}'), tombstone: false, kind: "" };
+    const command = {
+      type: "state.write",
+      writes: [{ id: key, key, put, ifVersion: null }],
+      latestOnlyKinds: [],
+      request: "",
+    };
     return (await writer.submit(0, term, [{ id: key, token: "", command, since: null }], () => false)).results[0]
       .kind;
   };

@@ -9,7 +9,11 @@ import { range } from "../support/http.ts";
 import { openLog } from "../support/log.ts";
 
 const fresh = () => `t${randomBytes(6).toString("hex")}`;
-const term = (offset, token) => ({ type: "Term", head: { offset, time: 0, token, command: "", last: true } });
+const term = (offset, token) => ({
+  type: "Term",
+  head: { offset, time: 0, token, command: "", last: true, epoch: 0 },
+  afterVoid: false,
+});
 
 test("of two rival writers' appends, exactly the acknowledged ones are valid", async () => {
   const namespace = fresh();
@@ -34,7 +38,7 @@ test("of two rival writers' appends, exactly the acknowledged ones are valid", a
 test("processes that race to found a store agree on its identity", async () => {
   const namespace = fresh();
   const logs = await Promise.all(range(4).map(() => openLog(namespace)));
-  const identities = await Promise.all(logs.map(establishIdentity));
+  const identities = await Promise.all(logs.map((log) => establishIdentity(log)));
   expect(new Set(identities.map(({ store, salt }) => store + salt)).size).toBe(1);
 });
 

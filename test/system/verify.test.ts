@@ -112,7 +112,7 @@ test("an attestation catches a history that was cut short or rewritten, and pass
 
   await honest.ok("calls.purge", { before: 2 });
   expect(await against(honest)).toMatch(/^0 .*2 are here and 0 were purged/s);
-  await honest.ok("tasks.put", { task: { task_id: "t", state: "completed" } });
+  await honest.ok("tasks.put", { task: { task_id: "t", state: "completed", updated_at: 1 } });
   for (const kind of ["calls", "tasks"]) await honest.ok(`${kind}.purge`, { before: 9 });
   expect(await against(honest)).toMatch(/^0 .*0 are here and 2 were purged/s);
 });
@@ -134,6 +134,7 @@ test("one principal's attestation misses none of its tasks, and passes the purge
   const [key, attestation] = ["key", "attestation"].map((name) => join(scratch("audit"), name));
   const events = chainOf({ task_id: "t", principal: "p" }, [1, 2]);
   for (const event of events) await http.ok("events.append", { event });
+  await without.http.ok("calls.record", { call: { principal: "p" } });
   await cli(["keygen", key]);
   const attest = async (file) =>
     (await cli(["attest", "--url", http.url, "--principal", "p", "--key", key, file])).code;
@@ -142,7 +143,7 @@ test("one principal's attestation misses none of its tasks, and passes the purge
     await cli(["export", "--force", "--url", url, "--principal", "p", `${key}.ndjson`]);
     return (await cli(["verify", `${key}.ndjson`, "--against", attestation])).code;
   };
-  await http.ok("tasks.put", { task: { task_id: "t", principal: "p", state: "completed" } });
+  await http.ok("tasks.put", { task: { task_id: "t", principal: "p", state: "completed", updated_at: 1 } });
   await http.ok("tasks.purge", { before: 9 });
   await http.ok("events.append", { event: events[0] });
   expect([await against(http), await against(without.http)]).toEqual([0, 1]);

@@ -1,5 +1,6 @@
 import { BIGINT } from "../avro.ts";
 import { foldersOf, shortHash } from "../identity.ts";
+import { CREDENTIAL_KIND, isLatestOnly } from "../key-kind.ts";
 import type { Change, Head } from "../records.ts";
 import { HELD_PAYLOAD, type HeldPayload } from "./payload.ts";
 import { afterSortable, defineTable, recordSchema, sortable } from "./table.ts";
@@ -27,6 +28,8 @@ export interface StateRow {
 /** Index prefixes, each followed by the key. */
 export const LIVE_KEYS = "k";
 export const ABSENT_KEYS = "x";
+/** Credentials that have a history, which 0.2.0 kept for some. */
+export const EXPOSED_KEYS = "C";
 
 /** Each level costs every key below it an index entry. */
 export const TIMED_DEPTH_MAX = 12;
@@ -46,10 +49,15 @@ export function putAt(place: string): Pick<Head, "offset" | "time"> {
   };
 }
 
-function stateMembers({ key, change, time, offset }: StateRow): string[] {
-  if (change !== "put") return key ? [ABSENT_KEYS + key] : [];
+const CREDENTIALS = [CREDENTIAL_KIND];
+
+function stateMembers(row: StateRow): string[] {
+  const { key, change, time, offset, floor } = row;
+  if (!key) return [];
+  const members = [(change === "put" ? LIVE_KEYS : ABSENT_KEYS) + key];
+  if ((floor < offset || change === "delete") && isLatestOnly(CREDENTIALS, row)) members.push(EXPOSED_KEYS + key);
+  if (change !== "put") return members;
   const place = sortable(time) + sortable(offset);
-  const members = [LIVE_KEYS + key];
   for (const folder of foldersOf(key, TIMED_DEPTH_MAX)) members.push(putsIn(folder) + place);
   return members;
 }

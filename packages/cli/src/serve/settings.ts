@@ -1,6 +1,6 @@
 import type { Policy, Retention } from "@statekeel/api";
 import { Refusal } from "@statekeel/base";
-import { ENVELOPE_BYTES_DEFAULT } from "@statekeel/schemas";
+import { CREDENTIAL_KIND, ENVELOPE_BYTES_DEFAULT } from "@statekeel/schemas";
 import type { ServeOptions } from "../options.ts";
 
 export interface RoleSettings {
@@ -17,7 +17,7 @@ export function roleSettings(options: ServeOptions): RoleSettings {
   return {
     policy: {
       envelopeBytesMax: options.maxEnvelopeBytes ?? ENVELOPE_BYTES_DEFAULT,
-      latestOnlyKinds: [...new Set(["cred", ...(options.latestOnly ?? [])])],
+      latestOnlyKinds: [...new Set([CREDENTIAL_KIND, ...(options.latestOnly ?? [])])],
     },
     retention: { history, tasksMs: options.retainTasks, callsMs: options.retainCalls },
     eraseWithinMs: options.eraseWithin,

@@ -1,11 +1,11 @@
-import { messageOf, pause } from "@statekeel/base";
+import { Backoff, messageOf, pause } from "@statekeel/base";
 import { JUMP_DOUBTED_MS, Problem, provenTime, type Stream } from "@statekeel/schemas";
 import type { Roster } from "@statekeel/views";
 import { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { timeIn } from "../store/time.ts";
 import { purgeCalls } from "./calls.ts";
-import { purgeHistory } from "./state.ts";
+import { purgeExposed, purgeHistory } from "./state.ts";
 import { purgeTasks } from "./tasks.ts";
 
 /** How long to keep things, in milliseconds. What has no rule is kept for good. */
@@ -18,6 +18,8 @@ export interface Retention {
 
 const PERIOD_MS_MIN = 1000;
 const PERIOD_MS_MAX = 3_600_000;
+
+const reasonOf = (error: unknown): string => (error instanceof Problem ? error.detail : messageOf(error));
 
 /** The second before which every clock agrees that a record is older than `ageMs`. A lone clock's jump counts only once it has lasted. */
 async function cutoff(store: Store, stream: Stream, ageMs: number): Promise<bigint> {
@@ -44,12 +46,17 @@ export function startRetention(
       try {
         if (roster.owns("api", 0)) await purge(await cutoff(store, stream, ageMs), new Caller());
       } catch (error) {
-        const reason = error instanceof Problem ? error.detail : messageOf(error);
-        if (!signal.aborted) store.logger.warn(`${flag} did not finish, and will run again: ${reason}`);
+        if (!signal.aborted) store.logger.warn(`${flag} did not finish, and will run again: ${reasonOf(error)}`);
       }
       await pause(periodMs, signal);
     }
   };
+
+  // Each API does this once, and as a rule finds nothing.
+  if (roster.self.roles.includes("api")) {
+    const purge = () => purgeExposed(store, new Caller()).catch((error) => Promise.reject(reasonOf(error)));
+    new Backoff(store.logger, "look for credentials that have a history").persist(purge, signal).catch(() => {});
+  }
 
   const kinds = history.flatMap(({ kind }) => kind ?? []);
   for (const rule of history) {

@@ -1,6 +1,7 @@
 import {
   ABSENT_KEYS,
   type Correction,
+  EXPOSED_KEYS,
   type Input,
   type KeyVictim,
   kindOf,
@@ -21,16 +22,17 @@ const KEYS_PER_STEP = 250;
 /** A purge records a hash of each folder that holds a key. */
 const FOLDERS_PER_STEP = 4000;
 
-/** The rows of the keys that begin with `prefix`, deleted ones included. */
+/** The rows of the keys that begin with `prefix`. The usual indexes include deleted ones. */
 async function* rowsUnder(
   store: Store,
   { reader, bound, caller }: Search,
   prefix: string,
   to?: string,
+  indexes = [LIVE_KEYS, ABSENT_KEYS],
 ): AsyncGenerator<StateRow[]> {
   for await (const rests of mergedSteps(
     reader,
-    [LIVE_KEYS + prefix, ABSENT_KEYS + prefix],
+    indexes.map((index) => index + prefix),
     { to },
     bound,
     caller,
@@ -107,4 +109,22 @@ export function purgeHistory(
   }
   const partitions = store.partitions("envelopes");
   return runPurge({ kind: "history", before, retention: true, partitions, finders: [find], dryRun: false }, caller);
+}
+
+/** Takes the history of the credentials that have one. */
+export function purgeExposed(store: Store, caller: Caller): Promise<Tally> {
+  async function* find(search: Search): AsyncGenerator<Step> {
+    for await (const rows of rowsUnder(store, search, "", undefined, [EXPOSED_KEYS])) {
+      const keys = rows.map(({ key, offset, change }) => ({
+        id: store.idOf(key),
+        bound: change === "delete" ? offset + 1 : offset,
+      }));
+      yield { candidates: { keys } };
+    }
+  }
+  const partitions = store.partitions("envelopes");
+  return runPurge(
+    { kind: "history", before: null, retention: true, partitions, finders: [find], dryRun: false },
+    caller,
+  );
 }

@@ -25,10 +25,11 @@ function keptFrom(row: StateRow | null, floor: number): Pick<StateRow, "trail" |
 export function foldStateVersion(record: StateVersion, rows: MutableRows): void {
   const { head, floor, seq } = record;
   const rowKey = stateRows.key(record.id);
-  const { trail, requests } = keptFrom(rows.get(rowKey), floor);
+  const before = rows.get(rowKey);
+  const { trail, requests } = keptFrom(before, floor);
   rows.set(rowKey, {
     key: record.key,
-    kind: record.kind ?? kindedOf(record).kind,
+    kind: record.kind ?? (record.payload ? kindedOf(record).kind : (before?.kind ?? "")),
     offset: head.offset,
     epoch: head.epoch,
     time: head.time,
