@@ -54,7 +54,7 @@ export async function startCluster(
     start: () => Promise.all(nodes.map(({ server }) => server.start())),
     kill: () => Promise.all(nodes.map(({ server }) => server.stop())),
     tool: (...args: string[]) =>
-      statekeel([...args, "--kafka", kafka.address, "--redis", redis.url, "--namespace", namespace]),
+      statekeel([...args, "--kafka", kafka.address, "--redis", redis.url, "--namespace", namespace], {}, bin),
 
     /** The broker that leads the first partition, once every replica is in step. */
     async leader() {

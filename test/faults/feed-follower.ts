@@ -1,55 +1,56 @@
 import assert from "node:assert/strict";
-import { Statekeel } from "@statekeel/client";
-import type { Contents } from "./history.ts";
+import { type Change, Statekeel, type WatchInput } from "@statekeel/client";
 import type { Random } from "./random.ts";
-import { itemsOf } from "./workload.ts";
 
 const LAST = "the-end";
 
-/** Watches keys and calls from the start, and every second or so takes its cursor to another API. */
-export class FeedFollower {
-  readonly #fed: Contents = {};
-  readonly #clients: Statekeel[];
-  readonly #following: Promise<unknown>;
-  /** The cursors at which to stop, once they are known. */
-  readonly #ends: Record<string, string> = {};
-  #stopped = false;
+const offsetsIn = (cursor: string) =>
+  cursor
+    .split(".")[2]
+    .split("-")
+    .map((digits) => Number.parseInt(digits, 36));
 
-  constructor(urls: string[], random: Random) {
-    this.#clients = urls.map((url) => new Statekeel({ url }));
-    this.#following = Promise.all([
-      this.#follow({ stream: "state", prefix: "k/" }, random),
-      this.#follow({ stream: "calls" }, random),
-    ]);
-    this.#following.catch(() => {});
+/** Watches one stream from the start, and every second or so takes its cursor to another API. */
+export class FeedFollower {
+  readonly #clients: Statekeel[];
+  readonly #following: Promise<void>;
+  /** The cursor at which to stop, once it is known. */
+  #end: string | undefined;
+  #stopped = false;
+  /** Why the store would not let it go on, if so. That is for the checkers, who would never run if this threw. */
+  failure: string | undefined;
+
+  constructor(
+    urls: string[],
+    token: string,
+    private readonly filter: WatchInput,
+    random: Random,
+    hear: (change: Change) => void,
+  ) {
+    this.#clients = urls.map((url) => new Statekeel({ url, token }));
+    this.#following = this.#follow(random, hear).catch((error) => {
+      this.failure = `a watcher of ${filter.stream} was turned away: ${error.message}`;
+    });
   }
 
-  async #follow(filter, random: Random): Promise<void> {
-    const offsets = (cursor: string) =>
-      cursor
-        .split(".")[2]
-        .split("-")
-        .map((digits) => Number.parseInt(digits, 36));
+  async #follow(random: Random, hear: (change: Change) => void): Promise<void> {
     let cursor: string | undefined;
-    const isDone = (end = this.#ends[filter.stream]) =>
-      cursor && end && offsets(end).every((offset, at) => offsets(cursor)[at] >= offset);
+    const isDone = () =>
+      cursor && this.#end && offsetsIn(this.#end).every((offset, at) => offsetsIn(cursor)[at] >= offset);
+    const onCursor = (next: string) => {
+      cursor = next;
+      if (isDone()) throw LAST;
+    };
     while (!this.#stopped && !isDone()) {
       // Near the end it stays for a heartbeat, which moves the cursor past what it does not want.
-      const signal = AbortSignal.timeout(this.#ends[filter.stream] ? 6000 : random.between(100, 2000));
-      const onCursor = (next) => {
-        cursor = next;
-        if (isDone()) throw LAST;
-      };
+      const signal = AbortSignal.timeout(this.#end ? 6000 : random.between(100, 2000));
       try {
-        for await (const change of random
+        const changes = random
           .pick(this.#clients)
-          .watch({ ...filter, from: "start", cursor }, { signal, onCursor })) {
-          cursor = change.cursor;
-          const [subject, item] =
-            change.type === "call"
-              ? [change.principal, itemsOf([change.call])[0]]
-              : [change.key, change.state?.state];
-          if (item) this.#fed[subject] = [...(this.#fed[subject] ?? []), item];
+          .watch({ ...this.filter, from: "start", cursor }, { signal, onCursor });
+        for await (const change of changes) {
+          hear(change);
+          onCursor(change.cursor);
         }
       } catch (error) {
         if (error !== LAST && !signal.aborted && !error.passing) throw error;
@@ -57,20 +58,17 @@ export class FeedFollower {
     }
   }
 
-  /** Reads on to where the feed ends now, and returns all that it was told. */
-  async finish(): Promise<Contents> {
-    for (const stream of ["state", "calls"]) {
-      const onCursor = (cursor) => {
-        this.#ends[stream] = cursor;
-        throw LAST;
-      };
-      await this.#clients[0]
-        .watch({ stream }, { onCursor })
-        .next()
-        .catch((error) => assert.equal(error, LAST));
-    }
+  /** Reads on to where the feed ends now. */
+  async finish(): Promise<void> {
+    const onCursor = (cursor: string) => {
+      this.#end = cursor;
+      throw LAST;
+    };
+    await this.#clients[0]
+      .watch({ stream: this.filter.stream }, { onCursor })
+      .next()
+      .catch((error) => assert.equal(error, LAST));
     await this.#following;
-    return this.#fed;
   }
 
   stop(): void {

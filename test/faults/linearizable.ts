@@ -20,7 +20,7 @@ function step(state: string, op: Operation): string | undefined {
       return write(op.seq > seq && holds(items[1] ?? null), `${op.seq} ${op.value}`, seq);
     }
     case "delete":
-      return write(true, "");
+      return write(holds(items[1] ?? null), "");
     case "get":
       return read(items[1] ?? null);
     case "seq":
@@ -81,6 +81,7 @@ export function isLinearizable(history: Operation[]): boolean {
   const effects = all.map(({ kind, seq, after, value }) =>
     JSON.stringify([kind, seq, after === null ? "" : after, value]),
   );
+  const priors = all.map(({ follows }) => (follows ? all.findIndex(({ value }) => value === follows) : -1));
   const tried = new Set<string>();
 
   // `done` has a bit for each operation that is placed, and every known one before `first` is.
@@ -107,7 +108,7 @@ export function isLinearizable(history: Operation[]): boolean {
       if (!has(index)) offered.add(effects[index]);
     }
     const moves = candidates
-      .filter((index) => all[index].start <= horizon)
+      .filter((index) => all[index].start <= horizon && (priors[index] < 0 || has(priors[index])))
       .map((index) => ({ index, next: step(state, all[index]) }));
     const after = ({ index, next }) => search(next, done | (1n << BigInt(index)), first);
 
@@ -124,6 +125,6 @@ export function isLinearizable(history: Operation[]): boolean {
   return search("", 0n, 0);
 }
 
-export function isWrite({ kind, value }: Operation): boolean {
+function isWrite({ kind, value }: Operation): boolean {
   return value !== undefined || kind === "delete";
 }

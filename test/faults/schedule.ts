@@ -1,28 +1,28 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { until } from "../servers/process.ts";
-import { Http, inParallel, range } from "../support/http.ts";
+import { removeFolder, scratchFolder, until } from "../servers/process.ts";
+import { Http, inParallel } from "../support/http.ts";
 import type { LinkedKafka } from "./brokers.ts";
-import { type Cluster, type ClusterOptions, startCluster } from "./cluster.ts";
+import { Network } from "./caller.ts";
+import { RETENTION_FLAGS } from "./clients/ageing.ts";
+import { itemsOf } from "./clients/records.ts";
+import { type ClusterOptions, startCluster } from "./cluster.ts";
 import { BROKER_FAULTS, FAULTS, REPLICA_FAULTS } from "./faults.ts";
-import { FeedFollower } from "./feed-follower.ts";
-import type { Contents, History, Operation } from "./history.ts";
+import type { Contents, History } from "./history.ts";
 import { seeded } from "./random.ts";
-import { itemsOf, Workload } from "./workload.ts";
+import { createTokens } from "./tokens.ts";
+import { startWatchers } from "./watchers.ts";
+import { startWorkload, type Workload } from "./workload.ts";
 
-const CLIENTS = 32;
 const EVERY_FAULT = { ...FAULTS, ...BROKER_FAULTS, ...REPLICA_FAULTS };
 
+const answers = (http: Http) =>
+  until("the store answered", async () => (await http.call("purges.list", { limit: 1 })).status === 200, 120_000);
+
 /** Reads everything that the workload touched. Each subject's last state is also one more read for the history. */
-async function readContents(cluster: Cluster, subjects: string[], reads: Operation[]): Promise<Contents> {
-  const http = new Http(cluster.apis[0].server.url);
-  await until(
-    "the store answered",
-    async () => (await http.call("purges.list", { limit: 1 })).status === 200,
-    120_000,
-  );
-  const contents: Contents = {
-    purgeable: (await http.ok("state.list", { prefix: "purgeable/" })).keys.map(({ key }) => key),
-  };
+async function readContents(http: Http, workload: Workload): Promise<Contents> {
+  const reads = workload.operations;
+  const subjects = [...new Set(reads.map(({ subject }) => subject))];
+  const contents = await workload.read(http);
   const read = async (subject: string) => {
     const start = performance.now();
     const saw = (kind, result) =>
@@ -57,22 +57,27 @@ export interface Schedule extends ClusterOptions {
   faults: string[];
   /** The longest calm between two faults. */
   calmMs?: number;
+  /** False for a release that has none. */
+  requestIds?: boolean;
 }
 
 /** Runs clients against a new cluster while it suffers the faults, and returns all that the checkers need. */
-export async function runSchedule(kafka: LinkedKafka, { seed, faults, calmMs = 1500, ...options }: Schedule) {
+export async function runSchedule(kafka: LinkedKafka, schedule: Schedule) {
+  const { seed, faults, calmMs = 1500, requestIds = true, ...options } = schedule;
+  const folder = scratchFolder("tokens");
+  const { file, secrets } = await createTokens(folder, options.bin);
   const flags = ["--partitions", String(Math.max(2, kafka.brokers.length)), "--erase-within", "10s"];
-  const cluster = await startCluster(kafka, { flags, ...options });
-  const workload = new Workload(cluster.apis.map(({ url }) => url));
-  const follower = new FeedFollower(
+  const cluster = await startCluster(kafka, {
+    flags: [...flags, "--tokens", file, ...RETENTION_FLAGS],
+    ...options,
+  });
+  const network = new Network(
     cluster.apis.map(({ url }) => url),
-    seeded(seed * 100 + CLIENTS),
+    requestIds,
   );
+  const workload = startWorkload(network, secrets, seed);
+  const watchers = startWatchers(network.urls, secrets, seed);
   try {
-    const clients = [
-      ...range(CLIENTS).map((n) => workload.run(seeded(seed * 100 + n), "records")),
-      workload.run(seeded(-seed), "purges"),
-    ];
     const random = seeded(seed);
     const progress = async (count: number) => {
       const goal = workload.operations.length + count;
@@ -92,38 +97,38 @@ export async function runSchedule(kafka: LinkedKafka, { seed, faults, calmMs = 1
       if (dead) throw new Error(`a process died by itself:\n${dead.server.process.output.slice(-3000)}`);
     }
     await progress(500);
-    workload.stop();
-    await Promise.all(clients);
+    await workload.stop();
     const seconds = (performance.now() - start) / 1000;
     // Whatever a client gave up on is dropped or has landed by now.
     await sleep(1000);
 
-    const { operations, purgings, surprises } = workload;
-    const subjects = [...new Set(operations.map(({ subject }) => subject))];
-    const live = await readContents(cluster, subjects, operations);
-    const fed = await follower.finish();
-    const checking = cluster.tool("check");
-    const checkFailure = (await checking.exited) === 0 ? undefined : checking.output;
+    const http = new Http(cluster.apis[0].server.url, { authorization: `Bearer ${secrets.operator}` });
+    await answers(http);
+    await workload.settle(http);
+    const check = async () => {
+      const checking = cluster.tool("check");
+      return (await checking.exited) === 0 ? undefined : checking.output;
+    };
+    const [live, heard, checkFailure] = await Promise.all([
+      readContents(http, workload),
+      watchers.finish(),
+      check(),
+    ]);
     await cluster.kill();
     await cluster.redis.call("flushall");
     await cluster.start();
-    const history: History = {
-      operations,
-      purgings,
-      live,
-      fed,
-      rebuilt: await readContents(cluster, subjects, operations),
-      checkFailure,
-    };
-    return { history, surprises, seconds };
+    await answers(http);
+    const rebuilt = await readContents(http, workload);
+    const history: History = { ...workload.notes(), ...heard, live, rebuilt, checkFailure };
+    return { history, surprises: network.surprises, seconds };
   } catch (error) {
     for (const { roles, server } of cluster.nodes)
       error.message += `\n--- ${roles}\n${server.process.output.slice(-1500)}`;
     throw error;
   } finally {
-    workload.stop();
-    follower.stop();
+    watchers.stop();
     await Promise.all([workload.close(), cluster.stop()]);
+    removeFolder(folder);
   }
 }
 
