@@ -10,6 +10,16 @@ const PAST_LEASE_MS = 3500;
 /** Longer than Kafka takes to depose a leader that it cannot reach. */
 const PAST_SESSION_MS = 16_000;
 
+const SAVE_VIEWS = `
+for _, pattern in ipairs({ '*:rows', '*:index' }) do
+  for _, key in ipairs(redis.call('KEYS', pattern)) do redis.call('HSET', 'saved', key, redis.call('DUMP', key)) end
+end`;
+const RESTORE_VIEWS = `
+for _, key in ipairs(redis.call('HKEYS', 'saved')) do
+  redis.call('RESTORE', key, 0, redis.call('HGET', 'saved', key), 'REPLACE')
+end
+redis.call('DEL', 'saved')`;
+
 async function during(links: Link[], fault: "cut" | "deafen", ms: number): Promise<void> {
   for (const link of links) link[fault]();
   await sleep(ms);
@@ -58,6 +68,15 @@ export const FAULTS: Record<string, Fault> = {
     await redis.kill();
     await redis.start();
     rmSync(join(redis.folder, "dump.rdb"), { force: true });
+  },
+  /** As when a proxy turns to a stale replica: no connection breaks, so nothing tells a projector to look again. */
+  async "roll the views back unseen"({ redis }) {
+    for (let times = 0; times < 5; times++) {
+      await redis.call("eval", SAVE_VIEWS, 0);
+      await sleep(200);
+      await redis.call("eval", RESTORE_VIEWS, 0);
+      await sleep(100);
+    }
   },
   async "fill Redis"({ redis }) {
     await redis.call("config", "set", "maxmemory", 1);

@@ -18,7 +18,12 @@ afterAll(() => kafka.stop());
 test("the promises hold through one of each fault", { timeout: 400_000 }, async () => {
   const { history, surprises } = await runSchedule(kafka, { seed: 1, faults: shuffled(Object.keys(FAULTS), 1) });
   expect([judge(history), surprises]).toEqual([{}, []]);
-  expect(history.purgings.filter(({ purge }) => purge === "ok").length).toBeGreaterThan(5);
+  // No checker may pass for want of anything to judge.
+  const { purgings, repeats, races, increments, aged, trespasses, toldTenant } = history;
+  const purged = purgings.filter(({ purge }) => purge === "ok");
+  const notices = toldTenant.filter(({ victims }) => victims);
+  for (const [name, seen] of Object.entries({ purged, repeats, races, increments, aged, trespasses, notices }))
+    expect(seen.length, name).toBeGreaterThan(5);
 });
 
 /** A copy of the built product with some of its text replaced. It is inside the checkout, to find the same packages. */
@@ -53,17 +58,40 @@ test.each([
   {
     without: "the projector's position guard",
     replacements: [[/if stamp ~= ARGV\[1\] then return 0 end/g, ""]],
-    faults: ["wipe Redis"],
+    faults: ["roll the views back unseen"],
+    caughtBy: ["rebuiltViewsEqualLiveOnes"],
   },
-])("the checkers catch a product without $without", { timeout: 400_000 }, async ({ replacements, faults }) => {
-  const bin = mutant(replacements);
-  let verdict = {};
-  // A fault may miss its moment, and a broken product may fail before there is a history to judge.
-  for (let seed = 1; seed <= 8 && Object.keys(verdict).length === 0; seed++) {
-    const run = await runSchedule(kafka, { seed, faults, bin, roles: [ALL, ALL] }).catch((error) =>
-      console.log(error.message.slice(0, 300)),
-    );
-    if (run) verdict = judge(run.history);
-  }
-  expect(Object.keys(verdict)).not.toEqual([]);
-});
+  {
+    // Four faults of 0.2.0. Each has a checker of its own, so one run shows them all.
+    without: "its guards against rivals, late events, missing times and untold purges",
+    replacements: [
+      [/return ifVersion === null && (put\.seq === row\?\.seq)/, "return $1"],
+      [/(var emptiedAt = .*) floor: offset,/, "$1 floor: 0,"],
+      [/(function isDated\(\w+\) \{)/, "$1 return true;"],
+      [/(function noticesFor\(.*\) \{)/, '$1 if (token.name === "tenant") return () => undefined;'],
+    ],
+    faults: ["lose a writer's replies"],
+    caughtBy: [
+      "equalRivalsHaveOneWinner",
+      "exactlyWhatWasPurgedIsGone",
+      "retentionTakesOnlyWhatIsOld",
+      "aScopedMirrorEqualsTheStore",
+    ],
+  },
+])(
+  "the checkers catch a product without $without",
+  { timeout: 400_000 },
+  async ({ replacements, faults, caughtBy = [] }) => {
+    const bin = mutant(replacements);
+    const verdict = {};
+    const isCaught = () => Object.keys(verdict).length > 0 && caughtBy.every((name) => name in verdict);
+    // A fault may miss its moment, and a broken product may fail before there is a history to judge.
+    for (let seed = 1; seed <= 8 && !isCaught(); seed++) {
+      const run = await runSchedule(kafka, { seed, faults, bin, roles: [ALL, ALL] }).catch((error) =>
+        console.log(error.message.slice(0, 300)),
+      );
+      if (run) Object.assign(verdict, judge(run.history));
+    }
+    expect(isCaught(), JSON.stringify(verdict)).toBe(true);
+  },
+);
