@@ -9,6 +9,8 @@ import { runSchedule, shuffled } from "../schedule.ts";
 /** Minutes under faults, shared between one broker and three. */
 const MINUTES = Number(process.env.FAULT_MINUTES ?? 30);
 const FIRST_SEED = Number(process.env.FAULT_SEED ?? Math.floor(Math.random() * 1e6));
+/** Another build to try, such as an earlier release. 0.2.0 also needs `FAULT_REQUEST_IDS=no`. */
+const BUILD = { bin: process.env.FAULT_BIN, requestIds: process.env.FAULT_REQUEST_IDS !== "no" };
 
 test.each([3, 1])("the promises hold through long schedules on %i brokers", async (brokers) => {
   const kafka = await startLinkedKafka(brokers, MIXED.length);
@@ -18,7 +20,7 @@ test.each([3, 1])("the promises hold through long schedules on %i brokers", asyn
   for (let seed = FIRST_SEED + 1000 * brokers; total.seconds < MINUTES * 30; seed++) {
     const faults = shuffled([...names, ...Object.keys(FAULTS)], seed);
     console.log(`seed ${seed}: ${faults.join(", ")}`);
-    const { history, surprises, seconds } = await runSchedule(kafka, { seed, faults, calmMs: 3000 });
+    const { history, surprises, seconds } = await runSchedule(kafka, { seed, faults, calmMs: 3000, ...BUILD });
     const saved = `.cache/history-${seed}.json`;
     mkdirSync(".cache", { recursive: true });
     writeFileSync(saved, JSON.stringify(history));
