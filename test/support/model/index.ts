@@ -1,0 +1,9 @@
+export { checkDisks } from "./check-disks.ts";
+export { checkExport } from "./check-export.ts";
+export { watch } from "./check-feed.ts";
+export { checkReads } from "./check-reads.ts";
+export { Model } from "./model.ts";
+export { TENANT } from "./names.ts";
+export { run } from "./run.ts";
+export { steps } from "./steps.ts";
+export { serveTenant } from "./tenant.ts";

@@ -1,0 +1,114 @@
+import { CALL, EVENT, TASK } from "../chains.ts";
+import { type Http, range } from "../http.ts";
+import type { Model } from "./model.ts";
+import { WRITES_REMEMBERED } from "./requests.ts";
+
+/** A request's id holds no mark, because the contract does not say where one may turn up. */
+const requestId = (model: Model, id: string) =>
+  ({ own: `request ${model.sent.length}`, shared: "shared", none: undefined })[id];
+
+const cutoff = (before) =>
+  typeof before === "number" ? before : Math.floor(Date.now() / 1000) + (before === "in an hour" ? 3600 : -3600);
+
+/** `all` are the record's writes, purged ones included. */
+function revisionFor(condition: string, latest, all) {
+  const stale = all.findLast((write) => write !== latest && write.revision);
+  return { latest: latest?.revision ?? "", stale: stale?.revision, absent: "" }[condition];
+}
+
+function stateOp(model: Model, { op, key, condition, rise, content, otherKind }) {
+  if (op === "get") return { op, key };
+  const latest = model.keys.latest(key);
+  const if_revision = revisionFor(condition, latest, model.journal.of("state", key));
+  if (op === "delete") return { op, key, if_revision };
+  if (content === "stored" && latest?.change.state)
+    return { op, key, if_revision, seq: latest.change.seq, state: JSON.parse(latest.change.state) };
+  const kind = key.includes("/cred/") === otherKind ? "run" : "cred";
+  const state = { kind, mark: model.newMark(), state: content === "tombstone" ? null : rise };
+  return { op, key, if_revision, seq: Math.max(1, model.keys.guard(key) + rise), state };
+}
+
+function stateWrite(model: Model, write, id: string) {
+  const { op, ...body } = stateOp(model, write);
+  return [`state.${op}`, { ...body, request_id: requestId(model, id) }];
+}
+
+const many = (model: Model, { ops, id }) => ({
+  ops: ops.map((op) => stateOp(model, op)),
+  request_id: requestId(model, id),
+});
+
+const NEW_PUT = { op: "put", condition: "none", rise: 1, content: "new", otherKind: false };
+
+/** The requests of each kind of step. Each is made only once the one before it is answered. */
+const REQUESTS = {
+  *write(model, { write, id }) {
+    yield stateWrite(model, write, id);
+  },
+  *commit(model, step) {
+    yield ["state.commit", many(model, step)];
+  },
+  *batch(model, step) {
+    yield ["state.batch", many(model, step)];
+  },
+  *purgeState(_model, body) {
+    yield ["state.purge", body];
+  },
+  *putTask(model, { condition, id, ...fields }) {
+    const { task_id } = fields;
+    const task = { ...TASK, ...fields, context_id: model.newMark(), document: { mark: model.newMark() } };
+    const if_revision = revisionFor(condition, model.tasks.latest(task_id), model.journal.of("tasks", task_id));
+    yield ["tasks.put", { task, if_revision, request_id: requestId(model, id) }];
+  },
+  *appendEvent(model, { twist, id, ...fields }) {
+    const event = model.tasks.chains
+      .get(fields.task_id)
+      .next({ ...EVENT, ...fields, kind: model.newMark() }, twist);
+    yield ["events.append", { event, request_id: requestId(model, id) }];
+  },
+  *purgeTasks(_model, { before, orphans }) {
+    yield ["tasks.purge", { before: cutoff(before), orphans }];
+  },
+  *appendCall(model, { twist, ...fields }) {
+    const chain = model.calls.chains.get(fields.principal);
+    yield ["calls.append", { call: chain.next({ ...CALL, ...fields, reason: model.newMark() }, twist) }];
+  },
+  *recordCalls(model, { times, ...fields }) {
+    for (const _ of range(times)) yield ["calls.record", { call: { ...fields, reason: model.newMark() } }];
+  },
+  *purgeCalls(_model, { before }) {
+    yield ["calls.purge", { before: cutoff(before) }];
+  },
+  /** An earlier request, to the letter. */
+  *repeat(model, { back }) {
+    const { name, body } = model.sent.at(-1 - back) ?? {};
+    if (name) yield [name, body];
+  },
+  /** Someone else's request with the same bytes, or a commit that has only some of them. */
+  *rival(model, { back, id, differs }) {
+    const { name, body } = model.sent.at(-1 - back) ?? {};
+    if (!name || name.startsWith("calls")) return;
+    const ops = differs && body.ops?.with(-1, stateOp(model, { ...NEW_PUT, key: body.ops.at(-1).key }));
+    yield [name, { ...body, ...(ops && { ops }), request_id: requestId(model, id) }];
+  },
+  /** A repeat that follows the next write of its key, which for a credential has purged the first. */
+  *repeatOvertaken(model, { write }) {
+    const first = stateWrite(model, write, "own");
+    yield first;
+    yield stateWrite(model, { ...NEW_PUT, key: write.key, op: write.op === "put" ? "delete" : "put" }, "own");
+    yield first;
+  },
+  /** A repeat as late as the contract allows. */
+  *repeatLate(model, { write }) {
+    const first = stateWrite(model, write, "own");
+    yield first;
+    for (const _ of range(WRITES_REMEMBERED - 1)) yield stateWrite(model, { ...NEW_PUT, key: write.key }, "own");
+    yield first;
+  },
+};
+
+/** Takes the steps on the store and in the model, and compares each answer. */
+export async function run(model: Model, http: Http, steps): Promise<void> {
+  for (const { type, ...step } of steps)
+    for (const [name, body] of REQUESTS[type](model, step)) await model.send(http, name, body);
+}
