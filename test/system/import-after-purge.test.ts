@@ -64,3 +64,14 @@ test("a task keeps its owner through an import when its first record is purged",
   const answers = await Promise.all(stores.map(({ alice }) => alice.call("tasks.get", { task_id: "t" })));
   expect(answers.map(({ status }) => status)).toEqual([200, 200]);
 });
+
+test("a repeated call gets the same answer after an import when the first with its id is purged", async () => {
+  const source = await open(1);
+  const call = { principal: "alice", request_id: "r" };
+  for (const seq of [1, 2]) await source.http.ok("calls.append", { call: { ...call, seq, ts: seq } });
+  await source.http.ok("calls.purge", { before: 2 });
+  const first = await source.http.ok("calls.record", { call });
+
+  const copy = await copyOf(source, 1);
+  expect(await copy.http.ok("calls.record", { call })).toEqual(first);
+});
