@@ -69,6 +69,14 @@ const REQUESTS = {
   *purgeTasks(_model, { before, orphans }) {
     yield ["tasks.purge", { before: cutoff(before), orphans }];
   },
+  /** An event that comes after its task's purge, and is purged in turn. This once brought the task back. */
+  *lateEvent(model, names) {
+    const purge = { before: 2, orphans: true };
+    yield* REQUESTS.putTask(model, { ...names, state: "completed", updated_at: 1, condition: "none", id: "own" });
+    yield* REQUESTS.purgeTasks(model, purge);
+    yield* REQUESTS.appendEvent(model, { ...names, ts: 1, twist: "none", id: "own" });
+    yield* REQUESTS.purgeTasks(model, purge);
+  },
   *appendCall(model, { twist, ...fields }) {
     const chain = model.calls.chains.get(fields.principal);
     yield ["calls.append", { call: chain.next({ ...CALL, ...fields, reason: model.newMark() }, twist) }];

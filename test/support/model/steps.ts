@@ -53,6 +53,7 @@ export const steps = (length: number) =>
       }),
       step("appendEvent", 12, { task_id, principal, ts: time, twist: oneOf(...TWISTS), id }),
       step("purgeTasks", 6, { before, orphans: oneOf(true, true, false) }),
+      step("lateEvent", 2, { task_id, principal }),
       step("appendCall", 10, {
         principal,
         ts: time,
