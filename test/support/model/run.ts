@@ -106,6 +106,14 @@ const REQUESTS = {
     yield stateWrite(model, { ...NEW_PUT, key: write.key, op: write.op === "put" ? "delete" : "put" }, "own");
     yield first;
   },
+  /** A commit that is likely to land, then the same from a rival, and then a repeat after one of its keys has moved on. */
+  *repeatCommit(model, { ops }) {
+    const first = many(model, { ops: ops.map((op) => ({ ...op, condition: "none", rise: 1 })), id: "own" });
+    yield ["state.commit", first];
+    yield ["state.commit", { ...first, request_id: requestId(model, "own") }];
+    yield stateWrite(model, { ...NEW_PUT, key: ops[0].key }, "own");
+    yield ["state.commit", first];
+  },
   /** A repeat as late as the contract allows. */
   *repeatLate(model, { write }) {
     const first = stateWrite(model, write, "own");

@@ -74,6 +74,7 @@ export const steps = (length: number) =>
         differs: oneOf(false, false, true),
       }),
       step("repeatOvertaken", 3, { write: write(oneOf(...KEYS.filter((key) => key.includes("/cred/")))) }),
+      step("repeatCommit", 3, { ops: commit }),
       step("repeatLate", 1, { write: write(key) }),
     ),
     { minLength: length, maxLength: length },
