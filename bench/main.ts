@@ -2,27 +2,18 @@
 
 import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
-import { parseArgs } from "node:util";
 import type { Server } from "../test/servers/statekeel.ts";
 import { AUDIT_STUDIES } from "./audit.ts";
 import type { Bar } from "./chart.ts";
 import { chartOf } from "./chart.ts";
 import type { Sample } from "./measure.ts";
-import { compare, drive } from "./measure.ts";
+import { compare, drive, paceAndArguments } from "./measure.ts";
 import { racesOn } from "./races.ts";
 import { startRig } from "./rig.ts";
 import { SCALE_STUDIES } from "./scale.ts";
 import { STUDIES } from "./studies.ts";
 
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: {
-    rounds: { type: "string", default: "5" },
-    seconds: { type: "string", default: "2" },
-    chart: { type: "string" },
-  },
-});
-const pace = { rounds: Number(values.rounds), seconds: Number(values.seconds) };
+const { pace, positionals, chart } = paceAndArguments();
 const chosen = <T>(all: Record<string, T>) =>
   Object.entries(all).filter(([name]) => new RegExp(positionals[0] ?? "", "i").test(name));
 const rate = ({ perSecond }: Sample) => `${Math.round(perSecond).toLocaleString("en")}/s`;
@@ -55,7 +46,7 @@ try {
     await Promise.all(extra.splice(0).map((server) => server.stop()));
   }
   await ours.stop();
-  if (values.chart) writeFileSync(values.chart, chartOf(bars));
+  if (chart) writeFileSync(chart, chartOf(bars));
 
   console.log("\n| study | result |\n|---|---|");
   for (const [name, study] of chosen({ ...STUDIES, ...SCALE_STUDIES, ...AUDIT_STUDIES }))

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { parseArgs } from "node:util";
 import type { Process } from "../test/servers/process.ts";
 
 /** One user of a system, who does one operation after another. */
@@ -40,6 +41,22 @@ export async function drive(users: User[], seconds: number): Promise<Sample> {
 export interface Pace {
   rounds: number;
   seconds: number;
+}
+
+export function paceAndArguments(): { pace: Pace; positionals: string[]; chart: string | undefined } {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: {
+      rounds: { type: "string", default: "5" },
+      seconds: { type: "string", default: "2" },
+      chart: { type: "string" },
+    },
+  });
+  return {
+    pace: { rounds: Number(values.rounds), seconds: Number(values.seconds) },
+    positionals,
+    chart: values.chart,
+  };
 }
 
 /** Warms each contestant up, times them in turns so that all meet the same noise, and takes medians. */

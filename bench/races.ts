@@ -48,7 +48,7 @@ export function racesOn(rig: Rig, ours: Server, extra: Server[]): Record<string,
     (step: Step, route: () => Promise<() => Route>): Race =>
     async () =>
       allOf({ Statekeel: agents(64, step, await route()), "our HTTP": http(64, step)(ours.port) });
-  const started = async (flags: string[]) => extra[extra.push(await startServer(flags)) - 1];
+  const started = async (flags: string[]) => extra[extra.push(await startServer(flags, {}, ours.bin)) - 1];
 
   const library =
     (callers: number, batch: number): Race =>

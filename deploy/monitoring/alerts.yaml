@@ -91,7 +91,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: A clock of {{ $labels.job }} is {{ $value | humanizeDuration }} away from its {{ $labels.against }}
-          description: Retention waits for the slowest clock. Check the time on that host, and on Redis's.
+          description: Retention waits for the slowest clock. Check the time on that host, and on Redis's. If it is right, an embedded store was off for over a week, and this clears within a day.
 
   - name: statekeel-capacity
     rules:

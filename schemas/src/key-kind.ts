@@ -27,6 +27,11 @@ export function isLatestOnly(kinds: readonly string[], { key, kind }: Kinded): b
   return kinds.includes(kind) || kinds.includes(thirdSegment(key) as string);
 }
 
+/** Whether the key itself has such a kind as a segment, so that its earlier versions may be credentials too. */
+export function isNamedLatestOnly(kinds: readonly string[], key: Kinded): boolean {
+  return kinds.includes(kindOf(key) as string) || kinds.includes(thirdSegment(key.key) as string);
+}
+
 export function kindedOf({ key, kind, payload }: StateVersion): Kinded {
   return { key, kind: kind ?? (payload && parseEnvelope(payload.bytes).members.kind) ?? "" };
 }

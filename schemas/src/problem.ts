@@ -8,6 +8,7 @@ export const PROBLEM_STATUS = {
   fork: 409,
   purged: 409,
   foreign_cursor: 410,
+  outcome_unknown: 410,
   too_large: 413,
   overloaded: 429,
   unavailable: 503,

@@ -139,7 +139,7 @@ describe.each([
         () => rival.calls.purge({ before: 2 }),
         1,
       ),
-    ]).toEqual([...Array(5).fill(true), ...Array(6).fill("unavailable")]);
+    ]).toEqual([...Array(5).fill(true), ...Array(6).fill("outcome_unknown")]);
 
     expect((await http.ok("state.list", {})).keys).toEqual([{ key: "p/a/4", seq: 9 }]);
     expect((await http.ok("tasks.list", {})).tasks).toMatchObject([{ task_id: "t", state: "theirs" }]);

@@ -53,7 +53,7 @@ export class Caller {
       const [status, json] = [response.statusCode, await response.body.json()];
       if (status === 200 || status === refusal)
         return { status, json, revision: String(response.headers.etag ?? json.revision ?? "") };
-      if (status !== 503 || /internal error/.test(json.detail))
+      if ((status !== 503 && json.code !== "outcome_unknown") || /internal error/.test(json.detail))
         network.surprises.push(`${name}: ${JSON.stringify(json)}`);
     } catch {
       await sleep(20);

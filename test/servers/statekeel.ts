@@ -48,6 +48,6 @@ export class Server {
   }
 }
 
-export async function startServer(flags: string[], env?: Record<string, string>): Promise<Server> {
-  return new Server(await freePort(), flags, env).start();
+export async function startServer(flags: string[], env?: Record<string, string>, bin = BIN): Promise<Server> {
+  return new Server(await freePort(), flags, env, bin).start();
 }

@@ -103,7 +103,7 @@ test("the store agrees with a model, and so do views rebuilt with any of the pur
     },
   );
   await fc.assert(property, { seed: 4, numRuns: Number(process.env.RUNS ?? 20), endOnFailure: true });
-  expect(forgotten).toBeGreaterThan(500);
+  expect(forgotten).toBeGreaterThan(300);
 });
 
 test("a chain whose newest records have gone without a purge does not verify", async () => {

@@ -30,7 +30,7 @@ async function copyOf({ http }, partitions: number) {
 test("wholly purged chains verify the same after two imports, and go on from their heads", async () => {
   const source = await open(1);
   const calls = chainOf({ ...CALL, principal: "alice" }, [1, 2, 3]);
-  for (const call of [...calls, "purge", ...calls, "purge"]) {
+  for (const call of [...calls, "purge", ...calls, "purge", ...calls, "purge"]) {
     if (call === "purge") await source.http.ok("calls.purge", { before: 9 });
     else await source.http.ok("calls.append", { call });
   }
@@ -44,7 +44,7 @@ test("wholly purged chains verify the same after two imports, and go on from the
       ok: true,
       count: 0,
       purged: 3,
-      restarts: 1,
+      restarts: 2,
     });
     expect(await http.ok("calls.record", { call: { principal: "alice" } })).toMatchObject({
       seq: 4,

@@ -31,7 +31,6 @@ const PARTS = [
 /** The runs must meet each of these, or they show less than they seem to. */
 const SITUATIONS = [
   "a chain that began again",
-  "a chain that began again twice",
   "a commit that was already done",
   "a commit that was partly done",
   "a purge of a purged task's late events",

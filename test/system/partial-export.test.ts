@@ -115,3 +115,36 @@ test("an export or a replay that matches nothing fails and writes nothing, and o
     readdirSync(into),
   ]).toEqual([3, []]);
 });
+
+test("a tenant's replay has the purges of its own records, and no trace of another's", async () => {
+  const { http } = await deploy(EMBEDDED);
+  for (const principal of ["ann", "bob"]) {
+    await http.ok("tasks.put", { task: { task_id: `${principal}'s`, principal, state: "failed", updated_at: 1 } });
+    for (const ts of [1, 5]) await http.ok("calls.record", { call: { principal, ts } });
+  }
+  await http.put("bob/a/run/1", 1);
+  await http.ok("state.purge", { prefix: "bob" });
+  for (const kind of ["tasks", "calls"]) await http.ok(`${kind}.purge`, { before: 2 });
+  const replayed = await prepare(EMBEDDED);
+  await cli([
+    "replay",
+    "--url",
+    http.url,
+    "--until",
+    "now",
+    "--principal",
+    "ann",
+    "--prefix",
+    "ann",
+    "--into",
+    replayed.folder,
+  ]);
+
+  const { salt } = (await exportOf(http)).lines[0];
+  const log = readFileSync(join(replayed.folder, "log.mdb"));
+  const holds = (name) => log.includes(hash("sha256", salt + name, "base64url").slice(0, 22));
+  expect(["ann", "ann's", "bob", "bob's", "bob/a/run/1"].filter(holds)).toEqual(["ann", "ann's"]);
+  await replayed.start();
+  expect(await replayed.http.ok("calls.verify", { principal: "ann" })).toEqual({ ok: true, count: 1, purged: 1 });
+  expect((await replayed.http.ok("purges.list", {})).purges.map(({ count }) => count)).toEqual([1, 1]);
+});

@@ -10,6 +10,7 @@ export const EXIT_CODES: Record<string, number> = {
   unauthorized: 5,
   forbidden: 5,
   unavailable: 6,
+  outcome_unknown: 6,
   overloaded: 6,
   timeout: 6,
   network: 6,

@@ -2,7 +2,7 @@
 import type { Integer, RawJson } from "./json.ts";
 import type { OperationInfo, Payload, Refused, StateEnvelope } from "./types.ts";
 
-export const PROBLEM_CODES = ["bad_request","unknown_route","unauthorized","forbidden","absent","conflict","fork","purged","foreign_cursor","too_large","overloaded","unavailable"] as const;
+export const PROBLEM_CODES = ["bad_request","unknown_route","unauthorized","forbidden","absent","conflict","fork","purged","foreign_cursor","outcome_unknown","too_large","overloaded","unavailable"] as const;
 export type ProblemCode = (typeof PROBLEM_CODES)[number];
 
 export type OperationName = keyof Inputs;

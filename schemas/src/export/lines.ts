@@ -31,8 +31,8 @@ const chain = {
 };
 
 const names = z.union([identifier, z.array(identifier).min(1)]).nullable();
-/** Given if the file covers several principals, and the record names another than the one that its task goes with. */
-const owner = identifier.optional();
+/** The principal that the record's task goes with, where an import could not tell it from the record. */
+const owner = text().optional();
 
 const hole = z.strictObject({
   from: integer(),
@@ -76,7 +76,14 @@ const line = z.discriminatedUnion(
     z.strictObject({ type: z.literal("delete"), ...written, key: identifier, seq: integer(1n) }),
     z.strictObject({ type: z.literal("task"), ...written, task_id: identifier, task: taskFields, owner }),
     z.strictObject({ type: z.literal("event"), ...written, task_id: identifier, event: eventFields, owner }),
-    z.strictObject({ type: z.literal("call"), ...written, principal: identifier, call: callFields }),
+    z.strictObject({
+      type: z.literal("call"),
+      ...written,
+      principal: identifier,
+      call: callFields,
+      /** An earlier call had its `request_id`, so a repeat of that does not return this one. */
+      reused_request_id: flag.optional(),
+    }),
     z.strictObject({
       type: z.literal("purge"),
       ...written,

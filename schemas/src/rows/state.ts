@@ -1,6 +1,5 @@
 import { BIGINT } from "../avro.ts";
 import { foldersOf, shortHash } from "../identity.ts";
-import { CREDENTIAL_KIND, isLatestOnly } from "../key-kind.ts";
 import type { Change, Head } from "../records.ts";
 import { HELD_PAYLOAD, type HeldPayload } from "./payload.ts";
 import { afterSortable, defineTable, recordSchema, sortable } from "./table.ts";
@@ -18,6 +17,8 @@ export interface StateRow {
   seq: bigint;
   ordinal: number;
   floor: number;
+  /** The offset of its newest version that is a credential, or -1. */
+  credentialAt: number;
   /** See `trail.ts`. */
   trail: Buffer;
   /** See `requests.ts`. */
@@ -49,13 +50,11 @@ export function putAt(place: string): Pick<Head, "offset" | "time"> {
   };
 }
 
-const CREDENTIALS = [CREDENTIAL_KIND];
-
 function stateMembers(row: StateRow): string[] {
-  const { key, change, time, offset, floor } = row;
+  const { key, change, time, offset, floor, credentialAt } = row;
   if (!key) return [];
   const members = [(change === "put" ? LIVE_KEYS : ABSENT_KEYS) + key];
-  if ((floor < offset || change === "delete") && isLatestOnly(CREDENTIALS, row)) members.push(EXPOSED_KEYS + key);
+  if (credentialAt >= 0 && (floor < offset || change === "delete")) members.push(EXPOSED_KEYS + key);
   if (change !== "put") return members;
   const place = sortable(time) + sortable(offset);
   for (const folder of foldersOf(key, TIMED_DEPTH_MAX)) members.push(putsIn(folder) + place);
@@ -74,6 +73,7 @@ export const stateRows = defineTable<StateRow>(
     seq: BIGINT,
     ordinal: "long",
     floor: "long",
+    credentialAt: "long",
     trail: "bytes",
     requests: "bytes",
     payload: ["null", recordSchema(HELD_PAYLOAD)],

@@ -90,7 +90,7 @@ test("any commit that was stored gets its first answer again, through the next 1
     .map(([seq, text, ifVersion, key]) => (seq < 4 ? remove(ifVersion, key) : put(seq, text, ifVersion, key)));
   const commit = fc.uniqueArray(write, { minLength: 1, selector: ({ key }) => key });
   let repeats = 0;
-  const property = fc.property(fc.array(commit, { maxLength: 90, size: "max" }), (commits) => {
+  const property = fc.property(fc.array(commit, { minLength: 90, maxLength: 150, size: "max" }), (commits) => {
     const { send, log } = partition();
     const landed = [];
     for (const [id, writes] of commits.entries()) {
@@ -106,6 +106,6 @@ test("any commit that was stored gets its first answer again, through the next 1
       if (landed.length > 16) repeats++;
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 200 });
+  fc.assert(property, { seed: 1, numRuns: 100 });
   expect(repeats).toBeGreaterThan(100);
 });

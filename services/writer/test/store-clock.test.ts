@@ -60,6 +60,7 @@ test.each([
   ["a year slow", [0, -YEAR, 0]],
   ["an hour slow", [0, -HOUR, 0]],
   ["at 1970", [0, -65 * YEAR, 0]],
+  ["fast twice", [0, YEAR, 0, YEAR, 0]],
   ["fast, and later slow", [0, YEAR, 0, -YEAR, 0]],
 ])(
   "a lone clock that was %s leaves every time right to within the downtime",
@@ -80,6 +81,16 @@ test("a slow clock does not move the times of a store that was running then", as
   const before = store.times();
   await store.run({ ownError: -30 * DAY });
   expect(store.times().slice(0, before.length)).toEqual(before);
+});
+
+test("a clock that was slow within an idle stretch leaves earlier times right, however long the store is then off", async () => {
+  const store = partition();
+  await store.run();
+  await store.run({ offMs: 10 * DAY });
+  const before = store.times();
+  await store.run({ ownError: -5 * DAY });
+  await store.run({ offMs: 2 * DAY });
+  expect([store.times().slice(0, before.length), store.lastErrorMs()]).toEqual([before, 0]);
 });
 
 test("a store that was off for a year has the right time at once, and retention believes it after a day", async () => {

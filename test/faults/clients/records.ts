@@ -142,7 +142,7 @@ export class RecordClient implements Client {
     const { answer, attempts } = await this.caller.write("state.batch", { ops });
     const results = answer?.json.results ?? [];
     for (const { ok, code, detail } of results)
-      if (!ok && code !== "conflict" && code !== "unavailable")
+      if (!ok && !["conflict", "unavailable", "outcome_unknown"].includes(code))
         this.caller.network.surprises.push(`batch: ${detail}`);
     for (const [at, { op }] of puts.entries()) {
       const { ok, code, latest } = results[at] ?? {};

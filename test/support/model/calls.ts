@@ -17,7 +17,7 @@ export class Calls {
     const { principal, seq } = call;
     const old = this.chains.get(principal);
     if (old.isWhollyPurged && seq === 1 && call.prev_hash === "") {
-      this.journal.met.add(old.restarts > 0 ? "a chain that began again twice" : "a chain that began again");
+      this.journal.met.add("a chain that began again");
       this.chains.set(principal, new Chain(old.restarts + 1));
     }
     const chain = this.chains.get(principal);

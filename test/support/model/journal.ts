@@ -71,7 +71,7 @@ export const marksOf = (writes: Write[]) => marksIn(JSON.stringify(writes.map(({
 export const ageOf = (time: number, { sentAt }: Write) => (time > 0 && time < 1e11 ? time : sentAt / 1000);
 
 /** A change from the feed or an export, in the form of the journal's. */
-export const plain = ({ time, token, revision, cursor, sum, owner, ...change }) => change;
+export const plain = ({ time, token, revision, cursor, sum, owner, reused_request_id, ...change }) => change;
 
 export const nameOf = (change) => change.key ?? change.task_id ?? change.principal;
 

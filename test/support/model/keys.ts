@@ -131,7 +131,10 @@ export class Keys {
   #store({ op, key, seq, state }, revision): void {
     const { journal } = this;
     const credential = key.split("/")[2] === "cred" || state?.kind === "cred";
-    const endsHistory = credential || this.latest(key)?.credential;
+    // An envelope's kind alone must not erase ordinary versions.
+    const before = this.versions(key);
+    const named = key.includes("/cred/") && (credential || before.at(-1)?.credential);
+    const endsHistory = named || (before.length === 1 && before[0].credential);
     if (op === "delete") {
       journal.add({ stream: "state", name: key, change: { type: "delete", key, seq: this.guard(key) } });
       if (endsHistory) this.#erase(key, true);

@@ -1,8 +1,9 @@
 import { closeSync, writeFileSync } from "node:fs";
 import { Readable } from "node:stream";
-import { changeOf, EXPORT_FORMAT, EXPORT_VERSION, type LogRecord, publicSalt } from "@statekeel/schemas";
+import { changeOf, EXPORT_FORMAT, EXPORT_VERSION, publicSalt } from "@statekeel/schemas";
 import { openConnection } from "../remote/connect.ts";
 import { ChainLines } from "./chain-lines.ts";
+import { OwnerNames } from "./owner-names.ts";
 import { describeCounts } from "./read.ts";
 import { Retractions } from "./retractions.ts";
 import { openScratch, readScratch } from "./scratch.ts";
@@ -26,16 +27,10 @@ export const EXPORT_LAYOUT: Layout = {
   closing: ({ counts, sum }) => ({ type: "manifest", counts: { ...counts, header: undefined }, digest: sum }),
 };
 
-/** Among several principals, an import must be told whose a task is if its record names another. */
-function ownerOf(record: LogRecord, { owners }: Selection): string | undefined {
-  if (owners.size < 2 || !("owner" in record)) return undefined;
-  const owner = owners.get(record.owner);
-  return owner === ("task" in record ? record.task : record.event).principal ? undefined : owner;
-}
-
 async function* blocks(
   { opening, frames }: Source,
   selection: Selection,
+  owners: OwnerNames,
   layout: Layout,
   folder: string,
   keeps: (frame: Frame) => boolean,
@@ -63,7 +58,8 @@ async function* blocks(
       if (record.type === "Purged" && !(whole && record.purge)) continue;
       const change = changeOf(record, opening.corrections[shard] ?? []);
       if (!change || !layout.holds(change.type as string)) continue;
-      change.owner = ownerOf(record, selection);
+      change.owner = owners.ownerOf(record);
+      if (record.type === "CallMade" && record.call.request_id && !record.claim) change.reused_request_id = true;
       sealer.add(change);
     }
     yield* sealer.full.splice(0);
@@ -100,19 +96,21 @@ export async function writeFromStore(
 
   const retractions = new Retractions();
   const live = await sourceOf(spooled());
+  let selection = new Selection(options, live.opening);
+  const owners = new OwnerNames(live.opening, selection.owners);
   const noting = ({ shard, record }: Frame): boolean => {
     if (record.head.offset >= (live.opening.ends[shard] as number)) retractions.note(record);
+    owners.note(record);
     return true;
   };
   let sealer = new Sealer();
-  let selection = new Selection(options, live.opening);
-  let draft = await target.draft(blocks(live, selection, layout, folder, noting, sealer));
-  if (retractions.any) {
+  let draft = await target.draft(blocks(live, selection, owners, layout, folder, noting, sealer));
+  if (retractions.any || owners.incomplete) {
     closeSync(draft);
     const again = await sourceOf(Readable.from(readScratch(spool), { objectMode: false }));
     [sealer, selection] = [new Sealer(), new Selection(options, live.opening)];
     draft = await target.draft(
-      blocks(again, selection, layout, folder, ({ record }) => !retractions.takes(record), sealer),
+      blocks(again, selection, owners, layout, folder, ({ record }) => !retractions.takes(record), sealer),
     );
   }
   // First, so that the disk never holds three copies.

@@ -20,6 +20,7 @@ import type { View } from "@statekeel/views";
 import { openEmbeddedViews } from "@statekeel/views";
 import { openConnection } from "../remote/connect.ts";
 import { counted, printable } from "../terminal.ts";
+import { OwnPurges } from "./own-purges.ts";
 import { removingAfter } from "./scratch.ts";
 import { type CoverOptions, coverOf, Selection } from "./selection.ts";
 import type { Frame, Source } from "./source.ts";
@@ -119,16 +120,18 @@ async function copyInto(
 
   const flushAll = (): Promise<unknown> => Promise.all(copies.map((copy) => copy.flush()));
   const flushing: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
+  const ownPurges = selection.whole ? undefined : new OwnPurges(selection.owners.keys());
   let [count, pending] = [0, 0];
   for await (const some of frames) {
-    for (const { shard, record, bytes } of some) {
+    for (const { shard, record: sent, bytes } of some) {
+      const record = selection.keeps(sent) && (ownPurges ? ownPurges.narrow(sent) : sent);
+      if (!record) continue;
       const copy = copies[shard] as Copy;
       const isLater = correctedTime(opening.corrections[shard] ?? [], record.head) > untilMs;
-      if (!selection.keeps(record)) continue;
       if (USERS_RECORDS.includes(record.type)) count++;
       if (isLater && record.type === "ChainRestarted") copy.restarted.add(record.id);
       else if (isLater && hasGaps(record)) copy.add(await copy.asItBearsOnThePast(record));
-      else copy.add(record, bytes);
+      else copy.add(record, record === sent ? bytes : undefined);
       pending += bytes.length;
     }
     if (pending < PENDING_BYTES_MAX) continue;

@@ -50,7 +50,7 @@ export class Selection {
   /** Whether a record that the store sent is kept. */
   keeps(record: LogRecord): boolean {
     if (record.type === "StateVersion") {
-      if (this.#secretKinds && isLatestOnly(this.#secretKinds, kindedOf(record))) {
+      if (this.#secretKinds && record.payload && isLatestOnly(this.#secretKinds, kindedOf(record))) {
         this.#credentials.add(record.id);
         return false;
       }

@@ -109,7 +109,8 @@ export function placementsOf(store: Store, job: ImportJob, line: ExportLine): Pl
     case "call": {
       const { call } = line;
       const id = store.principalId(call.principal);
-      const write = { type: "call.append", id, claim: claimOf(id, call.request_id), call } as const;
+      const claim = line.reused_request_id ? "" : claimOf(id, call.request_id);
+      const write = { type: "call.append", id, claim, call } as const;
       return [{ access: store.partition("calls", call.principal), write }];
     }
     case "purge": {

@@ -115,9 +115,9 @@ export function purgeHistory(
 export function purgeExposed(store: Store, caller: Caller): Promise<Tally> {
   async function* find(search: Search): AsyncGenerator<Step> {
     for await (const rows of rowsUnder(store, search, "", undefined, [EXPOSED_KEYS])) {
-      const keys = rows.map(({ key, offset, change }) => ({
+      const keys = rows.map(({ key, offset, change, credentialAt }) => ({
         id: store.idOf(key),
-        bound: change === "delete" ? offset + 1 : offset,
+        bound: change === "delete" ? offset + 1 : Math.min(offset, credentialAt + 1),
       }));
       yield { candidates: { keys } };
     }

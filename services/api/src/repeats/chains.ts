@@ -1,16 +1,15 @@
-import { ageOf, entryAt, eventChains, offsetOf, type Purged, taskRows } from "@statekeel/schemas";
+import { ageOf, entryAt, eventChains, offsetOf, taskRows } from "@statekeel/schemas";
 import { answerAround, type EventAppend, firstAnswer, type Outcome, type TaskPut } from "@statekeel/writer";
 import { mayOwn } from "../access/owners.ts";
+import type { PurgeSummary } from "../store/purge-summaries.ts";
 import { outcomeUnknown, type Search } from "./late.ts";
 
 const FORBIDDEN = { kind: "forbidden" } as const;
 
 /** Whether a purge could have taken a task, an event or a call of this id, whose own time is `ts`. */
-export function mayTake(search: Search, id: string, ts = 0n): (purged: Purged) => boolean {
+export function mayTake(search: Search, id: string, ts = 0n): (step: PurgeSummary) => boolean {
   const earliestAge = ageOf(ts, { offset: 0, time: search.sinceMs }, []);
-  return ({ purge, tasks, chains }) =>
-    tasks.some((victim) => victim.id === id) ||
-    (chains.some((victim) => victim.id === id) && earliestAge < (purge?.before ?? 0n));
+  return ({ before, tasks, chains }) => tasks.has(id) || (chains.has(id) && earliestAge < (before ?? 0n));
 }
 
 export async function findTaskPut(
@@ -29,7 +28,7 @@ export async function findTaskPut(
     if (record.request === request) return answerAround(record.head, 0, 1);
     offset = record.previous;
   }
-  await search.checkPurges(({ tasks }) => tasks.some((victim) => victim.id === id));
+  await search.checkPurges(({ tasks }) => tasks.has(id));
   return undefined;
 }
 

@@ -1,14 +1,7 @@
-import {
-  type Correction,
-  correctedTime,
-  ERASURE,
-  type Head,
-  horizonOf,
-  Problem,
-  type Purged,
-} from "@statekeel/schemas";
+import { type Correction, correctedTime, ERASURE, type Head, horizonOf, Problem } from "@statekeel/schemas";
 import type { Command, Outcome, Repeatable } from "@statekeel/writer";
 import type { Caller } from "../store/caller.ts";
+import type { PurgeSummary } from "../store/purge-summaries.ts";
 import type { Reader } from "../store/reader.ts";
 import type { Access } from "../store/store.ts";
 import { correctionsIn, timeIn } from "../store/time.ts";
@@ -21,6 +14,8 @@ import { correctionsIn, timeIn } from "../store/time.ts";
 /** Covers the repeat's own way here, and clocks that differ a little. */
 const MARGIN_MS = 30_000;
 const SEARCHES_MAX = 3;
+/** About a million purged keys. It bounds what one repeat costs. */
+const PURGE_STEPS_MAX = 4096;
 
 export interface Retry {
   request_id?: string | undefined;
@@ -29,7 +24,7 @@ export interface Retry {
 
 export const outcomeUnknown = (why: string): Problem =>
   new Problem(
-    "unavailable",
+    "outcome_unknown",
     `This repeat stored nothing, and its first attempt may or may not have been stored: ${why}. Read the record, and decide afresh.`,
   );
 
@@ -37,6 +32,7 @@ export const outcomeUnknown = (why: string): Problem =>
 export class Search {
   constructor(
     readonly reader: Reader,
+    private readonly purges: Access["purges"],
     readonly caller: Caller,
     readonly end: number,
     readonly sinceMs: number,
@@ -47,7 +43,7 @@ export class Search {
     const { reader } = access;
     const { now } = await timeIn(access, caller);
     const [end, corrections] = await Promise.all([reader.end(caller), correctionsIn(reader, caller)]);
-    return new Search(reader, caller, end, now - Number(ageMs) - MARGIN_MS, corrections);
+    return new Search(reader, access.purges, caller, end, now - Number(ageMs) - MARGIN_MS, corrections);
   }
 
   includes(written: Pick<Head, "offset" | "time">): boolean {
@@ -61,12 +57,14 @@ export class Search {
   }
 
   /** Throws if a purge may have taken the first attempt. Call it last, so that it sees a purge during the search. */
-  async checkPurges(mayHaveTaken: (purged: Purged) => boolean): Promise<void> {
-    for (let offset = (await this.reader.row(ERASURE, this.caller))?.purgedAt ?? -1; offset >= 0; ) {
-      const record = await this.reader.record(offset, this.caller);
-      if (record?.type !== "Purged" || !this.includes(record.head)) return;
-      if (mayHaveTaken(record)) throw outcomeUnknown("its record has been purged since");
-      offset = record.previous;
+  async checkPurges(mayHaveTaken: (step: PurgeSummary) => boolean): Promise<void> {
+    let offset = (await this.reader.row(ERASURE, this.caller))?.purgedAt ?? -1;
+    for (let steps = 0; offset >= 0; steps++) {
+      const step = await this.purges.at(offset);
+      if (!step || !this.includes(step)) return;
+      if (mayHaveTaken(step)) throw outcomeUnknown("its record has been purged since");
+      if (steps === PURGE_STEPS_MAX) throw outcomeUnknown("too much has been purged since");
+      offset = step.previous;
     }
   }
 }

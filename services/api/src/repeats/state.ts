@@ -54,11 +54,10 @@ export async function findStateWrites(search: Search, command: StateWrites): Pro
       }));
     if (found) return found;
   }
-  const ids = new Set(witnesses.map((index) => writes[index]?.id));
   await search.checkPurges(
-    ({ purge, keys }) =>
-      keys.some(({ id }) => ids.has(id)) &&
-      Number(purge?.before ?? Number.POSITIVE_INFINITY) * 1000 > search.sinceMs,
+    ({ before, keys }) =>
+      witnesses.some((index) => keys.has(writes[index]?.id as string)) &&
+      Number(before ?? Number.POSITIVE_INFINITY) * 1000 > search.sinceMs,
   );
   return undefined;
 }

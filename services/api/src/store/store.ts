@@ -15,6 +15,7 @@ import {
 import type { Metrics } from "@statekeel/telemetry";
 import { UNKNOWN_VERSION, type WriterEndpoint } from "@statekeel/writer";
 import { Dispatcher } from "./dispatcher.ts";
+import { PurgeSummaries } from "./purge-summaries.ts";
 import { Reader } from "./reader.ts";
 import { Writers } from "./writers.ts";
 
@@ -30,6 +31,7 @@ export interface Policy {
 export interface Access {
   reader: Reader;
   dispatcher: Dispatcher;
+  purges: PurgeSummaries;
 }
 
 /** The store as operations see it. */
@@ -58,10 +60,11 @@ export class Store {
     const accessOf = (stream: Stream): Access[] =>
       log.partitions
         .filter(({ shard }) => shard.stream === stream)
-        .map((partition) => ({
-          reader: new Reader(partition, views.view(partition.shard), identity.store, projector),
-          dispatcher: new Dispatcher(partition.shard, this.#writers, logger),
-        }));
+        .map((partition) => {
+          const reader = new Reader(partition, views.view(partition.shard), identity.store, projector);
+          const dispatcher = new Dispatcher(partition.shard, this.#writers, logger);
+          return { reader, dispatcher, purges: new PurgeSummaries(reader) };
+        });
     this.#streams = Object.fromEntries(STREAMS.map((stream) => [stream, accessOf(stream)])) as Record<
       Stream,
       Access[]

@@ -23,7 +23,6 @@ export class Writers {
     const owner = this.roster.ownerOf("writer", shard);
     if (owner === this.roster.self) return this.local;
     if (!owner) return undefined;
-    // A writer of 0.2 posts no key, and expects what an empty one gives. So APIs can be upgraded first.
     const { address, linkKey = "" } = owner;
     return obtain(
       this.#remote,

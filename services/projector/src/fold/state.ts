@@ -1,7 +1,9 @@
 import {
+  CREDENTIAL_KIND,
   EMPTY_TRAIL,
   extendTrail,
   hold,
+  isNamedLatestOnly,
   type KeyVictim,
   kindedOf,
   type MutableRows,
@@ -14,22 +16,29 @@ import {
   withRequest,
 } from "@statekeel/schemas";
 
+const CREDENTIALS = [CREDENTIAL_KIND];
+
 /** What is left of a key's history and its requests from `floor` on. */
-function keptFrom(row: StateRow | null, floor: number): Pick<StateRow, "trail" | "requests"> {
-  if (!row) return { trail: EMPTY_TRAIL, requests: NO_REQUESTS };
-  return floor > row.floor
-    ? { trail: trimTrail(row.trail, floor), requests: trimRequests(row.requests, floor) }
-    : row;
+function keptFrom(row: StateRow | null, floor: number): Pick<StateRow, "trail" | "requests" | "credentialAt"> {
+  if (!row) return { trail: EMPTY_TRAIL, requests: NO_REQUESTS, credentialAt: -1 };
+  if (floor <= row.floor) return row;
+  return {
+    trail: trimTrail(row.trail, floor),
+    requests: trimRequests(row.requests, floor),
+    credentialAt: row.credentialAt < floor ? -1 : row.credentialAt,
+  };
 }
 
 export function foldStateVersion(record: StateVersion, rows: MutableRows): void {
   const { head, floor, seq } = record;
   const rowKey = stateRows.key(record.id);
   const before = rows.get(rowKey);
-  const { trail, requests } = keptFrom(before, floor);
+  const { trail, requests, credentialAt } = keptFrom(before, floor);
+  const kind = record.kind ?? (record.payload ? kindedOf(record).kind : (before?.kind ?? ""));
   rows.set(rowKey, {
     key: record.key,
-    kind: record.kind ?? (record.payload ? kindedOf(record).kind : (before?.kind ?? "")),
+    kind,
+    credentialAt: isNamedLatestOnly(CREDENTIALS, { key: record.key, kind }) ? head.offset : credentialAt,
     offset: head.offset,
     epoch: head.epoch,
     time: head.time,
@@ -46,6 +55,7 @@ export function foldStateVersion(record: StateVersion, rows: MutableRows): void 
 const NAMELESS = {
   key: "",
   kind: "",
+  credentialAt: -1,
   epoch: 0,
   time: 0,
   change: "delete",

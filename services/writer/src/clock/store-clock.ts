@@ -30,9 +30,12 @@ const UNDOABLE_MS = 7 * 86_400_000;
 /** A store that is less far ahead than this can wait for the clock. */
 const WAITABLE_MS = 2 * 86_400_000;
 
-/** Whether a jump puts the clock back where it was before a recent correction, which was then the mistake. */
+/**
+ * Whether a jump puts the clock back where it was before a recent correction, which may then have been the
+ * mistake. In doubt the later dates win, because records that look too old get purged.
+ */
 function undoes({ from, to }: Jump, { time, shiftMs }: Correction): boolean {
-  return from - time < Math.min(-shiftMs, UNDOABLE_MS) && Math.abs((to - from) / -shiftMs - 1) < 0.1;
+  return from - time < Math.min(-shiftMs, UNDOABLE_MS) && to - from > -0.9 * shiftMs;
 }
 
 /** Keeps the jumps that are still in doubt, and of too many the largest. */
@@ -159,7 +162,7 @@ export class StoreClock {
         ...corrections.slice(0, -1),
         { time: to, from: last.to, to: offset, shiftMs, above: last.time - 1 },
       ],
-      jumps: withJump(jumps, { from: from + shiftMs, to }),
+      jumps: withJump(jumps, { from, to }),
     };
   }
 

@@ -2,6 +2,7 @@ import {
   EMPTY_TRAIL,
   holdsSame,
   isLatestOnly,
+  isNamedLatestOnly,
   type KeyVictim,
   NO_REQUESTS,
   NO_VERSION,
@@ -37,9 +38,15 @@ function isDone(write: StateWrite, row: StateRow | null): boolean {
   return ifVersion === null && put.seq === row?.seq && holdsSame(row.payload, put.envelope);
 }
 
-/** A credential must not live on as history, whatever replaces it. */
+/**
+ * A credential must not live on as history, whatever replaces it. But an envelope's `kind` alone never takes
+ * ordinary versions along, or any writer could erase a key's past.
+ */
 export function purgesHistory({ key, put }: StateWrite, row: StateRow | null, kinds: readonly string[]): boolean {
-  return isLatestOnly(kinds, { key, kind: put?.kind ?? "" }) || (!!row && kinds.includes(row.kind));
+  const kind = put?.kind ?? "";
+  if (!row?.key) return isLatestOnly(kinds, { key, kind });
+  if (kinds.includes(row.kind) && row.floor === row.offset) return true;
+  return isNamedLatestOnly(kinds, { key, kind }) || (row.kind !== kind && isNamedLatestOnly(kinds, row));
 }
 
 export function nextVersion(

@@ -1,0 +1,34 @@
+import type { LogRecord } from "@statekeel/schemas";
+
+/** Keeps, of the purges in a replay of a part, only what they took from that part. */
+export class OwnPurges {
+  /** Of the part's principals, and of each key and task that has passed. */
+  readonly #ids: Set<string>;
+
+  constructor(principalIds: Iterable<string>) {
+    this.#ids = new Set(principalIds);
+  }
+
+  /** Takes the records in order. Gives the one to keep in place of this, if any. */
+  narrow(record: LogRecord): LogRecord | undefined {
+    const isOwn = ({ id, owner = id }: { id: string; owner?: string }): boolean =>
+      this.#ids.has(id) || this.#ids.has(owner);
+    if (record.type === "ChainRestarted" || record.type === "ChainTrace") return isOwn(record) ? record : undefined;
+    if ("id" in record) this.#ids.add(record.id);
+    if (record.type !== "Purged") return record;
+
+    const [keys, tasks, chains] = [
+      record.keys.filter(isOwn),
+      record.tasks.filter(isOwn),
+      record.chains.filter(isOwn),
+    ];
+    if (keys.length + tasks.length + chains.length === 0) return undefined;
+    const seqsOf = (kind: string): number =>
+      chains.reduce(
+        (sum, { of, slots }) => sum + (of === kind ? slots.toString(2).replaceAll("0", "").length : 0),
+        0,
+      );
+    const count = keys.filter(({ counted }) => counted).length + tasks.length + seqsOf("calls");
+    return { ...record, keys, tasks, chains, count, orphans: seqsOf("events") };
+  }
+}

@@ -1,0 +1,52 @@
+import { obtain } from "@statekeel/base";
+import { Caller } from "./caller.ts";
+import type { Reader } from "./reader.ts";
+
+const SUMMARIES_MAX = 256;
+
+/** One step of a purge, with the ids of what it took. */
+export interface PurgeSummary {
+  offset: number;
+  time: number;
+  before: bigint | null;
+  /** The offset of the step before it, or -1. */
+  previous: number;
+  keys: ReadonlySet<string>;
+  tasks: ReadonlySet<string>;
+  chains: ReadonlySet<string>;
+}
+
+const idsOf = (victims: readonly { id: string }[]): Set<string> => new Set(victims.map(({ id }) => id));
+
+/** Caches one partition's purge steps, which never change. After an outage, many retries look at the same ones. */
+export class PurgeSummaries {
+  readonly #summaries = new Map<number, Promise<PurgeSummary | undefined>>();
+
+  constructor(private readonly reader: Reader) {}
+
+  at(offset: number): Promise<PurgeSummary | undefined> {
+    if (this.#summaries.size > SUMMARIES_MAX) this.#summaries.clear();
+    return obtain(this.#summaries, offset, () =>
+      this.#read(offset).catch((error) => {
+        this.#summaries.delete(offset);
+        throw error;
+      }),
+    );
+  }
+
+  async #read(offset: number): Promise<PurgeSummary | undefined> {
+    const record = await this.reader.record(offset, new Caller());
+    if (record?.type !== "Purged") return undefined;
+    const { head, purge, previous, keys, tasks, chains } = record;
+    const before = purge?.before ?? null;
+    return {
+      offset,
+      time: head.time,
+      before,
+      previous,
+      keys: idsOf(keys),
+      tasks: idsOf(tasks),
+      chains: idsOf(chains),
+    };
+  }
+}
