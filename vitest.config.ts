@@ -17,7 +17,11 @@ export default defineConfig({
       {
         plugins,
         ssr,
-        test: { name: "unit", include: ["{schemas,packages/*,services/*}/test/**/*.test.ts"], testTimeout: 60_000 },
+        test: {
+          name: "unit",
+          include: ["{schemas,packages/*,services/*,apps/*,clients/*}/test/**/*.test.ts"],
+          testTimeout: 60_000,
+        },
       },
       {
         plugins,

@@ -7,7 +7,7 @@ const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: { statekeel: "packages/cli/src/main.ts" },
+  entryPoints: { statekeel: "apps/cli/src/main.ts" },
   outdir: "dist",
   bundle: true,
   splitting: true,
@@ -23,7 +23,7 @@ const { metafile } = await build({
 chmodSync("dist/statekeel.js", 0o755);
 
 await buildPages({
-  root: "packages/console",
+  root: "apps/console",
   base: "/console/",
   configFile: false,
   logLevel: "warn",

@@ -1,4 +1,4 @@
-// The text of packages/client/src/operations.ts: the table of operations, without the server's dependencies.
+// The text of clients/typescript/src/operations.ts: the table of operations, without the server's dependencies.
 import { jsonSchemaOf, OPERATION_NAMES, OPERATIONS } from "../schemas/src/operations/table.ts";
 import { PROBLEM_STATUS } from "../schemas/src/problem.ts";
 

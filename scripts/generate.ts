@@ -2,4 +2,4 @@
 import { writeFileSync } from "node:fs";
 import { clientTable } from "./client-table.ts";
 
-writeFileSync(new URL("../packages/client/src/operations.ts", import.meta.url), clientTable());
+writeFileSync(new URL("../clients/typescript/src/operations.ts", import.meta.url), clientTable());

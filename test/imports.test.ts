@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 /** Which workspaces each may import. */
 const MAY_IMPORT = {
   "packages/base": "",
-  "packages/client": "",
-  "packages/console": "client",
+  "clients/typescript": "",
+  "apps/console": "client",
   schemas: "base",
   "packages/disk": "base",
   "packages/telemetry": "base",
@@ -16,7 +16,7 @@ const MAY_IMPORT = {
   "services/projector": "base schemas telemetry log views",
   "services/writer": "base schemas telemetry log views http projector",
   "services/api": "base schemas telemetry log views http projector writer",
-  "packages/cli": "base schemas telemetry log views http disk projector writer api client",
+  "apps/cli": "base schemas telemetry log views http disk projector writer api client",
 };
 
 /** The one workspace that may import each of these. */
@@ -68,7 +68,7 @@ test("each workspace imports only what it may", () => {
 });
 
 test.each([
-  ["packages/client", "src/a.ts", 'import { a } from "@statekeel/schemas";'],
+  ["clients/typescript", "src/a.ts", 'import { a } from "@statekeel/schemas";'],
   ["services/api", "src/a.ts", 'await import("ioredis");'],
   ["services/api", "src/a.ts", 'export * from "../../writer/src/term.ts";'],
   ["services/writer", "src/rules/a.ts", 'import { a } from "@statekeel/log";'],

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { moment } from "../../packages/cli/src/values.ts";
+import { moment } from "../../apps/cli/src/values.ts";
 import { cli } from "../support/cli.ts";
 import { EMBEDDED, scratch } from "../support/deployment.ts";
 import { deployGuarded } from "../support/tokens.ts";

@@ -1,7 +1,7 @@
 import { emptyCheckpoint, uuid6 } from "@langchain/langgraph-checkpoint";
 import { onTestFinished } from "vitest";
-import { Statekeel } from "../../packages/client/src/index.ts";
-import { StatekeelSaver } from "../../packages/client/src/langgraph/index.ts";
+import { Statekeel } from "../../clients/typescript/src/index.ts";
+import { StatekeelSaver } from "../../clients/typescript/src/langgraph/index.ts";
 import { deploy, EMBEDDED } from "../support/deployment.ts";
 
 export const METADATA = { source: "loop", step: 0, parents: {} };

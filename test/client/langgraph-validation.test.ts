@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { deltaChannelHistoryTests, validate } from "@langchain/langgraph-checkpoint-validation";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from "vitest";
-import { Statekeel } from "../../packages/client/src/index.ts";
-import { StatekeelSaver } from "../../packages/client/src/langgraph/index.ts";
+import { Statekeel } from "../../clients/typescript/src/index.ts";
+import { StatekeelSaver } from "../../clients/typescript/src/langgraph/index.ts";
 import { removeFolder, scratchFolder } from "../servers/process.ts";
 import { startServer } from "../servers/statekeel.ts";
 

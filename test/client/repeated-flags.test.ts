@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createProgram } from "../../packages/cli/src/program.ts";
+import { createProgram } from "../../apps/cli/src/program.ts";
 import { cli } from "../support/cli.ts";
 import { deploy, EMBEDDED } from "../support/deployment.ts";
 

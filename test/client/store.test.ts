@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { parse } from "yaml";
-import { envelope, failure, keepsContract, opened } from "../../packages/client/test/store/contract.ts";
+import { envelope, failure, keepsContract, opened } from "../../clients/typescript/test/store/contract.ts";
 import { deploy, EMBEDDED } from "../support/deployment.ts";
 import { TokenFile } from "../support/tokens.ts";
 

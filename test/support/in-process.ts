@@ -3,9 +3,9 @@ import { createServer } from "@statekeel/http";
 import { Telemetry } from "@statekeel/telemetry";
 import { ROLES } from "@statekeel/views";
 import { pino } from "pino";
-import { Roles } from "../../packages/cli/src/serve/roles.ts";
-import { roleSettings } from "../../packages/cli/src/serve/settings.ts";
-import { openStorage } from "../../packages/cli/src/storage.ts";
+import { Roles } from "../../apps/cli/src/serve/roles.ts";
+import { roleSettings } from "../../apps/cli/src/serve/settings.ts";
+import { openStorage } from "../../apps/cli/src/storage.ts";
 import { Http } from "./http.ts";
 
 /** An embedded store in the test's own process, which opens in milliseconds and shows its log and views. */

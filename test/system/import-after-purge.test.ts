@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { exportStore } from "../../packages/cli/src/archive/export.ts";
-import { runImport } from "../../packages/cli/src/archive/import.ts";
+import { exportStore } from "../../apps/cli/src/archive/export.ts";
+import { runImport } from "../../apps/cli/src/archive/import.ts";
 import { CALL, chainOf } from "../support/chains.ts";
 import { scratch } from "../support/deployment.ts";
 import { openInProcess } from "../support/in-process.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { beforeEach, expect, test, vi } from "vitest";
-import { runImport } from "../../packages/cli/src/archive/import.ts";
+import { runImport } from "../../apps/cli/src/archive/import.ts";
 import { deploy, EMBEDDED, scratch } from "../support/deployment.ts";
 import { openInProcess } from "../support/in-process.ts";
 import {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { exportStore } from "../../../packages/cli/src/archive/export.ts";
+import { exportStore } from "../../../apps/cli/src/archive/export.ts";
 import type { Http } from "../http.ts";
 import { byName, marksIn, marksOf, plain } from "./journal.ts";
 import type { Model } from "./model.ts";

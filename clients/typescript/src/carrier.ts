@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Dispatcher } from "undici";
 import type { Connection } from "./connection.ts";
 import type { StatekeelError } from "./errors.ts";
+import { FlushScheduler } from "./flush-scheduler.ts";
 import type { Answer } from "./frames.ts";
 import { FrameReader } from "./frames.ts";
 import type { OperationName } from "./operations.ts";
@@ -20,9 +21,7 @@ export interface Parcel {
   failed(error: StatekeelError): void;
 }
 
-const PARCELS_MIN = 8;
 const PARCELS_MAX = 128;
-const CROWD_DECAY = 0.98;
 const CHARACTERS_MAX = 512 * 1024;
 
 /** One HTTP request, for one parcel or for several. */
@@ -94,11 +93,9 @@ class Trip implements Dispatcher.DispatchHandler {
 export class Carrier {
   #parcels: Parcel[] = [];
   #characters = 0;
-  #planned = false;
   #calls = 0;
   readonly #idlers: (() => void)[] = [];
-  /** About how many calls have lately been under way at once. */
-  #crowd = 0;
+  readonly #scheduler = new FlushScheduler(() => this.#flush(), { parts: 4, batchMin: 8, decay: 0.98 });
 
   constructor(private readonly connection: Connection) {}
 
@@ -110,16 +107,8 @@ export class Carrier {
     }
     this.#parcels.push(parcel);
     this.#characters += parcel.body.length;
-    this.#crowd = Math.max(this.#crowd, this.#calls);
-    // A crowd that travels as one has each end wait for the other. In parts, both are busy.
-    const part = Math.min(PARCELS_MAX, Math.max(PARCELS_MIN, this.#crowd / 4));
-    if (this.#parcels.length >= part || this.#characters >= CHARACTERS_MAX) this.#flush();
-    if (this.#planned) return;
-    this.#planned = true;
-    setImmediate(() => {
-      this.#planned = false;
-      this.#flush();
-    });
+    if (this.#parcels.length >= PARCELS_MAX || this.#characters >= CHARACTERS_MAX) this.#flush();
+    else this.#scheduler.queued(this.#parcels.length, this.#calls);
   }
 
   /** Counts calls from their first attempt to their end. */
@@ -141,7 +130,7 @@ export class Carrier {
 
   #send(parcels: Parcel[]): void {
     const trip = new Trip(this.connection, parcels);
-    this.#crowd *= CROWD_DECAY;
+    this.#scheduler.sent();
     if (parcels.length === 1) {
       const { name, body, traceparent } = parcels[0] as Parcel;
       this.connection.dispatch(
