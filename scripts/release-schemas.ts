@@ -1,4 +1,5 @@
 // `npm run schemas:release`: adds each changed record schema to the list that stays readable for good, with a sample.
+
 import { readFileSync, writeFileSync } from "node:fs";
 import { avroCompiler, encodeAvro, singleObjectHeader } from "../schemas/src/avro.ts";
 import { RECORD_TYPES } from "../schemas/src/codec.ts";

@@ -4,6 +4,7 @@ import ChainRestarted from "../avro/ChainRestarted.avsc";
 import ChainTrace from "../avro/ChainTrace.avsc";
 import ClockSet from "../avro/ClockSet.avsc";
 import EventVersion from "../avro/EventVersion.avsc";
+import FormatRaised from "../avro/FormatRaised.avsc";
 import Genesis from "../avro/Genesis.avsc";
 import Head from "../avro/Head.avsc";
 import Hole from "../avro/Hole.avsc";
@@ -11,6 +12,7 @@ import Importing from "../avro/Importing.avsc";
 import Link from "../avro/Link.avsc";
 import Payload from "../avro/Payload.avsc";
 import Purged from "../avro/Purged.avsc";
+import Retried from "../avro/Retried.avsc";
 import released from "../avro/released.json" with { type: "json" };
 import Span from "../avro/Span.avsc";
 import StateVersion from "../avro/StateVersion.avsc";
@@ -39,6 +41,8 @@ export const RECORD_TYPES: Record<LogRecord["type"], AvroType> = {
   ClockSet: compileAvro(ClockSet),
   ChainRestarted: compileAvro(ChainRestarted),
   ChainTrace: compileAvro(ChainTrace),
+  Retried: compileAvro(Retried),
+  FormatRaised: compileAvro(FormatRaised),
 };
 
 const HEADER_BYTES = 10;

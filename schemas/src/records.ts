@@ -1,107 +1,68 @@
-/** The records of the log, as JavaScript sees them. The files in `avro/` explain each field. */
+// Made by `npm run generate` from the files in avro/, which explain each field.
 
-/** Raised only for a change that an older Statekeel could misread. */
-export const FORMAT_VERSION = 1;
-
-export interface Head {
-  offset: number;
-  time: number;
-  token: string;
-  command: string;
-  last: boolean;
-  epoch: number;
-}
-
-export interface Genesis {
-  type: "Genesis";
-  head: Head;
-  store: string;
-  format: number;
-  partitions: number;
-  shard: string;
-  salt: string;
-  secret: string;
-}
-
-export interface Term {
-  type: "Term";
-  head: Head;
-  afterVoid: boolean;
-}
-
-export type Change = "put" | "tombstone" | "delete";
-
-export interface Span {
-  level: number;
-  offset: number;
-  time: number;
-  change: Change;
-  seq: bigint;
-  token: string;
-  bounds: SpanBounds | null;
-  epoch: number;
-}
-
-export interface SpanBounds {
-  seqMin: bigint;
-  seqMax: bigint;
-  offsetMin: number;
-  timeMin: number;
-}
-
-export interface Payload {
-  encoding: "identity";
-  digest: string;
-  bytes: Buffer;
-}
-
-export interface StateVersion {
-  type: "StateVersion";
-  head: Head;
-  id: string;
-  key: string;
-  change: Change;
-  seq: bigint;
-  ordinal: number;
-  floor: number;
-  previous: number;
-  wasAbsent: boolean;
-  earlier: Span[];
-  payload: Payload | null;
-  kind: string | null;
-  request: string;
-  requests: Buffer;
-}
-
-export interface Unchanged {
-  type: "Unchanged";
-  head: Head;
-  version: number;
-}
-
-export interface Task {
-  task_id: string;
-  context_id: string;
+export interface Call {
   principal: string;
-  direction: string;
-  state: string;
-  agent_id: string;
-  artifact_cursor: bigint;
-  push_callback: string;
-  created_at: bigint;
-  updated_at: bigint;
+  seq: bigint;
+  ts: bigint;
+  server: string;
+  tool: string;
+  outcome: string;
+  reason: string;
+  tool_digest: string;
+  pin_generation: bigint;
+  request_id: string;
+  prev_hash: string;
+  hash: string;
 }
 
-export interface TaskVersion {
-  type: "TaskVersion";
+export interface CallMade {
+  type: "CallMade";
   head: Head;
   id: string;
-  floor: number;
-  owner: string;
-  previous: number;
-  task: Task;
-  document: Payload | null;
-  request: string;
+  claim: string;
+  call: Call;
+  version: number;
+  expires_at: bigint | null;
+}
+
+export interface ChainRestarted {
+  type: "ChainRestarted";
+  head: Head;
+  id: string;
+  chunks: string[];
+  ended: Link[];
+}
+
+export interface ChainTrace {
+  type: "ChainTrace";
+  head: Head;
+  of: ChainKind;
+  id: string;
+  salt: string;
+  holes: Hole[];
+  ended: Link[];
+  taskPurged: boolean;
+  adopts: string[];
+}
+
+export interface Correction {
+  time: number;
+  from: number;
+  to: number;
+  shiftMs: number;
+  above: number;
+}
+
+export interface Jump {
+  from: number;
+  to: number;
+}
+
+export interface ClockSet {
+  type: "ClockSet";
+  head: Head;
+  corrections: Correction[];
+  jumps: Jump[];
 }
 
 export interface TaskEvent {
@@ -130,29 +91,31 @@ export interface EventVersion {
   request: string;
 }
 
-export interface Call {
-  principal: string;
-  seq: bigint;
-  ts: bigint;
-  server: string;
-  tool: string;
-  outcome: string;
-  reason: string;
-  tool_digest: string;
-  pin_generation: bigint;
-  request_id: string;
-  prev_hash: string;
-  hash: string;
+export interface FormatRaised {
+  type: "FormatRaised";
+  head: Head;
+  format: number;
+  release: string;
 }
 
-export interface CallMade {
-  type: "CallMade";
+export interface Genesis {
+  type: "Genesis";
   head: Head;
-  id: string;
-  claim: string;
-  call: Call;
-  version: 0;
-  expires_at: null;
+  store: string;
+  format: number;
+  partitions: number;
+  shard: string;
+  salt: string;
+  secret: string;
+}
+
+export interface Head {
+  offset: number;
+  time: number;
+  token: string;
+  command: string;
+  last: boolean;
+  epoch: number;
 }
 
 export interface Flaw {
@@ -168,9 +131,33 @@ export interface Hole {
   flaw: Flaw | null;
 }
 
+export interface ImportJob {
+  id: string;
+  prefix: string | string[] | null;
+  principal: string | string[] | null;
+  owner: string | string[];
+  done: number;
+  closing: boolean;
+  salt: string;
+}
+
+export interface Importing {
+  type: "Importing";
+  head: Head;
+  job: ImportJob | null;
+}
+
 export interface Link {
   seq: bigint;
   hash: string;
+}
+
+export type Encoding = "identity";
+
+export interface Payload {
+  encoding: Encoding;
+  digest: string;
+  bytes: Buffer;
 }
 
 export interface Purge {
@@ -224,6 +211,49 @@ export interface Purged {
   previous: number;
 }
 
+export interface Retried {
+  type: "Retried";
+  head: Head;
+  mark: string;
+}
+
+export type Change = "put" | "tombstone" | "delete";
+
+export interface SpanBounds {
+  seqMin: bigint;
+  seqMax: bigint;
+  offsetMin: number;
+  timeMin: number;
+}
+
+export interface Span {
+  level: number;
+  offset: number;
+  time: number;
+  change: Change;
+  seq: bigint;
+  token: string;
+  bounds: SpanBounds | null;
+  epoch: number;
+}
+
+export interface StateVersion {
+  type: "StateVersion";
+  head: Head;
+  id: string;
+  key: string;
+  change: Change;
+  seq: bigint;
+  ordinal: number;
+  floor: number;
+  previous: number;
+  earlier: Span[];
+  payload: Payload | null;
+  kind: string | null;
+  request: string;
+  requests: Buffer;
+}
+
 export interface Swept {
   type: "Swept";
   head: Head;
@@ -232,73 +262,56 @@ export interface Swept {
   rules: number;
 }
 
-export interface ImportJob {
-  id: string;
-  prefix: string | string[] | null;
-  principal: string | string[] | null;
-  owner: string | string[];
-  done: number;
-  closing: boolean;
-  salt: string;
+export interface Task {
+  task_id: string;
+  context_id: string;
+  principal: string;
+  direction: string;
+  state: string;
+  agent_id: string;
+  artifact_cursor: bigint;
+  push_callback: string;
+  created_at: bigint;
+  updated_at: bigint;
 }
 
-export interface Importing {
-  type: "Importing";
-  head: Head;
-  job: ImportJob | null;
-}
-
-export interface Correction {
-  time: number;
-  from: number;
-  to: number;
-  shiftMs: number;
-  above: number;
-}
-
-export interface Jump {
-  from: number;
-  to: number;
-}
-
-export interface ClockSet {
-  type: "ClockSet";
-  head: Head;
-  corrections: Correction[];
-  jumps: Jump[];
-}
-
-export interface ChainRestarted {
-  type: "ChainRestarted";
+export interface TaskVersion {
+  type: "TaskVersion";
   head: Head;
   id: string;
-  chunks: string[];
-  ended: Link[];
+  floor: number;
+  owner: string;
+  previous: number;
+  task: Task;
+  document: Payload | null;
+  request: string;
 }
 
-export interface ChainTrace {
-  type: "ChainTrace";
+export interface Term {
+  type: "Term";
   head: Head;
-  of: ChainKind;
-  id: string;
-  salt: string;
-  holes: Hole[];
-  ended: Link[];
-  taskPurged: boolean;
-  adopts: string[];
+  afterVoid: boolean;
+}
+
+export interface Unchanged {
+  type: "Unchanged";
+  head: Head;
+  version: number;
 }
 
 export type LogRecord =
-  | Genesis
-  | Term
-  | StateVersion
-  | Unchanged
-  | TaskVersion
-  | EventVersion
   | CallMade
-  | Purged
-  | Swept
-  | Importing
-  | ClockSet
   | ChainRestarted
-  | ChainTrace;
+  | ChainTrace
+  | ClockSet
+  | EventVersion
+  | FormatRaised
+  | Genesis
+  | Importing
+  | Purged
+  | Retried
+  | StateVersion
+  | Swept
+  | TaskVersion
+  | Term
+  | Unchanged;

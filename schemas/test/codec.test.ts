@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
+import { idOf, partitionOf } from "@statekeel/machine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import released from "../avro/released.json" with { type: "json" };
 import { avroCompiler, singleObjectHeader } from "../src/avro.ts";
-import { createCodec, RECORD_TYPES } from "../src/codec.ts";
-import { decodeRecord, encodeRecord, idOf, partitionOf, scopeOf } from "../src/index.ts";
+import { createCodec, decodeRecord, encodeRecord, RECORD_TYPES } from "../src/codec.ts";
+import { scopeOf } from "../src/partitions.ts";
 
 const compile = (schema) => avroCompiler([])(schema);
 const head = { offset: 5, time: 1_800_000_000_000, token: "t", command: "c", last: true };

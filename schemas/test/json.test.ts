@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Problem, parseEnvelope, parseRequest, RawJson, serialize } from "../src/index.ts";
+import { parseEnvelope, parseRequest, RawJson } from "../src/json/parse.ts";
+import { serialize } from "../src/json/serialize.ts";
+import { Problem } from "../src/problem.ts";
 
 const succeeds = (work) => {
   try {

@@ -2,7 +2,7 @@ import { TaskState } from "@a2a-js/sdk";
 import { TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { AgentEvent, DefaultRequestHandler, ResultManager } from "@a2a-js/sdk/server";
 import { StatekeelTaskStore, TaskConflictError } from "@statekeel/client/a2a";
-import { eventDigest } from "@statekeel/schemas";
+import { eventDigest } from "@statekeel/machine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { digestOf } from "../../clients/typescript/src/a2a/digest.ts";

@@ -1,4 +1,4 @@
-import { callDigest, eventDigest } from "../../schemas/src/chain/digest.ts";
+import { callDigest, eventDigest } from "@statekeel/machine";
 
 const exact = (record) =>
   Object.fromEntries(

@@ -1,11 +1,11 @@
 import { serveApi } from "@statekeel/api";
+import { ROLES } from "@statekeel/cluster";
 import { createServer } from "@statekeel/http";
 import { Telemetry } from "@statekeel/telemetry";
-import { ROLES } from "@statekeel/views";
 import { pino } from "pino";
-import { Roles } from "../../apps/cli/src/serve/roles.ts";
-import { roleSettings } from "../../apps/cli/src/serve/settings.ts";
-import { openStorage } from "../../apps/cli/src/storage.ts";
+import { roleSettings } from "../../apps/cli/src/serve/config.ts";
+import { Roles } from "../../apps/server/src/roles.ts";
+import { openStorage } from "../../apps/server/src/storage.ts";
 import { Http } from "./http.ts";
 
 /** An embedded store in the test's own process, which opens in milliseconds and shows its log and views. */

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { entriesBetween, recordIn } from "@statekeel/log";
-import { CLOCK, decodeRow, ERASURE, termRows } from "@statekeel/schemas";
+import { CLOCK, decodeRow, ERASURE, termRows } from "@statekeel/machine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { until } from "../servers/process.ts";

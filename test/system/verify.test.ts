@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Sorter } from "../../apps/cli/src/archive/sorter.ts";
+import { Sorter } from "../../packages/archive/src/sorter.ts";
 import { chainOf } from "../support/chains.ts";
 import { cli } from "../support/cli.ts";
 import { fillWithEverything } from "../support/contents.ts";

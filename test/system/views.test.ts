@@ -1,6 +1,7 @@
-import { Stepper } from "@statekeel/projector";
+import { Stepper } from "@statekeel/projection";
+import { parseRedisUrl } from "@statekeel/redis";
 import { shardsOf } from "@statekeel/schemas";
-import { openEmbeddedViews, openRedisViews, parseRedisUrl, reachOf } from "@statekeel/views";
+import { openEmbeddedViews, openRedisViews, reachOf } from "@statekeel/views";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startRedis } from "../servers/redis.ts";

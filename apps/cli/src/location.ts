@@ -2,14 +2,11 @@ import { resolve } from "node:path";
 import { type ConnectionOptions, createSecureContext } from "node:tls";
 import { messageOf, Refusal } from "@statekeel/base";
 import type { KafkaSettings } from "@statekeel/log";
+import { parseRedisUrl } from "@statekeel/redis";
 import { ENVELOPE_BYTES_DEFAULT, WRAPPING_BYTES } from "@statekeel/schemas";
-import { parseRedisUrl, type RedisSettings } from "@statekeel/views";
+import type { Location } from "@statekeel/server/config";
 import type { StoreOptions } from "./options.ts";
 import { readSetting } from "./setting-file.ts";
-
-/** Where a store is, and how to get in. */
-export type Location =
-  { folder: string; partitions: number | undefined } | { kafka: KafkaSettings; redis: RedisSettings };
 
 function tlsFrom(
   server: string,

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
+import { STANDARD } from "@statekeel/archive/standard-stream";
 import { messageOf, Refusal } from "@statekeel/base";
-import { readInputSync, STANDARD } from "./standard-input.ts";
+import { readInputSync } from "./standard-input.ts";
 
 /** A file's text, without the byte order mark and the final line break that editors add. */
 export function readSetting(flag: string, path: string): string {

@@ -1,9 +1,7 @@
 import { readSync } from "node:fs";
+import { STANDARD } from "@statekeel/archive/standard-stream";
 import { Refusal } from "@statekeel/base";
 import type { Command } from "commander";
-
-/** In place of a file: standard input, or standard output for one that is written. */
-export const STANDARD = "-";
 
 const RETRY_MS = 10;
 

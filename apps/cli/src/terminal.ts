@@ -1,3 +1,5 @@
+import type { ProgressListener } from "@statekeel/archive/progress";
+
 /** Columns that hold only numbers and sizes are aligned to the right. */
 export function formatTable(header: string[], rows: string[][]): string {
   const all = [header, ...rows];
@@ -10,14 +12,6 @@ export function formatTable(header: string[], rows: string[][]): string {
       .map(({ width, numeric }, column) => (row[column] ?? "")[numeric ? "padStart" : "padEnd"](width))
       .join("  ");
   return all.map((row) => line(row).trimEnd()).join("\n");
-}
-
-export function formatCount(count: number | bigint): string {
-  return count.toLocaleString("en");
-}
-
-export function counted(count: number | bigint, noun: string): string {
-  return `${formatCount(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
 }
 
 export function formatBytes(size: number | bigint | null): string {
@@ -39,7 +33,7 @@ const BAR_WIDTH = 30;
 const REDRAW_MS = 100;
 
 /** A bar on standard error, if that is a terminal. */
-export class Progress {
+export class Progress implements ProgressListener {
   #drawnAt = 0;
 
   show(label: string, done: number, total: number): void {

@@ -1,5 +1,5 @@
+import { STANDARD } from "@statekeel/archive/standard-stream";
 import { InvalidArgumentError } from "commander";
-import { STANDARD } from "./standard-input.ts";
 
 /** Parsers for the values of flags. Each error says what is expected. */
 

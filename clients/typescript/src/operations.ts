@@ -543,6 +543,9 @@ export interface Outputs<Raw extends boolean = false> {
     members: Array<{
       id: string;
       address: string;
+      format: Integer;
+      /** False for a process of another format than the store's. */
+      serving: boolean;
       roles: Array<string>;
     }>;
     partitions: Array<{

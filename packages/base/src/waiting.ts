@@ -1,19 +1,21 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { messageOf, Refusal } from "./errors.ts";
+import { NODE_RUNTIME, type Runtime } from "./runtime.ts";
 
-/** Wakes whoever waits. A ring that nobody waits for is lost, so check the condition before waiting. */
+/** A condition variable. A notification that nobody waits for is lost, so check the condition before waiting. */
 export class Bell {
   #sleepers = new Set<() => void>();
+
+  constructor(private readonly runtime: Runtime = NODE_RUNTIME) {}
 
   wait(timeoutMs: number): Promise<void> {
     return new Promise((resolve) => {
       const wake = (): void => {
-        clearTimeout(timer);
+        this.runtime.clearTimeout(timer);
         this.#sleepers.delete(wake);
         resolve();
       };
-      const timer = setTimeout(wake, timeoutMs);
+      const timer = this.runtime.setTimeout(wake, timeoutMs);
       this.#sleepers.add(wake);
     });
   }
@@ -28,15 +30,26 @@ export class Stopwatch {
   #moment: number | undefined;
   #seenAt = 0;
 
+  constructor(private readonly runtime: Runtime = NODE_RUNTIME) {}
+
   elapsedMs(moment: number, now: number): number {
-    if (moment !== this.#moment) [this.#moment, this.#seenAt] = [moment, performance.now()];
-    return Math.max(now - moment, performance.now() - this.#seenAt);
+    if (moment !== this.#moment) [this.#moment, this.#seenAt] = [moment, this.runtime.monotonic()];
+    return Math.max(now - moment, this.runtime.monotonic() - this.#seenAt);
   }
 }
 
 /** Sleeps, and returns early when `signal` aborts. */
-export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  await sleep(ms, undefined, { signal }).catch(() => {});
+export function pause(ms: number, signal?: AbortSignal, runtime: Runtime = NODE_RUNTIME): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const wake = (): void => {
+      runtime.clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = runtime.setTimeout(wake, ms);
+    signal?.addEventListener("abort", wake);
+  });
 }
 
 export function withTimeout<T>(work: Promise<T>, timeoutMs: number, what: string): Promise<T> {
@@ -64,18 +77,19 @@ export class Backoff {
   constructor(
     private readonly logger: Logger,
     private readonly doing: string,
+    private readonly runtime: Runtime = NODE_RUNTIME,
     private readonly pauseMsMax = BACKOFF_MS_MAX,
   ) {}
 
   async failed(error: unknown, signal?: AbortSignal): Promise<void> {
     if (signal?.aborted) return;
-    const now = performance.now();
+    const now = this.runtime.monotonic();
     if (this.#reportedAt === undefined || now - this.#reportedAt > REPORT_EVERY_MS) {
       this.#reportedAt = now;
       if (error instanceof Refusal) this.logger.error(`cannot ${this.doing}: ${error.message}`);
       else this.logger.warn(`waiting to ${this.doing}: ${messageOf(error)}`);
     }
-    await pause(Math.min(this.pauseMsMax, 5 * 2 ** this.#failures++), signal);
+    await pause(Math.min(this.pauseMsMax, 5 * 2 ** this.#failures++), signal, this.runtime);
   }
 
   succeeded(): void {
@@ -99,4 +113,10 @@ export class Backoff {
       }
     }
   }
+}
+
+/** For work that is begun now and awaited later, if at all. Its failure meanwhile must not end the process. */
+export function handled<T>(work: Promise<T>): Promise<T> {
+  work.catch(() => {});
+  return work;
 }

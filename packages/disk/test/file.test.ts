@@ -2,7 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { DiskFile } from "../src/index.ts";
+import { DiskFile } from "../src/file.ts";
 
 test("a rewrite drops every trace of what was removed, and loses no write made meanwhile", async () => {
   const folder = mkdtempSync(join(tmpdir(), "statekeel-disk-"));

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { Bell, slices } from "@statekeel/base";
 import { DiskFile, type Write } from "@statekeel/disk";
 import { BATCH_BYTES_MAX, type Shard, shardsOf } from "@statekeel/schemas";
-import { refuseOtherPartitionCount } from "./founding.ts";
+import { refuseOtherPartitionCount } from "./genesis.ts";
 import type { Chunk, Entry, Log, Partition, ReadOptions, StoredEntry } from "./port.ts";
 import { decodeBatches, encodeBatch } from "./record-batch.ts";
 import { entriesBetween } from "./records.ts";
@@ -100,7 +100,7 @@ class EmbeddedPartition implements SparsePartition {
   async clean(): Promise<void> {
     const end = this.#end;
     const forgotten = new Set<string>();
-    for await (const entries of entriesBetween(this, 0, end)) {
+    for await (const { entries } of entriesBetween(this, 0, end)) {
       for (const { key, value } of entries) if (!value) forgotten.add(key.toString("latin1"));
       await new Promise(setImmediate);
     }

@@ -1,7 +1,6 @@
-import { randomBytes } from "node:crypto";
-import { messageOf, Refusal } from "@statekeel/base";
-import { decodeRecord, encodeRecord, type LogRecord, MIB } from "@statekeel/schemas";
-import type { Entry, Partition, ReadOptions, StoredEntry } from "./port.ts";
+import { handled, messageOf, NODE_RUNTIME, Refusal, type Runtime } from "@statekeel/base";
+import { decodeRecord, encodeRecord, FORMAT_VERSION, type LogRecord, MIB, tooOld } from "@statekeel/schemas";
+import type { Chunk, Entry, Partition, ReadOptions, StoredEntry } from "./port.ts";
 
 /**
  * The expected-offset rule. Each record states the offset at which its writer expects it, and counts
@@ -16,7 +15,11 @@ const OFFSET_BYTES = 6;
  * unique, and compaction cannot take a void record for a newer copy of a valid one.
  */
 export class EntryMaker {
-  readonly #nonce = randomBytes(NONCE_BYTES);
+  readonly #nonce: Buffer;
+
+  constructor(runtime: Runtime = NODE_RUNTIME) {
+    this.#nonce = runtime.randomBytes(NONCE_BYTES);
+  }
 
   key(offset: number): Buffer {
     const key = Buffer.allocUnsafe(NONCE_BYTES + OFFSET_BYTES);
@@ -48,25 +51,31 @@ export function recordIn(partition: Partition, { offset, value }: StoredEntry): 
         "was truncated, or is a renumbered copy. Use the original log, or a copy that keeps its offsets.",
     );
   }
-  return offset === record.head.offset ? record : null;
+  if (offset !== record.head.offset) return null;
+  if (record.type === "FormatRaised" && record.format > FORMAT_VERSION) throw tooOld(record);
+  return record;
 }
 
-export interface RecordChunk {
+export interface RecordChunk extends Chunk {
+  /** The valid records, which `entries` then match one for one. */
   records: LogRecord[];
-  next: number;
-  end: number;
   /** Whether compaction has taken any offset before `next`. */
   gaps: boolean;
 }
 
-export async function readRecords(partition: Partition, from: number, options: ReadOptions): Promise<RecordChunk> {
-  const { entries, next, end } = await partition.read(from, options);
-  const records: LogRecord[] = [];
-  for (const entry of entries) {
+function recordsOf(partition: Partition, from: number, { entries: all, next, end }: Chunk): RecordChunk {
+  const [records, entries]: [LogRecord[], StoredEntry[]] = [[], []];
+  for (const entry of all) {
     const record = recordIn(partition, entry);
-    if (record) records.push(record);
+    if (!record) continue;
+    records.push(record);
+    entries.push(entry);
   }
-  return { records, next, end, gaps: entries.length < next - from };
+  return { records, entries, next, end, gaps: all.length < next - from };
+}
+
+export async function readRecords(partition: Partition, from: number, options: ReadOptions): Promise<RecordChunk> {
+  return recordsOf(partition, from, await partition.read(from, options));
 }
 
 /** The valid record at exactly this offset, if the log has one. */
@@ -75,16 +84,23 @@ export async function recordAt(partition: Partition, offset: number): Promise<Lo
   return entry?.offset === offset ? recordIn(partition, entry) : null;
 }
 
-/** The entries from `from` up to `to`, a chunk at a time. */
-export async function* entriesBetween(
-  partition: Partition,
-  from: number,
-  to: number,
-): AsyncGenerator<StoredEntry[]> {
-  for (let at = from; at < to; ) {
-    const { entries, next } = await partition.read(at, { bytes: MIB });
+/** The entries from `from` up to `to`, a fetch at a time. The next is fetched while the caller works on this one. */
+export async function* entriesBetween(partition: Partition, from: number, to: number): AsyncGenerator<Chunk> {
+  const fetch = (at: number): Promise<Chunk> | undefined =>
+    at < to ? handled(partition.read(at, { bytes: MIB })) : undefined;
+  for (let at = from, fetching = fetch(at); fetching; ) {
+    const { entries, next, end } = await fetching;
     if (next === at) throw new Error(`${partition.shard.name} has nothing to read at offset ${at}, below ${to}`);
-    yield entries.filter(({ offset }) => offset < to);
-    at = next;
+    at = Math.min(next, to);
+    fetching = fetch(at);
+    yield { entries: entries.filter(({ offset }) => offset < to), next: at, end };
+  }
+}
+
+export async function* recordsBetween(partition: Partition, from: number, to: number): AsyncGenerator<RecordChunk> {
+  let at = from;
+  for await (const fetched of entriesBetween(partition, from, to)) {
+    yield recordsOf(partition, at, fetched);
+    at = fetched.next;
   }
 }

@@ -14,8 +14,7 @@ import {
   ConsoleSpanExporter,
   type SpanExporter,
 } from "@opentelemetry/sdk-trace-base";
-import type { Logger } from "@statekeel/base";
-import { messageOf, Refusal } from "@statekeel/base";
+import { type Logger, messageOf, Refusal } from "@statekeel/base";
 import type { Metrics } from "./metrics.ts";
 import { producerOf } from "./producer.ts";
 import type { Destination } from "./telemetry.ts";

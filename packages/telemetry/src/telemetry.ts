@@ -1,5 +1,4 @@
-import type { Logger } from "@statekeel/base";
-import { Refusal, withTimeout } from "@statekeel/base";
+import { type Logger, Refusal, withTimeout } from "@statekeel/base";
 import { Metrics } from "./metrics.ts";
 import type { Tracing } from "./trace.ts";
 

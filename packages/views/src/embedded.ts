@@ -1,9 +1,12 @@
 import { join } from "node:path";
 import { DiskFile, type Write } from "@statekeel/disk";
-import type { Shard } from "@statekeel/schemas";
-import type { Changes, Range, Stamped, View, Views } from "./port.ts";
+import type { Changes } from "@statekeel/machine";
+import { FORMAT_VERSION, type Shard } from "@statekeel/schemas";
+import type { Range, Stamped, View, Views } from "./port.ts";
 
-/** A key in the file is the shard's name, one of these bytes, and then the row's key or the member. */
+/** A key in the file is the format, the shard's name, one of these bytes, and then the row's key or the member. */
+const OWN_FORMAT = `v${FORMAT_VERSION}/`;
+const FORMAT_KEY = Buffer.from("~format");
 const STAMP = "\x01";
 const ROW = "\x02";
 const MEMBER = "\x03";
@@ -18,9 +21,9 @@ function limitsOf({ prefix, from = "", to }: Range, lead: Buffer): [low: Buffer,
   return [Buffer.concat([lead, Buffer.from(prefix + from)]), Buffer.concat([lead, ...high])];
 }
 
-class EmbeddedView implements View {
+export class EmbeddedView implements View {
   constructor(
-    private readonly file: DiskFile,
+    private readonly file: Pick<DiskFile, "get" | "keys" | "entries" | "count" | "write">,
     private readonly name: string,
   ) {}
 
@@ -94,7 +97,20 @@ export function openEmbeddedViews(folder: string, draft = false): Views {
   const file = new DiskFile(location, draft);
   return {
     location,
-    view: (shard: Shard) => new EmbeddedView(file, shard.name),
+    view: (shard: Shard) => new EmbeddedView(file, OWN_FORMAT + shard.name),
+    readFormat: async () => JSON.parse(file.get(FORMAT_KEY)?.toString() ?? "null"),
+    writeFormat: (format) => file.write([[FORMAT_KEY, Buffer.from(JSON.stringify(format))]]),
+    async dropOlder() {
+      const [start, end] = [Buffer.from(OWN_FORMAT), Buffer.from(`v${FORMAT_VERSION}0`)];
+      const older = [
+        { start: Buffer.of(0), end: start },
+        { start: end, end: FORMAT_KEY },
+      ];
+      if (!older.some((range) => file.count(range) > 0)) return;
+      await file.rewrite((key, value) =>
+        key.equals(FORMAT_KEY) || (key.compare(start) >= 0 && key.compare(end) < 0) ? value : null,
+      );
+    },
     clean: () => file.rewrite(),
     close: () => file.close(),
   };

@@ -1,5 +1,5 @@
-import type { Shard } from "@statekeel/schemas";
-import type { Board } from "./roster.ts";
+import type { Changes } from "@statekeel/machine";
+import type { Format, Shard } from "@statekeel/schemas";
 
 /** The members of the index that begin with `prefix`, narrowed by what follows it, in UTF-8 byte order. */
 export interface Range {
@@ -11,13 +11,6 @@ export interface Range {
   reverse?: boolean;
   /** The most members to return, without their prefix; or `"count"`, for their number alone. */
   limit: number | "count";
-}
-
-export interface Changes {
-  /** Null removes the row. */
-  rows: [key: string, value: Buffer | null][];
-  added: string[];
-  removed: string[];
 }
 
 /** Every answer comes with the stamp that the view had at that moment, because a view can go back in time. */
@@ -48,18 +41,22 @@ export interface SpareView extends View {
   promote(from: string): Promise<boolean>;
 }
 
+/** The views of this build's format. Those of another format have other names. */
 export interface Views {
   view(shard: Shard): View;
   /** An embedded store has none, because it is rebuilt only while stopped. */
   spare?(shard: Shard): SpareView;
+  /** A note of the store's format, so that an older build is refused at once. The log has the last word. */
+  readFormat(): Promise<Format | null>;
+  writeFormat(format: Format): Promise<void>;
+  /** Takes the views of older formats off the disks. */
+  dropOlder(shards: readonly Shard[]): Promise<void>;
   /** Makes what steps have removed leave the disks too. */
   clean(): Promise<void>;
   /** Of the fullest server, in bytes. `max` is 0 where there is no limit. An embedded store has no server. */
   memory?(): Promise<{ used: number; max: number }>;
   /** The server's clock, in Unix milliseconds: a second opinion on this process's. An embedded store has none. */
   readonly now?: () => number;
-  /** Where the processes of a cluster meet. An embedded store has none. */
-  readonly board?: Board;
   /** Where the views are and how to remove them, for messages. */
   readonly location: string;
   close(): Promise<void>;

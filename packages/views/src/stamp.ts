@@ -1,5 +1,4 @@
 import { Refusal } from "@statekeel/base";
-import { VIEW_VERSION } from "@statekeel/schemas";
 
 /** What a view says of itself. It changes in the same step as the rows. */
 export interface Stamp {
@@ -19,16 +18,15 @@ export interface Stamp {
 export const DIRTY = "dirty";
 
 export function formatStamp({ store, position, settlesAt, stepper }: Stamp): string {
-  return `${store} ${VIEW_VERSION} ${position} ${settlesAt} ${stepper}`;
+  return `${store} ${position} ${settlesAt} ${stepper}`;
 }
 
 /** Null for a view that must be built again. An empty view is at position 0. */
 export function parseStamp(text: string, store: string): Stamp | null {
   if (text === "") return { store, position: 0, settlesAt: 0, stepper: "" };
   if (text === DIRTY) return null;
-  const [owner, version, position, settlesAt, stepper = ""] = text.split(" ");
+  const [owner, position, settlesAt, stepper = ""] = text.split(" ");
   if (owner !== store) throw new Refusal(`The views belong to store ${owner}, not to store ${store}.`);
-  if (Number(version) !== VIEW_VERSION) return null;
   return { store, position: Number(position), settlesAt: Number(settlesAt), stepper };
 }
 

@@ -6,9 +6,6 @@ import { envelopeFault } from "../operations/state.ts";
 import { eventFields, taskFields } from "../operations/tasks.ts";
 import { Problem, quoted } from "../problem.ts";
 import type { Hole } from "../records.ts";
-import { chunkOf } from "../rows/chain.ts";
-import type { Cover } from "../rows/imports.ts";
-import { coversAll, coversKey, coversPrincipal } from "../rows/imports.ts";
 
 /** The lines of an export, as docs/audit.md describes them. Every later version must read these. */
 
@@ -46,8 +43,6 @@ const hole = z.strictObject({
 
 const areInOrder = (holes: Hole[]): boolean =>
   holes.every(({ from, to }, at) => from <= to && from > (holes[at - 1]?.to ?? -1n));
-const fitOneChunk = (holes: Hole[]): boolean =>
-  holes.every(({ to }) => chunkOf(to) === chunkOf(holes[0]?.from ?? 0n));
 const link = { seq: integer(), hash: text() };
 
 export const headLine = z.strictObject({ type: z.literal("head"), ...chain, ...link, restarts: count.optional() });
@@ -97,16 +92,11 @@ const line = z.discriminatedUnion(
       count,
       orphans: count,
     }),
-    z
-      .strictObject({
-        type: z.literal("gaps"),
-        ...chain,
-        holes: z.array(hole).min(1).refine(areInOrder, "must be in order"),
-      })
-      .refine(({ of, holes }) => of === "calls" || fitOneChunk(holes), {
-        path: ["holes"],
-        error: "must be within one run of 16 seqs",
-      }),
+    z.strictObject({
+      type: z.literal("gaps"),
+      ...chain,
+      holes: z.array(hole).min(1).refine(areInOrder, "must be in order"),
+    }),
     z.strictObject({
       type: z.literal("restarts"),
       ...chain,
@@ -156,30 +146,4 @@ export function payloadIn(line: ExportLine): Buffer | null {
   if ((state.members.state === null) !== (line.type === "tombstone"))
     throw new Problem("bad_request", '"type" does not fit its envelope.');
   return state.bytes;
-}
-
-function isCovered(line: ExportLine, cover: Cover): boolean {
-  switch (line.type) {
-    case "put":
-    case "tombstone":
-    case "delete":
-      return coversKey(cover, line.key);
-    case "purge":
-      return coversAll(cover);
-    case "call":
-      return coversPrincipal(cover, line.call.principal);
-    case "task":
-    case "event":
-      return coversPrincipal(cover, line.owner);
-    case "gaps":
-    case "restarts":
-      if (line.of === "events") return coversPrincipal(cover, null);
-      return line.name === undefined ? coversAll(cover) : coversPrincipal(cover, line.name);
-    default:
-      return true;
-  }
-}
-
-export function coverFault(line: ExportLine, cover: Cover): string | undefined {
-  return isCovered(line, cover) ? undefined : "It is outside what the header says that the file covers.";
 }

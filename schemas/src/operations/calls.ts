@@ -13,8 +13,7 @@ import {
   seconds,
   verdict,
 } from "./fields.ts";
-import type { Operation } from "./operation.ts";
-import { principalsIn } from "./operation.ts";
+import { type Operation, principalsIn } from "./operation.ts";
 
 export const callFields = z
   .strictObject({

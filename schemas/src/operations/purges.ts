@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { SECONDS_MAX } from "../limits.ts";
 import { flag, identifier, integer, nextCursor, page } from "./fields.ts";
-import type { Operation } from "./operation.ts";
-import { keysIn } from "./operation.ts";
+import { keysIn, type Operation } from "./operation.ts";
 
 const before = integer()
   .refine((time) => time < SECONDS_MAX, "looks like milliseconds, and would take everything. Give Unix seconds")

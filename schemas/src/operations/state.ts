@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { scopeOf } from "../identity.ts";
 import type { RawEnvelope, RawJson } from "../json/parse.ts";
 import { OPERATIONS_PER_REQUEST_MAX } from "../limits.ts";
+import { scopeOf } from "../partitions.ts";
 import {
   envelope,
   flag,
@@ -15,8 +15,7 @@ import {
   revision,
   text,
 } from "./fields.ts";
-import type { Operation } from "./operation.ts";
-import { keysIn } from "./operation.ts";
+import { keysIn, type Operation } from "./operation.ts";
 
 const key = identifier.describe("1 to 2,048 bytes of Unicode, such as <prefix>/<instance>/<kind>/<id>.");
 const seq = integer(1n);

@@ -13,7 +13,15 @@ export const STORE_OPERATIONS = {
     output: z.object({
       store: z.string(),
       members: z
-        .array(z.object({ id: z.string(), address: z.string(), roles: z.array(z.string()).readonly() }))
+        .array(
+          z.object({
+            id: z.string(),
+            address: z.string(),
+            format: integer(),
+            serving: z.boolean().describe("False for a process of another format than the store's."),
+            roles: z.array(z.string()).readonly(),
+          }),
+        )
         .readonly(),
       partitions: z.array(
         z.object({

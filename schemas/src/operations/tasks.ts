@@ -19,8 +19,7 @@ import {
   text,
   verdict,
 } from "./fields.ts";
-import type { Operation } from "./operation.ts";
-import { principalsIn } from "./operation.ts";
+import { type Operation, principalsIn } from "./operation.ts";
 
 export const taskFields = z
   .strictObject({

@@ -1,19 +1,21 @@
 import type { FastifyInstance } from "fastify";
-import { serveArchive } from "./archive/routes.ts";
-import { serveFeed } from "./feed/route.ts";
-import { serveConsole } from "./http/console.ts";
-import { refuseForeignPages } from "./http/loopback.ts";
-import { serveMultiplex } from "./http/multiplex.ts";
-import { serveOpenApi } from "./http/openapi.ts";
-import { serveOperations } from "./http/operations.ts";
-import { serveRest } from "./http/rest.ts";
-import { serveMcp } from "./mcp/route.ts";
 import { type ApiOptions, Service } from "./service.ts";
+import { serveArchive } from "./transports/http/archive.ts";
+import { serveConsole } from "./transports/http/console.ts";
+import { serveFeed } from "./transports/http/feed.ts";
+import { forwardWhileNotServing } from "./transports/http/forwarding.ts";
+import { refuseForeignPages } from "./transports/http/loopback.ts";
+import { serveMultiplex } from "./transports/http/multiplex.ts";
+import { serveOpenApi } from "./transports/http/openapi.ts";
+import { serveOperations } from "./transports/http/operations.ts";
+import { serveRest } from "./transports/http/rest.ts";
+import { serveMcp } from "./transports/mcp/route.ts";
 
 export function serveApi(server: FastifyInstance, options: ApiOptions): void {
   const service = new Service(options);
   void server.register(async (api) => {
     if (!options.tokens) api.addHook("onRequest", refuseForeignPages);
+    forwardWhileNotServing(api, service);
     serveOperations(api, service);
     serveMultiplex(api, service);
     serveRest(api, service);

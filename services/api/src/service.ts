@@ -1,18 +1,24 @@
 import type { Logger } from "@statekeel/base";
 import { asProblem, Budget, Intake } from "@statekeel/http";
-import type { OperationName, Output } from "@statekeel/schemas";
-import { BATCH_BYTES_MAX, MIB, OPERATIONS, validate, WRAPPING_BYTES } from "@statekeel/schemas";
+import {
+  BATCH_BYTES_MAX,
+  MIB,
+  OPERATIONS,
+  type OperationName,
+  type Output,
+  validate,
+  WRAPPING_BYTES,
+} from "@statekeel/schemas";
 import { type Telemetry, validTrace } from "@statekeel/telemetry";
 import type { FastifyReply } from "fastify";
-import type { Tokens } from "./access/authenticate.ts";
-import { authenticate } from "./access/authenticate.ts";
+import { authenticate, type Tokens } from "./access/authenticate.ts";
 import { authorize } from "./access/authorize.ts";
 import type { Token } from "./access/token.ts";
-import type { ConsoleFiles } from "./http/console.ts";
 import { Observation } from "./observation.ts";
 import { HANDLERS } from "./operations/handlers.ts";
 import { Caller } from "./store/caller.ts";
 import type { Policy, Store } from "./store/store.ts";
+import type { ConsoleFiles } from "./transports/http/console.ts";
 
 /** The requests in hand. With their copies on the way to the log, memory peaks at a few times this. */
 const BUDGET_BYTES = 192 * MIB;
@@ -41,6 +47,11 @@ export class Service {
       },
       () => {},
     );
+  }
+
+  /** False until the back ends answer, and while the store has another format than this process. */
+  get serving(): boolean {
+    return this.#store?.backends.roster.phase === "serving";
   }
 
   bodyBytesMax(name: OperationName): number {
@@ -80,8 +91,9 @@ export class Service {
     }
   }
 
-  opened(caller: Caller): Promise<Store> {
-    return caller.hold((wait) => {
+  opened(caller: Caller): Store | Promise<Store> {
+    if (this.#store) return this.#store;
+    return caller.deadline.run((wait) => {
       wait.cause = "the server has not reached its back ends yet";
       return this.options.opening;
     });

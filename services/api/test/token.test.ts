@@ -1,4 +1,4 @@
-import { isUnder } from "@statekeel/schemas";
+import { isUnder } from "@statekeel/machine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { reachesKey, spansReached } from "../src/access/token.ts";

@@ -1,8 +1,8 @@
-import { Backoff, Bell, type Logger, Refusal } from "@statekeel/base";
+import { Backoff, Bell, Refusal } from "@statekeel/base";
+import type { Backends } from "@statekeel/cluster";
 import type { Partition } from "@statekeel/log";
-import type { View } from "@statekeel/views";
+import { Stepper } from "@statekeel/projection";
 import { Source } from "./source.ts";
-import { Stepper } from "./stepper.ts";
 
 /** A reader that is not woken by a step looks again after this long. */
 const RECHECK_MS = 50;
@@ -16,18 +16,17 @@ export class Follower {
   readonly source: Source;
   /** Set while a fault that needs an operator stops the partition. */
   halted: Refusal | undefined;
-  readonly #stepped = new Bell();
+  readonly #stepped: Bell;
   readonly #stopping = new AbortController();
   #stepper: Stepper | undefined;
 
   constructor(
     private readonly partition: Partition,
-    private readonly view: View,
-    private readonly store: string,
+    private readonly backends: Backends,
     private readonly lingerMs: () => number,
-    private readonly logger: Logger,
   ) {
-    this.source = new Source(partition);
+    this.source = new Source(partition, backends.runtime);
+    this.#stepped = new Bell(backends.runtime);
     void this.#run();
   }
 
@@ -50,10 +49,12 @@ export class Follower {
 
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
-    const backoff = new Backoff(this.logger, `project ${this.partition.shard.name}`);
+    const { identity, views, logger, runtime } = this.backends;
+    const { shard } = this.partition;
+    const backoff = new Backoff(logger, `project ${shard.name}`, runtime);
     while (!signal.aborted) {
       try {
-        this.#stepper ??= await Stepper.open(this.view, this.store);
+        this.#stepper ??= await Stepper.open(views.view(shard), identity.store, runtime);
         const chunk = await this.source.next(this.#stepper.position, this.#stepper.settled, this.lingerMs());
         if (signal.aborted) return;
         const current = chunk

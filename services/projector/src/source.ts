@@ -1,7 +1,8 @@
-import { Bell, Refusal } from "@statekeel/base";
+import { Bell, handled, Refusal, type Runtime } from "@statekeel/base";
 import { type Partition, type RecordChunk, readRecords } from "@statekeel/log";
+import type { Edits } from "@statekeel/machine";
+import type { Appended } from "@statekeel/projection";
 import { MIB } from "@statekeel/schemas";
-import type { Edits } from "./edits.ts";
 
 /** Keeps one step of a view, during which Redis serves nobody else, to a few milliseconds. */
 const STEP_BYTES = MIB;
@@ -10,19 +11,10 @@ const HANDED_BYTES_MAX = 16 * MIB;
 /** How often an idle projector looks whether its view is still there. */
 const IDLE_MS = 1000;
 
-/** An acknowledged append. */
-export interface Appended {
-  from: number;
-  next: number;
-  /** What its records did to the writer's rows, which spares the projector folding them again. */
-  edits: Edits;
-  bytes: number;
-}
-
 /** A partition's records in order: from a writer in this process when it has them, else from the log. */
 export class Source {
-  readonly #arrived = new Bell();
-  readonly #hurried = new Bell();
+  readonly #arrived: Bell;
+  readonly #hurried: Bell;
   #handed: Appended[] = [];
   /** What was last taken from those, for a step. */
   #taken: Appended | undefined;
@@ -32,7 +24,13 @@ export class Source {
   #wanted = 0;
   #ahead: { from: number; chunk: Promise<RecordChunk> } | undefined;
 
-  constructor(private readonly partition: Partition) {}
+  constructor(
+    private readonly partition: Partition,
+    runtime: Runtime,
+  ) {
+    this.#arrived = new Bell(runtime);
+    this.#hurried = new Bell(runtime);
+  }
 
   /** Null says that the writer's term is over. */
   hand(appended: Appended | null): void {
@@ -131,8 +129,7 @@ export class Source {
     }
     if (chunk.next < chunk.end && this.#handed[0]?.from !== chunk.next) {
       // Far behind: fetch the next chunk while this one is folded.
-      this.#ahead = { from: chunk.next, chunk: read(chunk.next) };
-      this.#ahead.chunk.catch(() => {});
+      this.#ahead = { from: chunk.next, chunk: handled(read(chunk.next)) };
     }
     return chunk;
   }

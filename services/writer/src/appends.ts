@@ -1,9 +1,8 @@
 import type { Logger } from "@statekeel/base";
+import type { Submission } from "@statekeel/cluster";
 import type { Shard } from "@statekeel/schemas";
-import type { TraceSpan } from "@statekeel/telemetry";
-import { type Telemetry, traceIdOf } from "@statekeel/telemetry";
-import type { Submission } from "./endpoint.ts";
-import type { Job } from "./term.ts";
+import { type Telemetry, type TraceSpan, traceIdOf } from "@statekeel/telemetry";
+import type { Job } from "./appender.ts";
 
 /** What metrics, traces and the log learn of one partition's appends. */
 export class AppendObserver {

@@ -1,15 +1,14 @@
-import { Backoff, Bell, type Logger } from "@statekeel/base";
+import { Backoff, Bell } from "@statekeel/base";
+import type { Backends, Greeting, Reply, Result, Submission } from "@statekeel/cluster";
 import type { Partition } from "@statekeel/log";
-import type { Backends, Projector } from "@statekeel/projector";
-import type { Identity } from "@statekeel/schemas";
+import { bytesOf } from "@statekeel/machine";
+import type { LocalProjector } from "@statekeel/projection";
+import { BATCH_BYTES, type Job } from "./appender.ts";
 import { AppendObserver } from "./appends.ts";
-import type { Clocks } from "./clock/store-clock.ts";
-import { bytesOf } from "./commands.ts";
-import type { Greeting, Reply, Result, Submission } from "./endpoint.ts";
+import type { WriterContext } from "./context.ts";
 import { FairQueue } from "./fair-queue.ts";
-import type { ViewAccess } from "./known-rows.ts";
 import { Sweeper } from "./sweeper.ts";
-import { BATCH_BYTES, type Job, Term } from "./term.ts";
+import { Term } from "./term.ts";
 
 /** How long a greeting waits for a term before the API is told to ask again. */
 const GREETING_MS = 500;
@@ -29,15 +28,11 @@ interface Chore {
 
 /** Writes one partition until stopped: it queues commands, and begins a term whenever one is needed. */
 export class Owner {
-  readonly #work = new Bell();
-  readonly #termBegan = new Bell();
+  readonly #work: Bell;
+  readonly #termBegan: Bell;
   readonly #stopping = new AbortController();
-  readonly #access: ViewAccess & { signal: AbortSignal };
+  readonly #context: WriterContext;
   readonly #queue = new FairQueue<QueuedJob>(({ submission }) => bytesOf(submission.command));
-  readonly #observer: AppendObserver;
-  readonly #identity: Identity;
-  readonly #clocks: Clocks;
-  readonly #logger: Logger;
   /** Taken from the queue, and being decided. */
   #staging: QueuedJob[] = [];
   #chore: Chore | undefined;
@@ -49,34 +44,26 @@ export class Owner {
    */
   #wantedAbove: number | undefined = -1;
 
-  constructor(
-    private readonly partition: Partition,
-    { identity, views, logger, telemetry }: Backends,
-    projector: Projector,
-    eraseWithinMs: number,
-  ) {
+  constructor(partition: Partition, backends: Backends, projector: LocalProjector, eraseWithinMs: number) {
     const { shard } = partition;
-    this.#access = {
+    const { identity, views, logger, telemetry, runtime } = backends;
+    const observer = new AppendObserver(shard, telemetry, logger);
+    const { signal } = this.#stopping;
+    this.#context = {
+      partition,
+      backends,
       shard,
       view: views.view(shard),
       store: identity.store,
       projector,
-      signal: this.#stopping.signal,
+      observer,
+      signal,
     };
-    this.#observer = new AppendObserver(shard, telemetry, logger);
-    this.#identity = identity;
-    this.#clocks = { own: () => Date.now(), shared: views.now, monotonic: () => performance.now() };
-    this.#logger = logger;
+    this.#work = new Bell(runtime);
+    this.#termBegan = new Bell(runtime);
     void this.#run();
-    void new Sweeper(
-      partition,
-      this.#access,
-      (work) => this.#inTerm(work),
-      () => views.clean(),
-      () => this.#term?.clock.now() ?? views.now?.() ?? Date.now(),
-      eraseWithinMs,
-      logger,
-    ).run();
+    const now = (): number => this.#term?.clock.now() ?? views.now?.() ?? runtime.now();
+    void new Sweeper(this.#context, (work) => this.#inTerm(work), now, eraseWithinMs).run();
   }
 
   /** See `StoreClock`. Undefined between terms. */
@@ -101,12 +88,12 @@ export class Owner {
       const results = new Array<Result>(submissions.length);
       let open = submissions.length;
       for (const [index, submission] of submissions.entries()) {
-        const span = this.#observer.spanOf(submission);
+        const span = this.#context.observer.spanOf(submission);
         const finish = (result: Result): void => {
           if (results[index]) return;
           results[index] = result;
           span?.end(result.kind, result.kind === "unknown");
-          if (--open === 0) resolve({ results, end: this.#term?.end ?? 0 });
+          if (--open === 0) resolve({ results, end: this.#term?.appender.end ?? 0 });
         };
         this.#queue.push(submission.token, { submission, span, term, abandoned: () => abandoned(index), finish });
       }
@@ -132,15 +119,17 @@ export class Owner {
 
   #greeting(above: number): Greeting | null {
     const term = this.#term;
-    return term && !term.failure && term.number > above ? { term: term.number, end: term.end } : null;
+    return term && !term.appender.failure && term.number > above
+      ? { term: term.number, end: term.appender.end }
+      : null;
   }
 
   async #run(): Promise<void> {
-    const { signal } = this.#stopping;
-    const backoff = new Backoff(this.#logger, `write ${this.partition.shard.name}`);
+    const { signal, shard, backends } = this.#context;
+    const backoff = new Backoff(backends.logger, `write ${shard.name}`, backends.runtime);
     while (!signal.aborted) {
       try {
-        if (this.#term?.failure) throw this.#term.failure;
+        if (this.#term?.appender.failure) throw this.#term.appender.failure;
         if (this.#wantedAbove !== undefined) {
           await this.#beginTerm(this.#wantedAbove);
           backoff.succeeded();
@@ -151,7 +140,7 @@ export class Owner {
           this.#chore = undefined;
         }
         if (this.#term && !this.#queue.empty) await this.#stage(this.#term);
-        else if (this.#wantedAbove === undefined && !this.#term?.failure && !signal.aborted)
+        else if (this.#wantedAbove === undefined && !this.#term?.appender.failure && !signal.aborted)
           await this.#work.wait(IDLE_MS);
       } catch (error) {
         await this.#endTerm(error);
@@ -163,15 +152,7 @@ export class Owner {
   }
 
   async #beginTerm(above: number): Promise<void> {
-    if (!this.#term)
-      this.#term = await Term.begin(
-        this.partition,
-        this.#access,
-        this.#identity,
-        this.#clocks,
-        this.#observer,
-        () => this.#work.ring(),
-      );
+    if (!this.#term) this.#term = await Term.begin(this.#context, () => this.#work.ring());
     else if (this.#term.number <= above) await this.#term.renew();
     // Whoever needs a later term still will ask again.
     this.#wantedAbove = undefined;
@@ -182,13 +163,13 @@ export class Owner {
     const term = this.#term;
     this.#term = undefined;
     // Waited for first, by every caller, because some of the jobs being staged may be in the append in flight.
-    if (term) this.#aborting = term.abort(reason);
+    if (term) this.#aborting = term.appender.abort(reason);
     await this.#aborting;
     for (const job of [...this.#staging, ...this.#queue.take(Number.POSITIVE_INFINITY)]) job.finish(UNDECIDED);
     this.#staging = [];
     this.#chore?.reject(reason);
     this.#chore = undefined;
-    this.#access.projector.hand(this.partition.shard, null);
+    this.#context.projector.hand(this.#context.shard, null);
     this.#termBegan.ring();
   }
 

@@ -1,4 +1,4 @@
-import { correctedTime, provenTime, STEADY_CLOCK } from "@statekeel/schemas";
+import { correctedTime, provenTime, STEADY_CLOCK } from "@statekeel/machine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { StoreClock } from "../src/clock/store-clock.ts";

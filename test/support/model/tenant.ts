@@ -1,6 +1,5 @@
-import { serveApi } from "@statekeel/api";
+import { Keyring, newSecret, serveApi } from "@statekeel/api";
 import { createServer } from "@statekeel/http";
-import { Keyring, newSecret } from "../../../services/api/src/access/keyring.ts";
 import { Http } from "../http.ts";
 import { bearer } from "../tokens.ts";
 import { TENANT } from "./names.ts";

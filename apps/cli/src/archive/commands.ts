@@ -38,13 +38,13 @@ export function addArchiveCommands(program: Command): void {
     .command("keygen")
     .description("Make an Ed25519 key for attest")
     .argument("<file>", "for the private key; the public one goes in <file>.pub", pathOnDisk)
-    .action(reporting(async (file) => (await import("./attestation.ts")).keygen(file)));
+    .action(reporting(async (file) => (await import("./attest.ts")).keygen(file)));
 
   addRemoteOptions(program.command("attest").description("Sign the current head of every chain"))
     .argument("<file>", "where to write the attestation, or - for standard output")
     .requiredOption("--key <file>", "the private key, which never reaches the store")
     .option("--principal <name>", "only this principal's chains (repeatable)", another)
-    .action(reporting(async (file, options) => (await import("./attestation.ts")).attest(file, options)));
+    .action(reporting(async (file, options) => (await import("./attest.ts")).attest(file, options)));
 
   addCoverOptions(
     program.command("replay").description("Make a local store that holds what a running one held at a moment"),

@@ -1,12 +1,14 @@
-import { Refusal } from "@statekeel/base";
+import { createPublicKey } from "node:crypto";
+import { type Input, inputAt } from "@statekeel/archive/input";
+import { BadLine } from "@statekeel/archive/sealed";
+import { STANDARD } from "@statekeel/archive/standard-stream";
+import { verifyExport } from "@statekeel/archive/verify";
+import { counted, formatCount, Refusal } from "@statekeel/base";
 import { Problem } from "@statekeel/schemas";
-import { claimInput, STANDARD } from "../standard-input.ts";
-import { counted, formatCount, printable } from "../terminal.ts";
-import { readAttestation } from "./attestation.ts";
-import { ChainCheck } from "./chain-check.ts";
-import { type Input, inputAt } from "./input.ts";
-import { checkExport, describeCounts, describeCover } from "./read.ts";
-import { BadLine } from "./sealed.ts";
+import { claimInput } from "../standard-input.ts";
+import { Progress, printable } from "../terminal.ts";
+import { readKey } from "./attest.ts";
+import { describeCounts, describeCover } from "./describe.ts";
 
 export interface VerifyOptions {
   against?: string;
@@ -14,13 +16,13 @@ export interface VerifyOptions {
 }
 
 async function report(input: Input, { against, publicKey }: VerifyOptions): Promise<number> {
-  const check = new ChainCheck();
-  const { header, counts } = await checkExport(input, (...line) => check.note(...line));
-  const attestation =
-    against === undefined
-      ? undefined
-      : await readAttestation(inputAt(against), publicKey, (head, salt) => check.attest(head, salt, header));
-  const { chains, faults, faultCount, purged, attested, vouched } = check.finish(header, attestation);
+  const key = publicKey ? readKey("--public-key", publicKey, createPublicKey) : undefined;
+  const signed = against === undefined ? undefined : { input: inputAt(against), publicKey: key };
+  const { header, counts, attestation, chains, faults, faultCount, purged, attested, vouched } = await verifyExport(
+    input,
+    signed,
+    new Progress(),
+  );
 
   for (const { line, text } of faults)
     console.error(printable(`${input.name}${Number.isFinite(line) ? `, line ${line}` : ""}: ${text}`));

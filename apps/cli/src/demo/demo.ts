@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Statekeel } from "@statekeel/client/core";
-import { checkOptions, runUntilStopped } from "../serve/serve.ts";
+import { runUntilStopped } from "@statekeel/server/serve";
+import { serverConfig } from "../serve/config.ts";
 import { Fleet } from "./fleet.ts";
 
 /** Runs until SIGTERM or SIGINT, and leaves nothing behind. */
@@ -26,7 +27,7 @@ export async function demo(port: number, version: string): Promise<number> {
     await fleet.work(stop);
   };
   try {
-    return await runUntilStopped(checkOptions(options), version, simulate);
+    return await runUntilStopped(serverConfig(options, version), simulate);
   } finally {
     rmSync(data, { recursive: true, force: true });
   }

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { pause } from "@statekeel/base";
 import type { Statekeel } from "@statekeel/client/core";
-import { callDigest, eventDigest } from "@statekeel/schemas";
+import { callDigest, eventDigest } from "@statekeel/machine";
 
 /** A made-up fleet, with something for each page of the console to show. */
 

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
+import { STANDARD } from "@statekeel/archive/standard-stream";
 import { messageOf } from "@statekeel/base";
 import { type Field, parseJson, RawJson } from "@statekeel/client/core";
-import { claimInput, STANDARD } from "../standard-input.ts";
+import { claimInput } from "../standard-input.ts";
 import { moment } from "../values.ts";
 import { argumentsOf, flagFor, isFile, optionNameOf, ownFlagsOf } from "./fields.ts";
 

@@ -1,9 +1,10 @@
 import { createInterface } from "node:readline/promises";
+import { counted } from "@statekeel/base";
 import type { Statekeel } from "@statekeel/client/core";
 import { OPERATIONS, type OperationName } from "@statekeel/client/operations";
 import { EXIT_CODES } from "../reporting.ts";
 import { claimInput } from "../standard-input.ts";
-import { counted, printable } from "../terminal.ts";
+import { printable } from "../terminal.ts";
 import { bodyFrom } from "./body.ts";
 import type { RemoteOptions } from "./commands.ts";
 import { connectTo } from "./connect.ts";

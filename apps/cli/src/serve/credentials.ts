@@ -2,15 +2,11 @@ import { createSecureContext } from "node:tls";
 import { Keyring } from "@statekeel/api";
 import { messageOf, Refusal } from "@statekeel/base";
 import type { Certificate } from "@statekeel/http";
+import type { ServerConfig } from "@statekeel/server/config";
+import { Reloading } from "@statekeel/server/reloading";
 import type { ServeOptions } from "../options.ts";
 import { readSetting } from "../setting-file.ts";
 import { readTokens } from "../tokens/file.ts";
-import { Reloading } from "./reloading.ts";
-
-export interface Credentials {
-  tokens: Reloading<Keyring> | undefined;
-  certificate: Reloading<Certificate> | undefined;
-}
 
 function readCertificate(certFile: string, keyFile: string): Certificate {
   const certificate = { cert: readSetting("--tls-cert", certFile), key: readSetting("--tls-key", keyFile) };
@@ -23,7 +19,12 @@ function readCertificate(certFile: string, keyFile: string): Certificate {
   return certificate;
 }
 
-export function readCredentials({ tokens, tlsCert, tlsKey, advertise }: ServeOptions): Credentials {
+export function readCredentials({
+  tokens,
+  tlsCert,
+  tlsKey,
+  advertise,
+}: ServeOptions): Pick<ServerConfig, "tokens" | "certificate"> {
   if (!tlsCert !== !tlsKey) throw new Refusal("--tls-cert and --tls-key go together.");
   if (tlsCert && advertise?.startsWith("http:"))
     throw new Refusal("With --tls-cert, --advertise must begin with https.");

@@ -11,8 +11,7 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import type { TokenEntry } from "@statekeel/api";
-import { parseTokens } from "@statekeel/api";
+import { parseTokens, type TokenEntry } from "@statekeel/api";
 import { messageOf, pause, Refusal } from "@statekeel/base";
 import { readSetting } from "../setting-file.ts";
 

@@ -1,15 +1,16 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Comparison } from "@statekeel/projector";
+import { formatCount } from "@statekeel/base";
+import { Comparison } from "@statekeel/projection";
+import type { OpenStorage } from "@statekeel/server/storage";
 import { openEmbeddedViews } from "@statekeel/views";
-import type { Storage } from "../storage.ts";
-import { formatCount, Progress, printable } from "../terminal.ts";
+import { Progress, printable } from "../terminal.ts";
 
 const SHOWN_MAX = 20;
 
 /** Exits with 1 if the views differ from the log. */
-export async function check({ identity, log, views }: Storage): Promise<number> {
+export async function check({ identity, log, views }: OpenStorage): Promise<number> {
   const folder = mkdtempSync(join(tmpdir(), "statekeel-check-"));
   const scratch = openEmbeddedViews(folder);
   // The file stays open, and its copy of users' data ends with this process, however that ends.

@@ -1,8 +1,9 @@
-import { rebuildViews } from "@statekeel/projector";
-import type { Storage } from "../storage.ts";
-import { formatCount, Progress } from "../terminal.ts";
+import { formatCount } from "@statekeel/base";
+import { rebuildViews } from "@statekeel/projection";
+import type { OpenStorage } from "@statekeel/server/storage";
+import { Progress } from "../terminal.ts";
 
-export async function rebuild(storage: Storage): Promise<number> {
+export async function rebuild(storage: OpenStorage): Promise<number> {
   const progress = new Progress();
   const start = performance.now();
   const total = await rebuildViews(storage, (...step) => progress.show(...step)).finally(() => progress.clear());

@@ -1,9 +1,9 @@
 import { messageOf } from "@statekeel/base";
+import { createLogger } from "@statekeel/server/logger";
+import { type OpenStorage, openStorage } from "@statekeel/server/storage";
 import type { Command } from "commander";
 import { locateStore } from "../location.ts";
-import { createLogger } from "../logger.ts";
 import type { StoreOptions } from "../options.ts";
-import { openStorage, type Storage } from "../storage.ts";
 import { check } from "./check.ts";
 import { rebuild } from "./rebuild.ts";
 import { status } from "./status.ts";
@@ -13,7 +13,7 @@ const CONNECT_MS = 10_000;
 
 const TOOLS = { status, check, rebuild } satisfies Record<
   string,
-  (storage: Storage, json: boolean) => Promise<number>
+  (storage: OpenStorage, json: boolean) => Promise<number>
 >;
 
 /** Runs a command that works on the log and the views directly. Returns the exit code. */

@@ -1,12 +1,13 @@
-import { statusOf } from "@statekeel/projector";
+import { formatCount } from "@statekeel/base";
+import { statusOf } from "@statekeel/cluster";
 import { serialize } from "@statekeel/schemas";
-import type { Storage } from "../storage.ts";
-import { formatBytes, formatCount, formatTable, printable } from "../terminal.ts";
+import type { OpenStorage } from "@statekeel/server/storage";
+import { formatBytes, formatTable, printable } from "../terminal.ts";
 
-export async function status(storage: Storage, json: boolean): Promise<number> {
-  const { identity, log, views } = storage;
-  const leases = (await views.board?.post(undefined, 0)) ?? [];
-  const living = leases.filter(({ remainingMs }) => remainingMs > 0).map(({ member }) => member);
+export async function status(storage: OpenStorage, json: boolean): Promise<number> {
+  const { identity, log, registry } = storage;
+  const heartbeats = (await registry?.post(undefined, 0)) ?? [];
+  const living = heartbeats.filter(({ remainingMs }) => remainingMs > 0).map(({ member }) => member);
   const { members, partitions } = await statusOf(storage, living);
   if (json) {
     console.log(String(serialize({ store: identity.store, members, partitions })));
@@ -24,10 +25,11 @@ export async function status(storage: Storage, json: boolean): Promise<number> {
   ]);
   console.log(`Store ${identity.store}, in ${log.location}\n`);
   console.log(formatTable(["partition", "writer", "projector", "end", "lag", "log", "view"], rows));
-  const processes = members.map(({ address, roles }) => [
+  const processes = members.map(({ address, roles, format, serving }) => [
     printable(address),
     printable(roles.join(", ") || "standing aside"),
+    serving ? String(format) : `${format}, not serving`,
   ]);
-  if (processes.length > 0) console.log(`\n${formatTable(["process", "roles"], processes)}`);
+  if (processes.length > 0) console.log(`\n${formatTable(["process", "roles", "format"], processes)}`);
   return 0;
 }

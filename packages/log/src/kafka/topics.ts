@@ -1,6 +1,6 @@
 import { messageOf, pause, present, Refusal } from "@statekeel/base";
 import { KIB, MIB, STREAMS, type Stream } from "@statekeel/schemas";
-import { refuseOtherPartitionCount } from "../founding.ts";
+import { refuseOtherPartitionCount } from "../genesis.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Connection } from "./connection.ts";
 import { setTopicConfig, TOPIC_RESOURCE } from "./protocol.ts";

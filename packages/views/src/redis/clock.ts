@@ -1,5 +1,4 @@
-import type { Client } from "./client.ts";
-import { script } from "./script.ts";
+import { type RedisClient, script } from "@statekeel/redis";
 
 const SAMPLE_MS = 1000;
 
@@ -12,11 +11,11 @@ export class RedisClock {
   #timer: NodeJS.Timeout | undefined;
 
   private constructor(
-    private readonly redis: Client,
+    private readonly redis: RedisClient,
     private readonly key: string,
   ) {}
 
-  static async open(redis: Client, key: string): Promise<RedisClock> {
+  static async open(redis: RedisClient, key: string): Promise<RedisClock> {
     const clock = new RedisClock(redis, key);
     await clock.#sample();
     clock.#timer = setInterval(() => clock.#sample().catch(() => {}), SAMPLE_MS).unref();

@@ -1,7 +1,7 @@
-import type { Changes, Range, SpareView, Stamped, View } from "../port.ts";
+import type { Changes } from "@statekeel/machine";
+import { type RedisClient, script } from "@statekeel/redis";
+import type { Range, SpareView, Stamped, View } from "../port.ts";
 import { DIRTY } from "../stamp.ts";
-import type { Client } from "./client.ts";
-import { script } from "./script.ts";
 
 /**
  * A view is a hash of rows and a sorted set that is the index. The stamp is a field of the hash, so
@@ -78,7 +78,7 @@ for i = 1, 2 do
 end
 return 1`);
 
-const keysOf = (name: string): [rows: string, index: string] => [`${name}:rows`, `${name}:index`];
+export const keysOf = (name: string): [rows: string, index: string] => [`${name}:rows`, `${name}:index`];
 
 export class RedisView implements View {
   /** How long the view outlasts its last step. 0 is for ever. */
@@ -87,7 +87,7 @@ export class RedisView implements View {
 
   /** `name` holds a hash tag, so that Redis Cluster keeps both keys on one node. */
   constructor(
-    protected readonly redis: Client,
+    protected readonly redis: RedisClient,
     name: string,
   ) {
     this.keys = keysOf(name);
@@ -157,7 +157,7 @@ export class RedisSpare extends RedisView implements SpareView {
   protected override readonly lifeMs = 120_000;
 
   constructor(
-    redis: Client,
+    redis: RedisClient,
     name: string,
     private readonly liveName: string,
   ) {

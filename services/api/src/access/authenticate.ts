@@ -1,7 +1,6 @@
 import { Problem } from "@statekeel/schemas";
 import type { Keyring } from "./keyring.ts";
-import type { Token } from "./token.ts";
-import { ANYONE } from "./token.ts";
+import { ANYONE, type Token } from "./token.ts";
 
 /** The tokens as they are now. */
 export interface Tokens {

@@ -1,7 +1,14 @@
-import type { Input, Operation, OperationName } from "@statekeel/schemas";
-import { OPERATIONS, Problem, quoted, RIGHTS } from "@statekeel/schemas";
-import type { KeySpan, Token } from "./token.ts";
-import { reachesKey, reachesPrincipal, spansReached } from "./token.ts";
+import type { KeySpan } from "@statekeel/machine";
+import {
+  type Input,
+  OPERATIONS,
+  type Operation,
+  type OperationName,
+  Problem,
+  quoted,
+  RIGHTS,
+} from "@statekeel/schemas";
+import { reachesKey, reachesPrincipal, spansReached, type Token } from "./token.ts";
 
 type Needs = Pick<Operation, "right" | "reach">;
 

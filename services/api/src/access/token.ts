@@ -1,5 +1,5 @@
+import { isUnder, type KeySpan, spansUnder } from "@statekeel/machine";
 import type { Right } from "@statekeel/schemas";
-import { isUnder } from "@statekeel/schemas";
 
 export interface Scope {
   /** Whole segments. */
@@ -20,26 +20,12 @@ export interface Token {
 /** The store itself, and every caller of a store without tokens. */
 export const ANYONE: Token = { name: "", access: "admin", scope: null };
 
-const folderOf = (prefix: string): string => (prefix.endsWith("/") ? prefix : `${prefix}/`);
-
 export function reachesKey({ scope }: Token, key: string): boolean {
   return !scope || scope.prefixes.some((prefix) => isUnder(prefix, key));
 }
 
 export function reachesPrincipal({ scope }: Token, principal: string): boolean {
   return !scope || scope.principals.includes(principal);
-}
-
-/** The keys that begin with `start`, or with `alone` just the key that is `start`. */
-export interface KeySpan {
-  start: string;
-  alone?: boolean;
-}
-
-/** The keys that `isUnder` a prefix. */
-export function spansUnder(prefix: string): KeySpan[] {
-  const folder = folderOf(prefix);
-  return folder === prefix ? [{ start: folder }] : [{ start: folder }, { start: prefix, alone: true }];
 }
 
 /** Those of the keys that begin with `start` which a token reaches, each in exactly one span. */

@@ -1,37 +1,40 @@
 import { compareUtf8 } from "@statekeel/base";
 import {
-  type Call,
+  type CallAppend,
   callChains,
+  chunksOf,
   claimOf,
   claimRows,
   coversPrincipal,
   holeRows,
-  type Input,
-  type Output,
-  PRINCIPALS,
+  type Outcome,
   type PrincipalRow,
-  Problem,
   principalRows,
-} from "@statekeel/schemas";
-import type { CallAppend, Outcome } from "@statekeel/writer";
-import { checkFence } from "../archive/fence.ts";
-import { mayTake } from "../repeats/chains.ts";
-import { Search } from "../repeats/late.ts";
+  principalsAfter,
+} from "@statekeel/machine";
+import { type Call, type Input, type Output, Problem } from "@statekeel/schemas";
+import { adoptIfInherited, sendToChain } from "../store/adoption.ts";
 import type { Caller } from "../store/caller.ts";
+import { NEVER_LOCKED } from "../store/import-lock.ts";
+import { expectOutcome } from "../store/outcomes.ts";
+import { mayTake } from "../store/retried-chains.ts";
+import { Search } from "../store/retry-search.ts";
+import { Scan } from "../store/scan.ts";
 import type { Access, Store } from "../store/store.ts";
-import { adoptIfInherited, sendToChain } from "./adoption.ts";
 import { type Chain, listChain, verifyChain } from "./chains.ts";
-import { expectOutcome } from "./outcomes.ts";
-import type { Placed } from "./paging.ts";
-import { gather, JUST_AFTER, limitOf, memberSteps, pageOf, placeOf, stepFor } from "./paging.ts";
+import { gather, limitOf, type Placed, pageOf, placeOf, stepFor } from "./paging.ts";
 
-function chainOf(store: Store, principal: string): Chain<Call> {
-  return {
-    table: callChains,
-    reader: store.partition("calls", principal).reader,
-    id: store.idOf(principal),
-    subject: principal,
-  };
+/** A principal's chain behind a barrier, with its row. */
+async function chainOf(
+  store: Store,
+  principal: string,
+  caller: Caller,
+): Promise<Chain<Call> & { row: PrincipalRow | null }> {
+  const [{ reader }, id] = [store.partition("calls", principal), store.ids.of(principal)];
+  const { end, row } = await reader.barrier(principalRows.key(id), caller, (job) =>
+    coversPrincipal(job, principal),
+  );
+  return { table: callChains, id, subject: principal, scan: new Scan(reader, end, caller), row };
 }
 
 /** Sends an append, and again with what it needs if it begins a wholly purged chain anew. */
@@ -49,8 +52,8 @@ async function sendAppend(
     const search = ageMs === undefined ? undefined : await Search.begin(access, ageMs, caller);
     await search?.checkPurges(mayTake(search, id, call.ts));
     const chunks: string[] = [];
-    const range = { prefix: callChains.chunks.key(id) };
-    for await (const some of memberSteps(access.reader, range, outcome.holedAt + 1, caller)) chunks.push(...some);
+    const scan = new Scan(access.reader, outcome.holedAt + 1, caller);
+    for await (const some of scan.sortKeys(chunksOf(callChains, id))) chunks.push(...some);
     outcome = await access.dispatcher.send({ ...append, restart: { chunks, holedAt: outcome.holedAt } }, caller);
   }
   return outcome;
@@ -62,7 +65,7 @@ export async function appendCall(
   caller: Caller,
 ): Promise<Output<"calls.append">> {
   const { principal, seq } = call;
-  const id = store.principalId(principal);
+  const id = store.ids.ofPrincipal(principal);
   const append = { type: "call.append", id, claim: claimOf(id, call.request_id), call } as const;
   const outcome = await sendAppend(store, append, request_age_ms, caller);
   if (outcome.kind === "fork") {
@@ -93,12 +96,12 @@ export async function recordCall(
   caller: Caller,
 ): Promise<Output<"calls.record">> {
   const call = given.request_id ? given : { ...given, request_id };
-  const id = store.principalId(call.principal);
+  const id = store.ids.ofPrincipal(call.principal);
   const claim = claimOf(id, call.request_id);
   if (claim && request_age_ms !== undefined) {
     // A chain remembers a request for as long as it has the call.
     const search = await Search.begin(store.partition("calls", call.principal), request_age_ms, caller);
-    if (!(await search.reader.row(claimRows.key(claim), caller)))
+    if (!(await search.reader.row(claimRows.key(claim), caller, NEVER_LOCKED)))
       await search.checkPurges(mayTake(search, id, call.ts));
   }
   const outcome = await sendToChain(
@@ -122,8 +125,7 @@ export async function listCalls(
   input: Input<"calls.list">,
   caller: Caller,
 ): Promise<Output<"calls.list">> {
-  const { items, cursor } = await listChain(chainOf(store, input.principal), input, caller);
-  checkFence(caller, (job) => coversPrincipal(job, input.principal));
+  const { items, cursor } = await listChain(await chainOf(store, input.principal, caller), input);
   return { calls: items, cursor };
 }
 
@@ -132,22 +134,13 @@ export async function verifyCalls(
   input: Input<"calls.verify">,
   caller: Caller,
 ): Promise<Output<"calls.verify">> {
-  const chain = chainOf(store, input.principal);
-  const readRow = (): Promise<PrincipalRow | null> => chain.reader.row(principalRows.key(chain.id), caller);
   await adoptIfInherited(store, "calls", input.principal, caller);
-  for (let row = await readRow(); ; ) {
-    checkFence(caller, (job) => coversPrincipal(job, input.principal));
-    const verdict = await verifyChain(
-      chain,
-      row?.chain.head ?? null,
-      holeRows.key(chain.id),
-      await chain.reader.end(caller),
-      caller,
-    );
-    const restarts = row?.ended.length ?? 0;
+  for (let chain = await chainOf(store, input.principal, caller); ; ) {
+    const verdict = await verifyChain(chain, chain.row?.chain.head ?? null, holeRows.key(chain.id));
+    const restarts = chain.row?.ended.length ?? 0;
     // If the chain began again meanwhile, the walk has mixed two chains.
-    row = await readRow();
-    if ((row?.ended.length ?? 0) === restarts)
+    chain = await chainOf(store, input.principal, caller);
+    if ((chain.row?.ended.length ?? 0) === restarts)
       return { ...verdict, restarts: restarts > 0 ? BigInt(restarts) : undefined };
   }
 }
@@ -159,23 +152,18 @@ export async function listPrincipals(
 ): Promise<Output<"calls.principals">> {
   const limit = limitOf(input);
   const after = placeOf("principals", input);
-  const range = { prefix: PRINCIPALS, from: after === undefined ? "" : after + JUST_AFTER };
+  const placed = (principal: string): Placed<string> => ({ place: principal, item: principal });
   const ownPrincipal = async (principal: string): Promise<Placed<string>[]> => {
-    const { reader, id } = chainOf(store, principal);
-    const listed =
-      compareUtf8(principal, range.from) >= 0 && (await reader.row(principalRows.key(id), caller))?.principal;
-    return listed ? [{ place: principal, item: principal }] : [];
+    const { row } = await chainOf(store, principal, caller);
+    return row?.principal && (after === undefined || compareUtf8(principal, after) > 0) ? [placed(principal)] : [];
   };
   const principalsOn = async ({ reader }: Access): Promise<Placed<string>[]> => {
-    const steps = memberSteps(reader, range, await reader.end(caller), caller, stepFor(limit));
-    return gather(steps, limit, caller, (principals) =>
-      principals.map((principal) => ({ place: principal, item: principal })),
+    const scan = await Scan.begin(reader, caller, (job) => coversPrincipal(job, null));
+    return gather(scan.sortKeys(principalsAfter(store.ids, after), stepFor(limit)), limit, caller, (names) =>
+      names.map(placed),
     );
   };
   const found = caller.token.scope?.principals.map(ownPrincipal) ?? store.partitions("calls").map(principalsOn);
   const { items, cursor } = pageOf("principals", await Promise.all(found), limit);
-  checkFence(caller, (job) =>
-    (caller.token.scope?.principals ?? [null]).some((principal) => coversPrincipal(job, principal)),
-  );
   return { principals: items, cursor };
 }

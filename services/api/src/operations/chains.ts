@@ -1,66 +1,62 @@
-import type { ChunkEntry, Input } from "@statekeel/schemas";
 import {
   byStart,
-  type Call,
   CHUNK_SLOTS,
   type ChainTable,
   ChainWalk,
   type Chunk,
-  chunkOf,
-  type Hole,
-  INTEGER_MAX,
-  type Link,
-  type Output,
+  chunksOf,
   type RowKey,
   runOf,
   seqAt,
+} from "@statekeel/machine";
+import {
+  type Call,
+  type Hole,
+  INTEGER_MAX,
+  type Input,
+  type Link,
+  type Output,
   type TaskEvent,
 } from "@statekeel/schemas";
-import type { Caller } from "../store/caller.ts";
-import type { Reader } from "../store/reader.ts";
-import { gather, JUST_AFTER, limitOf, memberSteps, pageOf, placeOf } from "./paging.ts";
+import type { Scan } from "../store/scan.ts";
+import { gather, limitOf, pageOf, placeOf } from "./paging.ts";
 
 /** What lists and checks of events and of calls share. */
+
 export interface Chain<Item> {
   table: ChainTable<Item>;
-  reader: Reader;
   id: string;
   /** Its task id or principal. */
   subject: string;
+  scan: Scan;
 }
 
 const CHUNKS_PER_STEP = 64;
 
 export async function listChain<Item extends Link>(
-  { table, reader, id, subject }: Chain<Item>,
+  { table, id, subject, scan }: Chain<Item>,
   page: Omit<Input<"calls.list">, "principal">,
-  caller: Caller,
 ): Promise<{ items: Item[]; cursor: string | undefined }> {
   const limit = limitOf(page);
   const reverse = page.order === "newest";
   const last = placeOf("chain", page, /^\d{1,19}$/);
   const first =
     last === undefined ? (page.from_seq ?? (reverse ? INTEGER_MAX : 0n)) : BigInt(last) + (reverse ? -1n : 1n);
-  const range = reverse ? { to: chunkOf(first) + JUST_AFTER, reverse } : { from: chunkOf(first) };
-  const end = await reader.end(caller);
   const step = Math.min(CHUNKS_PER_STEP, Math.ceil(limit / CHUNK_SLOTS) + 2);
-  const steps = memberSteps(reader, { prefix: table.chunks.key(id), ...range }, end, caller, step);
-  const inOrder = (entries: ChunkEntry[]): ChunkEntry[] => (reverse ? entries.toReversed() : entries);
-  const found = await gather(steps, limit, caller, async (numbers) => {
-    const chunks = await reader.rows(
-      numbers.map((number) => table.chunks.key(id + number)),
-      end,
-      caller,
-    );
-    return numbers.flatMap((number, index) =>
-      inOrder(chunks[index]?.entries ?? []).flatMap((entry) => {
-        const item = table.unpack(subject, number, entry);
-        return (reverse ? item.seq <= first : item.seq >= first)
-          ? [{ place: String(item.seq), item, bytes: 200 + entry.body.length }]
-          : [];
-      }),
-    );
-  });
+  const found = await gather(
+    scan.entries(chunksOf(table, id, first, reverse), step),
+    limit,
+    scan.caller,
+    (chunks) =>
+      chunks.flatMap(({ sortKey, row: { entries } }) =>
+        (reverse ? entries.toReversed() : entries).flatMap((entry) => {
+          const item = table.unpack(subject, sortKey, entry);
+          return (reverse ? item.seq <= first : item.seq >= first)
+            ? [{ place: String(item.seq), item, bytes: 200 + entry.body.length }]
+            : [];
+        }),
+      ),
+  );
   return pageOf("chain", [found], limit);
 }
 
@@ -69,16 +65,15 @@ export async function listChain<Item extends Link>(
  * purge meanwhile moves records into `holesKey`'s row, which is read together with each step's chunks.
  */
 export async function verifyChain<Item extends Call | TaskEvent>(
-  { table, reader, id, subject }: Chain<Item>,
+  { table, id, subject, scan }: Chain<Item>,
   head: Link | null,
   holesKey: RowKey<{ holes: Hole[] }> | undefined,
-  end: number,
-  caller: Caller,
 ): Promise<Output<"calls.verify">> {
   const walk = new ChainWalk();
+  const range = chunksOf(table, id);
   const takeUpTo = async (last: bigint, numbers: string[]): Promise<void> => {
-    const keys = [...numbers.map((number) => table.chunks.key(id + number)), ...(holesKey ? [holesKey] : [])];
-    const rows = await reader.rows<Partial<Chunk>>(keys, end, caller);
+    const keys = [...numbers.map(range.rowKey), ...(holesKey ? [holesKey] : [])];
+    const rows = await scan.rows<Partial<Chunk>>(keys);
     const runs = rows.flatMap((row, index) => [
       ...(row?.entries ?? []).map((entry) => ({
         ...runOf(table.unpack(subject, numbers[index] as string, entry)),
@@ -92,13 +87,7 @@ export async function verifyChain<Item extends Call | TaskEvent>(
   };
 
   if (head) {
-    for await (const numbers of memberSteps(
-      reader,
-      { prefix: table.chunks.key(id) },
-      end,
-      caller,
-      CHUNKS_PER_STEP,
-    )) {
+    for await (const numbers of scan.sortKeys(range, CHUNKS_PER_STEP)) {
       const last = seqAt(numbers.at(-1) as string, CHUNK_SLOTS - 1);
       await takeUpTo(last < head.seq ? last : head.seq, numbers);
       if (walk.flaw || last >= head.seq) break;

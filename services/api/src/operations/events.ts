@@ -1,20 +1,18 @@
-import { eventChains, type Input, type Output, Problem, requestDigest, type TaskEvent } from "@statekeel/schemas";
-import { othersTask, ownersFor, ownTaskRow, readOwnTask } from "../access/owners.ts";
-import { findEvent } from "../repeats/chains.ts";
-import { sendOnce } from "../repeats/late.ts";
+import { eventChains, requestDigest } from "@statekeel/machine";
+import { type Input, type Output, Problem, type TaskEvent } from "@statekeel/schemas";
+import { adoptIfInherited, sendToChain } from "../store/adoption.ts";
 import type { Caller } from "../store/caller.ts";
+import { expectOutcome } from "../store/outcomes.ts";
+import { findEvent } from "../store/retried-chains.ts";
+import { sendOnce } from "../store/retry-search.ts";
+import { Scan } from "../store/scan.ts";
 import type { Store } from "../store/store.ts";
-import { adoptIfInherited, sendToChain } from "./adoption.ts";
+import { othersTask, ownersFor, ownTask, readOwnTask } from "../store/task-owners.ts";
 import { type Chain, listChain, verifyChain } from "./chains.ts";
-import { expectOutcome } from "./outcomes.ts";
 
-function chainOf(store: Store, taskId: string): Chain<TaskEvent> {
-  return {
-    table: eventChains,
-    reader: store.partition("tasks", taskId).reader,
-    id: store.idOf(taskId),
-    subject: taskId,
-  };
+function chainOf(store: Store, taskId: string, end: number, caller: Caller): Chain<TaskEvent> {
+  const scan = new Scan(store.partition("tasks", taskId).reader, end, caller);
+  return { table: eventChains, id: store.ids.of(taskId), subject: taskId, scan };
 }
 
 export async function appendEvent(
@@ -25,8 +23,8 @@ export async function appendEvent(
   const event = { ...input.event, digest_version: input.event.digest_version ?? null };
   const command = {
     type: "event.append",
-    id: store.idOf(event.task_id),
-    owner: store.principalId(event.principal),
+    id: store.ids.of(event.task_id),
+    owner: store.ids.ofPrincipal(event.principal),
     owners: ownersFor(store, caller.token),
     event,
     request: input.request_id ? requestDigest("event", input.request_id) : "",
@@ -53,10 +51,11 @@ export async function listEvents(
   input: Input<"events.list">,
   caller: Caller,
 ): Promise<Output<"events.list">> {
-  const list = (): ReturnType<typeof listChain<TaskEvent>> =>
-    listChain(chainOf(store, input.task_id), input, caller);
-  const { items, cursor } = await (caller.token.scope ? readOwnTask(store, input.task_id, caller, list) : list());
-  if (caller.importing) await ownTaskRow(store, input.task_id, caller);
+  const list = (end: number): ReturnType<typeof listChain<TaskEvent>> =>
+    listChain(chainOf(store, input.task_id, end, caller), input);
+  const { items, cursor } = await (caller.token.scope
+    ? readOwnTask(store, input.task_id, caller, list)
+    : list((await ownTask(store, input.task_id, caller)).end));
   return {
     events: items.map((event) => ({ ...event, digest_version: event.digest_version ?? undefined })),
     cursor,
@@ -68,10 +67,9 @@ export async function verifyEvents(
   input: Input<"events.verify">,
   caller: Caller,
 ): Promise<Output<"events.verify">> {
-  const chain = chainOf(store, input.task_id);
   await adoptIfInherited(store, "events", input.task_id, caller);
   // A purge of the task during the walk would take the whole chain, and leave no hole to say so.
-  return readOwnTask(store, input.task_id, caller, async (row) =>
-    verifyChain(chain, row?.chain.head ?? null, undefined, await chain.reader.end(caller), caller),
+  return readOwnTask(store, input.task_id, caller, (end, row) =>
+    verifyChain(chainOf(store, input.task_id, end, caller), row?.chain.head ?? null, undefined),
   );
 }

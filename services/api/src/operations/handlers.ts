@@ -1,12 +1,12 @@
 import type { Input, OperationName, Output } from "@statekeel/schemas";
-import { purgeCalls } from "../purges/calls.ts";
-import { listPurges } from "../purges/list.ts";
-import { purgeState } from "../purges/state.ts";
-import { purgeTasks } from "../purges/tasks.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 import { appendCall, listCalls, listPrincipals, recordCall, verifyCalls } from "./calls.ts";
 import { appendEvent, listEvents, verifyEvents } from "./events.ts";
+import { purgeCalls } from "./purges/calls.ts";
+import { listPurges } from "./purges/list.ts";
+import { purgeState } from "./purges/state.ts";
+import { purgeTasks } from "./purges/tasks.ts";
 import { runBatch } from "./state-batch.ts";
 import { browseState } from "./state-browse.ts";
 import { listState } from "./state-list.ts";

@@ -1,10 +1,8 @@
-import { reassignedFrom, reassignedTo, type TaskRow, taskRows } from "@statekeel/schemas";
-import { mayOwn, ownersFor } from "../access/owners.ts";
+import { reassignedOf, type TaskRow, taskRows } from "@statekeel/machine";
 import { reachesPrincipal } from "../access/token.ts";
-import type { Caller } from "../store/caller.ts";
-import type { Reader } from "../store/reader.ts";
+import type { Scan } from "../store/scan.ts";
 import type { Store } from "../store/store.ts";
-import { mergedSteps } from "./paging.ts";
+import { mayOwn, ownersFor } from "../store/task-owners.ts";
 
 /**
  * Tasks are indexed by the principal that they name, but a scoped token reaches them by their owner. These are
@@ -12,19 +10,16 @@ import { mergedSteps } from "./paging.ts";
  */
 export async function reassignedTasks(
   store: Store,
-  reader: Reader,
-  end: number,
-  caller: Caller,
+  scan: Scan,
 ): Promise<Record<"strangers" | "strays", TaskRow[]>> {
-  const { token } = caller;
+  const { token, memory } = scan.caller;
   const owners = ownersFor(store, token);
   const found: Record<"strangers" | "strays", TaskRow[]> = { strangers: [], strays: [] };
   if (!token.scope || !owners) return found;
-  const prefixes = [...token.scope.principals.map(reassignedTo), ...owners.map(reassignedFrom)];
-  for await (const ids of mergedSteps(reader, prefixes, {}, end, caller)) {
-    for (const row of await reader.rows(ids.map(taskRows.key), end, caller)) {
-      if (!row?.task || mayOwn(owners, row) === reachesPrincipal(token, row.task.principal)) continue;
-      await caller.reserve(taskRows.weight(row));
+  for await (const entries of scan.entries(reassignedOf(store.ids, token.scope.principals))) {
+    for (const { row } of entries) {
+      if (!row.task || mayOwn(owners, row) === reachesPrincipal(token, row.task.principal)) continue;
+      await memory.reserve(taskRows.weight(row));
       found[mayOwn(owners, row) ? "strays" : "strangers"].push(row);
     }
   }

@@ -1,10 +1,12 @@
 import { obtain } from "@statekeel/base";
-import { BATCH_BYTES_MAX, type Input, KIB, type Output, Problem, scopeOf, stateRows } from "@statekeel/schemas";
-import { firstAnswer, type Outcome } from "@statekeel/writer";
+import { firstAnswer, type Outcome, stateRows } from "@statekeel/machine";
+import { BATCH_BYTES_MAX, type Input, KIB, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import { authorize } from "../access/authorize.ts";
-import { outcomeUnknown, Search } from "../repeats/late.ts";
-import { findStateWrites } from "../repeats/state.ts";
 import type { Caller } from "../store/caller.ts";
+import { NEVER_LOCKED } from "../store/import-lock.ts";
+import { outcomeUnknown } from "../store/outcomes.ts";
+import { findStateWrites } from "../store/retried-keys.ts";
+import { Search } from "../store/retry-search.ts";
 import type { Store } from "../store/store.ts";
 import { getState } from "./state-read.ts";
 import { checkSize, commandFor, deleteState, putResult, putState, WRITE_BYTES } from "./state-write.ts";
@@ -28,7 +30,7 @@ async function firstAnswers(
   const commands = writes.map((write) => commandFor(store, [write], write.request_id));
   const ageMs = writes[0]?.request_age_ms;
   if (ageMs === undefined) {
-    const row = await access.reader.row(stateRows.key(store.idOf(key)), caller);
+    const row = await access.reader.row(stateRows.key(store.ids.of(key)), caller, NEVER_LOCKED);
     return commands.map(({ request }) => firstAnswer(request, [row?.requests]));
   }
   const search = await Search.begin(access, ageMs, caller);
@@ -77,8 +79,8 @@ export async function runBatch(
 ): Promise<Output<"state.batch">> {
   const ops = withRequestIds(input);
   for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
-  caller.answerRoom = BATCH_BYTES_MAX;
-  await caller.reserve(ops.reduce((sum, { op }) => sum + (op === "get" ? GET_BYTES : WRITE_BYTES), 0));
+  caller.memory.room = BATCH_BYTES_MAX;
+  await caller.memory.reserve(ops.reduce((sum, { op }) => sum + (op === "get" ? GET_BYTES : WRITE_BYTES), 0));
 
   const writesOfKey = new Map<string, WriteOp[]>();
   for (const op of ops) if (op.op !== "get" && op.request_id) obtain(writesOfKey, op.key, () => []).push(op);

@@ -1,10 +1,10 @@
-import { type Input, KIB, type Output, Problem, requestDigest, scopeOf, type Version } from "@statekeel/schemas";
-import type { Outcome, StateWrite, StateWrites } from "@statekeel/writer";
-import { type Retry, sendOnce } from "../repeats/late.ts";
-import { findStateWrites } from "../repeats/state.ts";
+import { type Outcome, requestDigest, type StateWrite, type StateWrites, type Version } from "@statekeel/machine";
+import { type Input, KIB, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
+import { checkPayloadSize, expectOutcome } from "../store/outcomes.ts";
+import { findStateWrites } from "../store/retried-keys.ts";
+import { type Retry, sendOnce } from "../store/retry-search.ts";
 import type { Store } from "../store/store.ts";
-import { checkPayloadSize, expectOutcome } from "./outcomes.ts";
 
 export type Write = Input<"state.put"> | Input<"state.delete">;
 
@@ -18,7 +18,7 @@ export function checkSize(store: Store, write: Write, field: string): void {
 
 function toStateWrite(store: Store, write: Write): StateWrite {
   return {
-    id: store.idOf(write.key),
+    id: store.ids.of(write.key),
     key: write.key,
     put:
       "state" in write
@@ -29,7 +29,7 @@ function toStateWrite(store: Store, write: Write): StateWrite {
             kind: write.state.members.kind ?? "",
           }
         : null,
-    ifVersion: write.if_revision === undefined ? null : store.versionIn(write.if_revision),
+    ifVersion: write.if_revision === undefined ? null : store.revisions.parse(write.if_revision),
   };
 }
 
@@ -45,7 +45,7 @@ function conflictOf(store: Store, outcome: Outcome & { kind: "conflict" }, inCom
       )
     : new Problem("conflict", `"${field}if_revision" is not the stored revision. Get the key, and write again.`, {
         ...extra,
-        revision: store.revisionOf(version),
+        revision: store.revisions.format(version),
       });
 }
 
@@ -86,7 +86,7 @@ export function putResult(
   { versions, seqs }: Stored,
   index = 0,
 ): Output<"state.put"> {
-  return { ok: true, seq: seqs?.[index] ?? seq, revision: store.revisionOf(versions[index] as Version) };
+  return { ok: true, seq: seqs?.[index] ?? seq, revision: store.revisions.format(versions[index] as Version) };
 }
 
 export async function putState(
@@ -125,7 +125,7 @@ export async function commitState(
   const { ops } = input;
   if (ops.length === 0) return { ok: true, results: [] };
   for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
-  await caller.reserve(WRITE_BYTES * ops.length);
+  await caller.memory.reserve(WRITE_BYTES * ops.length);
   const stored = accepted(store, await writeAll(store, ops, retryOf(input), caller), true);
   return {
     ok: true,

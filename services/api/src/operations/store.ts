@@ -1,6 +1,6 @@
-import { rebuildViews, statusOf } from "@statekeel/projector";
-import type { Output } from "@statekeel/schemas";
-import { Problem } from "@statekeel/schemas";
+import { statusOf } from "@statekeel/cluster";
+import { rebuildViews } from "@statekeel/projection";
+import { type Output, Problem } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 

@@ -1,20 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { Backoff, type Logger, messageOf } from "@statekeel/base";
+import { Backoff, type Logger, messageOf, type Runtime } from "@statekeel/base";
+import { FlushScheduler } from "@statekeel/client/flush-scheduler";
+import type { Result, Submission, WriterDirectory, WriterEndpoint } from "@statekeel/cluster";
+import { bytesOf, type Command, type Outcome } from "@statekeel/machine";
 import { MIB, type Shard } from "@statekeel/schemas";
-import {
-  bytesOf,
-  type Command,
-  type Outcome,
-  type Result,
-  type Submission,
-  type WriterEndpoint,
-} from "@statekeel/writer";
-import type { Caller, Wait } from "./caller.ts";
-import type { Writers } from "./writers.ts";
+import type { Caller } from "./caller.ts";
+import type { Wait } from "./deadline.ts";
 
 const SUBMIT_BYTES = 2 * MIB;
-const PART_MIN = 4;
-const CROWD_DECAY = 0.99;
 const RETRY_MS_MAX = 50;
 /** A resent command is looked for from the last end that we heard of, so that must be recent. */
 const END_AGE_MS_MAX = 2000;
@@ -46,40 +39,34 @@ export class Dispatcher {
   /** The last term in which a command's fate was unknown. Nothing more is sent in it. */
   #spentTerm = -1;
   #flushing = false;
-  #planned = false;
   #inFlight = 0;
-  /** About how many commands have lately been under way at once. */
-  #crowd = 0;
+  readonly #scheduler: FlushScheduler;
 
   constructor(
     private readonly shard: Shard,
-    private readonly writers: Writers,
+    private readonly writers: WriterDirectory,
     logger: Logger,
+    private readonly runtime: Runtime,
   ) {
-    this.#backoff = new Backoff(logger, `send commands to the writer of ${shard.name}`, RETRY_MS_MAX);
+    this.#backoff = new Backoff(logger, `send commands to the writer of ${shard.name}`, runtime, RETRY_MS_MAX);
+    this.#scheduler = new FlushScheduler(
+      () => void this.#flush(),
+      { parts: 3, batchMin: 4, decay: 0.99 },
+      runtime.defer,
+    );
   }
 
   send(command: Command, caller: Caller): Promise<Outcome> {
     const id = PROCESS_ID + (commandCount++).toString(36);
     const submission: Submission = { id, token: caller.token.name, trace: caller.trace, command, since: null };
-    return caller.hold(
+    return caller.deadline.run(
       (wait) => new Promise((resolve, reject) => this.#enqueue({ submission, wait, resolve, reject })),
     );
   }
 
   #enqueue(pending: Pending): void {
     this.#queue.push(pending);
-    this.#crowd = Math.max(this.#crowd, this.#inFlight + this.#queue.length);
-    // A crowd that travels as one leaves this process idle while the disk syncs. In parts, one is read
-    // and answered while another is being stored.
-    if (this.#queue.length >= Math.max(PART_MIN, this.#crowd / 3)) void this.#flush();
-    if (this.#planned) return;
-    this.#planned = true;
-    // Let the requests that are already at the socket join.
-    setImmediate(() => {
-      this.#planned = false;
-      void this.#flush();
-    });
+    this.#scheduler.queued(this.#queue.length, this.#inFlight + this.#queue.length);
   }
 
   async #flush(): Promise<void> {
@@ -89,7 +76,7 @@ export class Dispatcher {
       const link = this.#link;
       const writer = this.writers.ownerOf(this.shard.index);
       const usable = link && link.writer === writer && link.term > this.#spentTerm;
-      if (usable && performance.now() - link.heardAt < END_AGE_MS_MAX) {
+      if (usable && this.runtime.monotonic() - link.heardAt < END_AGE_MS_MAX) {
         while (this.#queue.length > 0) void this.#submit(link, this.#takeBatch());
       } else {
         if (this.#trouble) await this.#backoff.failed(this.#trouble);
@@ -115,7 +102,7 @@ export class Dispatcher {
     let cause = writer ? "its writer is waiting for the log or the projector" : "no writer is running";
     try {
       const greeting = await writer?.greet(this.shard.index, this.#spentTerm);
-      if (writer && greeting) this.#link = { writer, ...greeting, heardAt: performance.now() };
+      if (writer && greeting) this.#link = { writer, ...greeting, heardAt: this.runtime.monotonic() };
     } catch (error) {
       cause = messageOf(error);
     }
@@ -147,13 +134,13 @@ export class Dispatcher {
       );
       results = reply.results;
       link.end = Math.max(link.end, reply.end);
-      link.heardAt = performance.now();
+      link.heardAt = this.runtime.monotonic();
     } catch (error) {
       this.#trouble = error;
       for (const { wait } of batch) wait.cause = messageOf(error);
     }
     this.#inFlight -= batch.length;
-    this.#crowd *= CROWD_DECAY;
+    this.#scheduler.sent();
 
     for (const [index, pending] of batch.entries()) {
       const result = results[index] ?? { kind: "unknown" };

@@ -1,29 +1,33 @@
-import { messageOf, pause } from "@statekeel/base";
-import type { ReadOptions } from "@statekeel/log";
-import { type Partition, recordAt, recordIn } from "@statekeel/log";
-import type { Edits, Projector } from "@statekeel/projector";
-import type { Shard } from "@statekeel/schemas";
-import { CLOCK, decodeRow, IMPORT, type LogRecord, type RowKey } from "@statekeel/schemas";
-import { type Range, reachOf, type View } from "@statekeel/views";
-import { Caller, type Wait } from "./caller.ts";
-import type { Stretch } from "./living.ts";
+import { messageOf, pause, type Runtime } from "@statekeel/base";
+import { type Partition, type ReadOptions, type RecordChunk, readRecords, recordAt } from "@statekeel/log";
+import {
+  CLOCK,
+  CLOCK_HISTORY,
+  decodeRow,
+  type Edits,
+  ERASURE,
+  IMPORT,
+  NOTHING_TO_ERASE,
+  type RowKey,
+} from "@statekeel/machine";
+import { judgePurged, queryAtLeast, type ViewAccess } from "@statekeel/projection";
+import { type Correction, type LogRecord, Problem, type Shard } from "@statekeel/schemas";
+import { type Range, reachOf, type Stamped } from "@statekeel/views";
+import { Caller } from "./caller.ts";
+import type { Wait } from "./deadline.ts";
+import { importUnderWay, type LockTest, NEVER_LOCKED } from "./import-lock.ts";
 import { Rounds } from "./rounds.ts";
 
 const RETRY_MS = 50;
 const NO_EDITS: readonly Edits[] = [];
 
-interface Answer<T> {
-  reach: number;
-  values: T[];
-}
-
 async function partOf<Key, Value>(
-  rounds: Rounds<Key, Answer<Value>>,
+  rounds: Rounds<Key, Stamped<Value>>,
   keys: readonly Key[],
-): Promise<Answer<Value>> {
+): Promise<Stamped<Value>> {
   const { answer, start } = rounds.join(keys);
-  const { reach, values } = await answer;
-  return { reach, values: values.slice(start, start + keys.length) };
+  const { stamp, values } = await answer;
+  return { stamp, values: values.slice(start, start + keys.length) };
 }
 
 function rowAfter<Row>(edits: readonly Edits[], key: RowKey<Row>, before: Buffer | null | undefined): Row | null {
@@ -40,26 +44,22 @@ function rowAfter<Row>(edits: readonly Edits[], key: RowKey<Row>, before: Buffer
  */
 export class Reader {
   /** Asks for the end and the rows at once. */
-  readonly #barriers: Rounds<string, [number, Answer<Buffer | null>]>;
-  readonly #lookups: Rounds<string, Answer<Buffer | null>>;
-  readonly #scans: Rounds<Range, Answer<string[] | number>>;
+  readonly #barriers: Rounds<string, { end: number; reach: number; values: (Buffer | null)[] }>;
+  readonly #lookups: Rounds<string, Stamped<Buffer | null>>;
+  readonly #scans: Rounds<Range, Stamped<string[] | number>>;
 
   constructor(
     private readonly partition: Partition,
-    view: View,
-    store: string,
-    private readonly projector: Projector,
+    private readonly access: ViewAccess,
+    private readonly runtime: Runtime,
   ) {
-    const get = async (keys: string[]): Promise<Answer<Buffer | null>> => {
-      const { stamp, values } = await view.get(keys);
-      return { reach: reachOf(stamp, store), values };
-    };
-    this.#barriers = new Rounds((keys) => Promise.all([partition.end(), get([IMPORT, ...keys])]));
-    this.#lookups = new Rounds(get);
-    this.#scans = new Rounds(async (ranges) => {
-      const { stamp, values } = await view.scan(ranges);
-      return { reach: reachOf(stamp, store), values };
-    });
+    const { view, store } = access;
+    this.#barriers = new Rounds(async (keys) => {
+      const [end, { stamp, values }] = await Promise.all([partition.end(), view.get([IMPORT, ...keys])]);
+      return { end, reach: reachOf(stamp, store), values };
+    }, runtime);
+    this.#lookups = new Rounds((keys) => view.get(keys), runtime);
+    this.#scans = new Rounds((ranges) => view.scan(ranges), runtime);
   }
 
   get shard(): Shard {
@@ -67,88 +67,118 @@ export class Reader {
   }
 
   /** The barrier alone, for a read of several steps. */
-  end(caller: Caller): Promise<number> {
-    return this.#behindBarrier(CLOCK, caller, (end) => end);
+  async end(caller: Caller, isLocked: LockTest): Promise<number> {
+    return (await this.barrier(CLOCK, caller, isLocked)).end;
   }
 
   /** One row, behind a barrier of its own. */
-  row<Row>(key: RowKey<Row>, caller: Caller): Promise<Row | null> {
-    return this.#behindBarrier(key, caller, (_end, row) => row);
+  async row<Row>(key: RowKey<Row>, caller: Caller, isLocked: LockTest<Row>): Promise<Row | null> {
+    return (await this.barrier(key, caller, isLocked)).row;
   }
 
-  #behindBarrier<Row, T>(key: RowKey<Row>, caller: Caller, pick: (end: number, row: Row | null) => T): Promise<T> {
-    return this.#patiently(caller, async (wait) => {
+  barrier<Row>(
+    key: RowKey<Row>,
+    caller: Caller,
+    isLocked: LockTest<Row>,
+  ): Promise<{ end: number; row: Row | null }> {
+    return this.#retrying(caller, async (wait) => {
       const { answer, start } = this.#barriers.join([key]);
-      const [end, { reach, values }] = await answer;
-      let [fence, value] = [values[0], values[start + 1]];
+      const { end, reach, values } = await answer;
+      let [importing, value] = [values[0], values[start + 1]];
       let edits: readonly Edits[] | undefined;
       if (reach >= end) edits = NO_EDITS;
-      edits ??= this.projector.editsBetween(this.shard, reach, end);
+      edits ??= this.access.projector.editsBetween(this.shard, reach, end);
       if (!edits) {
-        await this.projector.catchUp(this.shard, end, 0);
-        [fence, value] = await this.#reaching(end, wait, () => partOf(this.#lookups, [IMPORT, key]));
+        await this.access.projector.catchUp(this.shard, end, 0);
+        [importing, value] = await this.#query(this.#lookups, [IMPORT, key], end, wait);
       }
-      caller.importing ??= rowAfter(edits ?? NO_EDITS, IMPORT, fence)?.job ?? null;
-      return pick(end, rowAfter(edits ?? NO_EDITS, key, value));
+      const [job, row] = [
+        rowAfter(edits ?? NO_EDITS, IMPORT, importing)?.job,
+        rowAfter(edits ?? NO_EDITS, key, value),
+      ];
+      if (job && isLocked(job, row)) throw importUnderWay();
+      return { end, row };
     });
   }
 
   /** Rows from one state of a view that has reached `end`. */
   async rows<Row>(keys: readonly RowKey<Row>[], end: number, caller: Caller): Promise<(Row | null)[]> {
     if (keys.length === 0) return [];
-    const values = await this.#patiently(caller, (wait) =>
-      this.#reaching(end, wait, () => partOf(this.#lookups, keys)),
-    );
+    const values = await this.#retrying(caller, (wait) => this.#query(this.#lookups, keys, end, wait));
     return keys.map((key, index) => decodeRow(key, values[index]));
   }
 
   scan(ranges: readonly Range[], end: number, caller: Caller): Promise<(string[] | number)[]> {
-    return this.#patiently(caller, (wait) => this.#reaching(end, wait, () => partOf(this.#scans, ranges)));
+    return this.#retrying(caller, (wait) => this.#query(this.#scans, ranges, end, wait));
   }
 
   /** Resolves when the view holds everything acknowledged so far. */
   async caughtUp(caller: Caller): Promise<void> {
-    await this.rows([CLOCK], await this.end(caller), caller);
+    await this.rows([CLOCK], await this.end(caller, NEVER_LOCKED), caller);
   }
 
-  /** The valid records from `from` on, dead or not. Below `knownEnd` it waits until there are some. */
-  stretch(from: number, options: ReadOptions, knownEnd = 0): Promise<Stretch> {
-    return this.#patiently(new Caller(), async () => {
-      const { entries, next, end } = await this.partition.read(from, options);
-      if (next === from && from < knownEnd)
+  /** The valid records from `from` on, purged or not. Below `knownEnd` it waits until there are some. */
+  fetch(from: number, options: ReadOptions, knownEnd = 0): Promise<RecordChunk> {
+    return this.#retrying(new Caller(), async () => {
+      const fetched = await readRecords(this.partition, from, options);
+      if (fetched.next === from && from < knownEnd)
         throw new Error(`${this.shard.name} has nothing to read at offset ${from} yet`);
-      const records: Stretch["records"] = [];
-      for (const entry of entries) {
-        const record = recordIn(this.partition, entry);
-        if (record) records.push({ record, bytes: entry.value as Buffer });
-      }
-      return { records, next, end, gaps: entries.length < next - from };
+      return fetched;
     });
+  }
+
+  /** `judgePurged`, by a view that holds every purge which has returned. */
+  async judge(
+    records: readonly LogRecord[],
+  ): Promise<Awaited<ReturnType<typeof judgePurged>> & { corrections: Correction[] }> {
+    const caller = new Caller();
+    const [erasure, corrections] = await Promise.all([
+      this.row(ERASURE, caller, NEVER_LOCKED),
+      this.corrections(caller),
+    ]);
+    const { killedAt } = erasure ?? NOTHING_TO_ERASE;
+    return {
+      ...(await judgePurged(records, killedAt, (keys) => this.rows(keys, killedAt + 1, caller))),
+      corrections,
+    };
+  }
+
+  /** For `correctedTime`, through which every time of the store's own must go before it is shown or compared. */
+  async corrections(caller: Caller): Promise<Correction[]> {
+    return (await this.row(CLOCK_HISTORY, caller, NEVER_LOCKED))?.corrections ?? [];
   }
 
   /** Null if the log has no valid record there. */
   record(offset: number, caller: Caller): Promise<LogRecord | null> {
-    return this.#patiently(caller, () => recordAt(this.partition, offset));
+    return this.#retrying(caller, () => recordAt(this.partition, offset));
   }
 
-  async #reaching<T>(end: number, wait: Wait, query: () => Promise<Answer<T>>): Promise<T[]> {
-    for (let attempt = 1; !wait.over; attempt++) {
-      const { reach, values } = await query();
-      if (reach >= end) return values;
-      wait.cause = `the view of ${this.partition.shard.name} is at offset ${reach} of ${end}`;
-      await this.projector.catchUp(this.partition.shard, end, attempt);
-    }
-    throw new Error(wait.cause);
+  #query<Key, Value>(
+    rounds: Rounds<Key, Stamped<Value>>,
+    keys: readonly Key[],
+    end: number,
+    wait: Wait,
+  ): Promise<Value[]> {
+    return queryAtLeast(
+      this.access,
+      end,
+      keys,
+      (some) => partOf(rounds, some),
+      (reached) => {
+        wait.cause = `the view of ${this.shard.name} is at offset ${reached} of ${end}`;
+        if (wait.over) throw new Error(wait.cause);
+      },
+    );
   }
 
-  #patiently<T>(caller: Caller, attempt: (wait: Wait) => Promise<T>): Promise<T> {
+  #retrying<T>(caller: Caller, attempt: (wait: Wait) => Promise<T>): Promise<T> {
     const persist = (wait: Wait): Promise<T> =>
       attempt(wait).catch(async (error) => {
-        if (wait.over) throw error;
+        if (wait.over || error instanceof Problem) throw error;
         wait.cause = messageOf(error);
-        await pause(RETRY_MS);
+        await pause(RETRY_MS, undefined, this.runtime);
         return persist(wait);
       });
-    return caller.hold(persist);
+    return caller.deadline.run(persist);
   }
 }

@@ -1,3 +1,5 @@
+import type { Runtime } from "@statekeel/base";
+
 /**
  * Gathers the keys of concurrent lookups into one query, with one query in flight. A lookup never
  * joins a query that has begun, so its answer is always learnt after it asked.
@@ -6,7 +8,10 @@ export class Rounds<Key, Answer> {
   #next: { keys: Key[]; answer: Promise<Answer> } | undefined;
   #previous: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly query: (keys: Key[]) => Promise<Answer>) {}
+  constructor(
+    private readonly query: (keys: Key[]) => Promise<Answer>,
+    private readonly runtime: Runtime,
+  ) {}
 
   /** `start` is where these keys begin among those of the query. */
   join(keys: readonly Key[]): { answer: Promise<Answer>; start: number } {
@@ -21,7 +26,7 @@ export class Rounds<Key, Answer> {
     const keys: Key[] = [];
     const answer = this.#previous
       // Let the requests that are already at the socket join.
-      .then(() => new Promise(setImmediate))
+      .then(() => new Promise<void>(this.runtime.defer))
       .then(() => {
         this.#next = undefined;
         return this.query(keys);

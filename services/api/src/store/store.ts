@@ -1,25 +1,13 @@
-import type { Logger } from "@statekeel/base";
-import { obtain } from "@statekeel/base";
-import type { Backends, Projector } from "@statekeel/projector";
-import {
-  type Identity,
-  idOf,
-  isLatestOnly,
-  type Kinded,
-  NO_VERSION,
-  partitionOf,
-  STREAMS,
-  type Stream,
-  type Version,
-} from "@statekeel/schemas";
+import { type Logger, obtain } from "@statekeel/base";
+import type { Backends, WriterDirectory } from "@statekeel/cluster";
+import { Ids, partitionOf } from "@statekeel/machine";
+import type { LocalProjector } from "@statekeel/projection";
+import { type Identity, type Stream, scopeOf } from "@statekeel/schemas";
 import type { Metrics } from "@statekeel/telemetry";
-import { UNKNOWN_VERSION, type WriterEndpoint } from "@statekeel/writer";
 import { Dispatcher } from "./dispatcher.ts";
 import { PurgeSummaries } from "./purge-summaries.ts";
 import { Reader } from "./reader.ts";
-import { Writers } from "./writers.ts";
-
-const PRINCIPALS_REMEMBERED = 4096;
+import { Revisions } from "./revisions.ts";
 
 export interface Policy {
   envelopeBytesMax: number;
@@ -39,73 +27,50 @@ export class Store {
   readonly identity: Identity;
   readonly logger: Logger;
   readonly metrics: Metrics;
-  readonly #streams: Record<Stream, Access[]>;
-  readonly #writers: Writers;
-  readonly #principalIds = new Map<string, string>();
-  /** Begins every revision, so that one from another store matches nothing here. */
-  readonly #revisionPrefix: string;
+  readonly ids: Ids;
+  readonly revisions: Revisions;
+  readonly #streams = new Map<Stream, Access[]>();
 
   constructor(
     readonly backends: Backends,
-    writer: WriterEndpoint,
-    projector: Projector,
+    writers: WriterDirectory,
+    projector: LocalProjector,
     readonly policy: Policy,
   ) {
-    const { identity, log, views, roster, logger, telemetry } = backends;
+    const { identity, log, views, logger, telemetry, runtime } = backends;
     this.identity = identity;
     this.logger = logger;
     this.metrics = telemetry.metrics;
-    this.#revisionPrefix = `${identity.store.slice(0, 8)}-`;
-    this.#writers = new Writers(roster, identity, writer);
-    const accessOf = (stream: Stream): Access[] =>
-      log.partitions
-        .filter(({ shard }) => shard.stream === stream)
-        .map((partition) => {
-          const reader = new Reader(partition, views.view(partition.shard), identity.store, projector);
-          const dispatcher = new Dispatcher(partition.shard, this.#writers, logger);
-          return { reader, dispatcher, purges: new PurgeSummaries(reader) };
-        });
-    this.#streams = Object.fromEntries(STREAMS.map((stream) => [stream, accessOf(stream)])) as Record<
-      Stream,
-      Access[]
-    >;
+    this.ids = new Ids(identity);
+    this.revisions = new Revisions(identity);
+    for (const partition of log.partitions) {
+      const { shard } = partition;
+      const reader = new Reader(
+        partition,
+        { shard, view: views.view(shard), store: identity.store, projector },
+        runtime,
+      );
+      const dispatcher = new Dispatcher(shard, writers, logger, runtime);
+      obtain(this.#streams, shard.stream, () => []).push({
+        reader,
+        dispatcher,
+        purges: new PurgeSummaries(reader),
+      });
+    }
   }
 
   partitions(stream: Stream): readonly Access[] {
-    return this.#streams[stream];
+    return this.#streams.get(stream) as Access[];
   }
 
-  /** The partition of a scope, a task or a principal. */
-  partition(stream: Stream, text: string): Access {
-    return this.#streams[stream][partitionOf(this.identity, text)] as Access;
+  /** The partition of a scope, a task id or a principal. */
+  partition(stream: Stream, partitionKey: string): Access {
+    return this.partitions(stream)[partitionOf(this.identity, partitionKey)] as Access;
   }
+}
 
-  isLatestOnly(key: Kinded): boolean {
-    return isLatestOnly(this.policy.latestOnlyKinds, key);
-  }
-
-  idOf(text: string): string {
-    return idOf(this.identity, text);
-  }
-
-  /** `idOf`, remembered: principals are few, and recur. */
-  principalId(principal: string): string {
-    if (this.#principalIds.size > PRINCIPALS_REMEMBERED) this.#principalIds.clear();
-    return obtain(this.#principalIds, principal, () => this.idOf(principal));
-  }
-
-  revisionOf(version: Version): string {
-    return version === NO_VERSION ? "" : this.#revisionPrefix + version;
-  }
-
-  /** Takes a revision bare, or in quotes as `ETag` has it. */
-  versionIn(revision: string): Version {
-    const bare = revision[0] === '"' ? revision.replace(/^"(.*)"$/, "$1") : revision;
-    if (bare === "") return NO_VERSION;
-    return (bare.startsWith(this.#revisionPrefix) && bare.slice(this.#revisionPrefix.length)) || UNKNOWN_VERSION;
-  }
-
-  close(): void {
-    this.#writers.close();
-  }
+/** A start that holds two slashes names a scope, and so one partition. */
+export function partitionsUnder(store: Store, start: string): readonly Access[] {
+  const scope = scopeOf(start);
+  return scope === start ? store.partitions("envelopes") : [store.partition("envelopes", scope)];
 }

@@ -1,14 +1,10 @@
-import { entriesBetween, type Partition, recordIn } from "@statekeel/log";
-import { type Correction, correctedTime, type Head } from "@statekeel/schemas";
+import { type Partition, recordsBetween } from "@statekeel/log";
+import { correctedTime } from "@statekeel/machine";
+import type { Correction, Head } from "@statekeel/schemas";
 import type { Crossing } from "./store-clock.ts";
 
 async function firstHead(partition: Partition, from: number, to: number): Promise<Head | undefined> {
-  for await (const entries of entriesBetween(partition, from, to)) {
-    for (const entry of entries) {
-      const record = recordIn(partition, entry);
-      if (record) return record.head;
-    }
-  }
+  for await (const { records } of recordsBetween(partition, from, to)) if (records[0]) return records[0].head;
   return undefined;
 }
 

@@ -1,5 +1,5 @@
-import { type ClockHistory, type Correction, JUMP_DOUBTED_MS, type Jump, provenTime } from "@statekeel/schemas";
-import type { StoreTime } from "../commands.ts";
+import { type ClockHistory, JUMP_DOUBTED_MS, provenTime, type StoreTime } from "@statekeel/machine";
+import type { Correction, Jump } from "@statekeel/schemas";
 
 /** Where times come from, in milliseconds. */
 export interface Clocks {

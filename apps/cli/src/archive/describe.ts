@@ -1,0 +1,44 @@
+import type { Remote } from "@statekeel/archive/source";
+import { STANDARD } from "@statekeel/archive/standard-stream";
+import type { Target } from "@statekeel/archive/target";
+import { counted } from "@statekeel/base";
+import { type Cover, namesIn } from "@statekeel/machine";
+import type { RemoteOptions } from "../remote/commands.ts";
+import { openConnection } from "../remote/connect.ts";
+import { Progress, printable } from "../terminal.ts";
+
+const NOUNS = {
+  version: ["put", "tombstone", "delete"],
+  "task version": ["task"],
+  event: ["event"],
+  call: ["call"],
+};
+
+export function describeCounts(counts: Record<string, number>): string {
+  return Object.entries(NOUNS)
+    .map(([noun, types]) =>
+      counted(
+        types.reduce((sum, type) => sum + (counts[type] ?? 0), 0),
+        noun,
+      ),
+    )
+    .join(", ");
+}
+
+export function describeCover({ prefix, principal }: Cover): string {
+  const parts = [
+    prefix !== null && `the keys under ${namesIn(prefix).join(", ")}`,
+    principal !== null && `the principal${Array.isArray(principal) ? "s" : ""} ${namesIn(principal).join(", ")}`,
+  ].filter(Boolean);
+  return printable(parts.join(" and ") || "the whole store");
+}
+
+/** Tells the user, without mixing the message into the file. */
+export function sayWritten({ path }: Target, lines: string[]): void {
+  (path === STANDARD ? console.error : console.log)(lines.map(printable).join("\n"));
+}
+
+export const remoteOf = (options: RemoteOptions): Remote => ({
+  connection: openConnection(options),
+  progress: new Progress(),
+});

@@ -1,0 +1,103 @@
+import { Store, startRetention } from "@statekeel/api";
+import { Backoff, NODE_RUNTIME, pause, withTimeout } from "@statekeel/base";
+import { type Backends, type Member, Membership, Writers } from "@statekeel/cluster";
+import { Projector } from "@statekeel/projector";
+import { FORMAT_VERSION } from "@statekeel/schemas";
+import { Writer } from "@statekeel/writer";
+import type { RoleSettings } from "./config.ts";
+import { gaugeBackends } from "./gauges.ts";
+import type { OpenStorage } from "./storage.ts";
+import { Upgrade } from "./upgrade.ts";
+
+const PROBE_MS = 900;
+const PING_MS = 750;
+
+/** The three services over one storage. The roster decides which of them have work in this process. */
+export class Roles {
+  readonly projector: Projector;
+  readonly writer: Writer;
+  readonly store: Store;
+
+  readonly #writers: Writers;
+  readonly #upgrade: Upgrade;
+  readonly #leaving = new AbortController();
+
+  private constructor(
+    readonly backends: Backends,
+    { policy, retention, eraseWithinMs }: RoleSettings,
+    clustered: boolean,
+  ) {
+    this.projector = new Projector(backends);
+    this.writer = new Writer(backends, this.projector, eraseWithinMs);
+    this.#writers = new Writers(backends.roster, backends.identity, this.writer);
+    this.#upgrade = new Upgrade(backends, this.#leaving.signal);
+    this.store = new Store(backends, this.#writers, this.projector, policy);
+    gaugeBackends(backends, this.writer, eraseWithinMs);
+    startRetention(this.store, retention, this.#leaving.signal);
+    if (clustered) void this.#standAsideWhileCutOff();
+  }
+
+  static async start(
+    base: OpenStorage & Pick<Backends, "logger" | "telemetry">,
+    self: Omit<Member, "format" | "withdrawn" | "serving">,
+    settings: RoleSettings,
+    signal: AbortSignal,
+  ): Promise<Roles> {
+    const roster = new Membership(
+      { ...self, format: FORMAT_VERSION, withdrawn: false, serving: false },
+      base.registry,
+      base.logger,
+    );
+    await new Backoff(base.logger, "join the other processes").persist(() => roster.join(), signal);
+    const roles = new Roles({ ...base, roster, runtime: NODE_RUNTIME }, settings, !!base.registry);
+    await roles.writer.begun();
+    return roles;
+  }
+
+  /** Throws the reason why this process cannot do its work now. */
+  async probe(): Promise<void> {
+    const { log, views, roster } = this.backends;
+    if (this.projector.halted) throw this.projector.halted;
+    if (roster.phase !== "serving") return this.#upgrade.probe();
+    for (const role of roster.self.roles.includes("api") ? (["writer", "projector"] as const) : []) {
+      if (!roster.ownerOf(role, 0)) throw new Error(`no ${role} is running`);
+    }
+    // Any partition will do: one without a leader is no reason to take every replica out of service.
+    const answers = log.partitions
+      .slice(0, 3)
+      .map((partition) => Promise.all([partition.end(), views.view(partition.shard).get([])]));
+    await withTimeout(Promise.any(answers), PROBE_MS, "the log or the views");
+  }
+
+  /** Hands this process's partitions to the others. It keeps those that nobody else can take. */
+  leave(): Promise<void> {
+    this.#leaving.abort();
+    return this.backends.roster.offer(false);
+  }
+
+  /** A process that reaches Redis and not Kafka would otherwise keep partitions that it cannot serve. */
+  async #standAsideWhileCutOff(): Promise<void> {
+    const { log, roster, logger } = this.backends;
+    const { signal } = this.#leaving;
+    for (let willing = true; !signal.aborted; await pause(PING_MS, signal)) {
+      const ping = (): Promise<boolean> =>
+        withTimeout(log.ping(), PING_MS, "Kafka").then(
+          () => true,
+          () => false,
+        );
+      const reached: boolean = (await ping()) || (await ping());
+      if (reached === willing || signal.aborted) continue;
+      willing = reached;
+      if (!reached) logger.warn("no Kafka broker answers, so this process offers its partitions to the others");
+      await roster.offer(reached);
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#leaving.abort();
+    this.#writers.close();
+    await this.writer.stop();
+    this.projector.stop();
+    await this.backends.roster.stop();
+  }
+}

@@ -1,0 +1,97 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Backoff, type Logger, Refusal } from "@statekeel/base";
+import { openRedisRegistry, type Registry } from "@statekeel/cluster";
+import { lockFolder } from "@statekeel/disk";
+import { establishIdentity, type Log, openEmbeddedLog, openKafkaLog, readIdentity } from "@statekeel/log";
+import type { Storage } from "@statekeel/projection";
+import { FORMAT_VERSION, tooOld } from "@statekeel/schemas";
+import { openEmbeddedViews, openRedisViews, parseStamp, type Views } from "@statekeel/views";
+import type { Location } from "./config.ts";
+
+export interface OpenStorage extends Storage {
+  /** An embedded store has none. */
+  registry: Registry | undefined;
+  close(): Promise<void>;
+}
+
+/** Refuses views that the log does not account for. They may be the last trace of a lost log, so they are left alone. */
+async function checkViews(log: Log, views: Views): Promise<void> {
+  for (const partition of log.partitions) {
+    // In this order, because a view exists only after the identity, and trails the end.
+    const { stamp } = await views.view(partition.shard).get([]);
+    if (stamp === "") continue;
+    const identity = await readIdentity(log);
+    const cure = `If this log is the right one, remove ${views.location}, and they will be built again.`;
+    let position: number;
+    try {
+      position = parseStamp(stamp, identity?.store ?? "")?.position ?? 0;
+    } catch {
+      const found = identity ? `holds store ${identity.store}` : "is empty, as if it was deleted and created again";
+      throw new Refusal(`The views belong to another store: the log (${log.location}) ${found}. ${cure}`);
+    }
+    const end = await partition.end();
+    if (position > end) {
+      throw new Refusal(
+        `The view of ${partition.shard.name} is at offset ${position}, but the log ends at ${end}, so the log was ` +
+          `truncated or is an older copy. ${cure}`,
+      );
+    }
+  }
+}
+
+export interface Opening {
+  logger: Logger;
+  /** Ends the wait for servers that are not up yet. */
+  signal: AbortSignal;
+  /** Refuse to create a store. */
+  existing?: boolean;
+  /** Set by a process that erases. */
+  eraseWithinMs?: number | undefined;
+}
+
+export async function openStorage(
+  location: Location,
+  { logger, signal, existing, eraseWithinMs }: Opening,
+): Promise<OpenStorage> {
+  const closers: (() => unknown)[] = [];
+  const close = async (): Promise<void> => {
+    for (const closer of closers.splice(0).reverse()) await closer();
+  };
+  const persist = <T>(doing: string, attempt: () => Promise<T>): Promise<T> =>
+    new Backoff(logger, doing).persist(attempt, signal);
+  const closing = <T extends { close(): Promise<void> }>(opened: T): T => {
+    closers.push(() => opened.close());
+    return opened;
+  };
+
+  try {
+    let log: Log;
+    let views: Views;
+    let registry: Registry | undefined;
+    if ("kafka" in location) {
+      [log, views, registry] = await Promise.all([
+        persist("reach Kafka", () => openKafkaLog({ ...location.kafka, eraseWithinMs }, !existing)).then(closing),
+        persist("reach Redis", () => openRedisViews(location.redis)).then(closing),
+        persist("reach Redis", () => openRedisRegistry(location.redis)).then(closing),
+      ]);
+    } else {
+      const { folder, partitions } = location;
+      if (existing && !existsSync(join(folder, "log.mdb")))
+        throw new Refusal(`${folder} holds no store. Check --data.`);
+      closers.push(lockFolder(folder));
+      log = closing(await openEmbeddedLog(folder, partitions));
+      views = closing(openEmbeddedViews(folder));
+    }
+    const identity = await persist("check the store", async () => {
+      const stored = await views.readFormat();
+      if (stored && stored.format > FORMAT_VERSION) throw tooOld(stored);
+      await checkViews(log, views);
+      return establishIdentity(log, views.now);
+    });
+    return { identity, log, views, registry, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

@@ -1,0 +1,7 @@
+/** Hears how far a long job has come. */
+export interface ProgressListener {
+  show(label: string, done: number, total: number): void;
+  clear(): void;
+}
+
+export const SILENT: ProgressListener = { show: () => {}, clear: () => {} };

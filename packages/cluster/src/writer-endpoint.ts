@@ -1,0 +1,43 @@
+import type { Command, Outcome } from "@statekeel/machine";
+
+export interface Submission {
+  /** Unique, and the same in every attempt. */
+  id: string;
+  token: string;
+  /** Where the command belongs in a trace. */
+  trace?: string | undefined;
+  command: Command;
+  /**
+   * Set when an earlier attempt may have landed: an offset that was known before the first. The
+   * writer looks for the id from there. Such a command must name a later term than those attempts
+   * did, so that none of them can still land.
+   */
+  since: number | null;
+}
+
+/** `undecided`: this attempt did nothing, and never will. `unknown`: it may be in the log. */
+export type Result = Outcome | { kind: "undecided" } | { kind: "unknown" };
+
+export interface Greeting {
+  term: number;
+  /** The partition's end, as far as the writer knows. */
+  end: number;
+}
+
+export interface Reply {
+  results: Result[];
+  end: number;
+}
+
+/** A writer as the API sees it, in this process or in another. Partitions go by their shard's index. */
+export interface WriterEndpoint {
+  /** The writer's term, after it has begun one above `above`. Null if it has none to offer yet. */
+  greet(shard: number, above: number): Promise<Greeting | null>;
+  /** Commands are decided in the term that they name, and in no other; and not once `abandoned`. */
+  submit(
+    shard: number,
+    term: number,
+    submissions: Submission[],
+    abandoned: (index: number) => boolean,
+  ): Promise<Reply>;
+}

@@ -1,0 +1,87 @@
+import { present } from "@statekeel/base";
+import { type Call, INTEGER_MAX } from "@statekeel/schemas";
+import { callDigest } from "../chains/digest.ts";
+import { chunkOf, entryAt } from "../chains/rows.ts";
+import { type Decision, type Fact, type Next, type Peek, sameFields } from "../core/decision.ts";
+import { NO_VERSION } from "../core/revisions.ts";
+import type { RowKey, Rows } from "../core/table.ts";
+import { callChains, claimRows, holeRows, principalRows } from "./rows.ts";
+
+export interface CallAppend {
+  type: "call.append";
+  id: string;
+  /** See `claimOf`. */
+  claim: string;
+  call: Call;
+  /** Lets it begin a wholly purged chain again: the chunks that the chain had at that `holedAt`. */
+  restart?: { chunks: string[]; holedAt: number };
+}
+
+export interface CallRecord {
+  type: "call.record";
+  id: string;
+  claim: string;
+  call: Omit<Call, "seq" | "ts" | "prev_hash" | "hash"> & { ts?: bigint | undefined };
+}
+
+/** Which further rows are needed depends on the first ones, so this is asked again until nothing is missing. */
+export function rowsForCall(command: CallAppend | CallRecord, rows: Peek): RowKey[] {
+  const { id, claim } = command;
+  const request = claim ? claimRows.key(claim) : undefined;
+  const keys: RowKey[] = request ? [principalRows.key(id), request] : [principalRows.key(id)];
+  const row = rows.peek(principalRows.key(id));
+  const head = row?.chain.head?.seq;
+  if (command.type === "call.append") {
+    keys.push(callChains.keyOf(id, command.call.seq));
+    if (row === undefined || (head !== undefined && command.call.seq <= head)) keys.push(holeRows.key(id));
+  } else if (row !== undefined) {
+    keys.push(callChains.keyOf(id, (request && rows.peek(request)?.seq) ?? (head ?? 0n) + 1n));
+  }
+  return keys;
+}
+
+function storedCall(id: string, principal: string, seq: bigint, rows: Rows): Call | undefined {
+  const entry = entryAt(rows.get(callChains.keyOf(id, seq)), seq);
+  return entry && callChains.unpack(principal, chunkOf(seq), entry);
+}
+
+function made(id: string, call: Call, claim: string): Fact[] {
+  return [{ type: "CallMade", id, claim, call, version: 0, expires_at: null }];
+}
+
+export function decideCallAppend({ id, claim, call, restart }: CallAppend, rows: Rows): Decision {
+  const { seq } = call;
+  const row = rows.get(principalRows.key(id));
+  const head = row?.chain.head;
+  // A gateway finds its place by listing, so to it a wholly purged chain is a new one.
+  if (head && row.chain.count === 0 && seq === 1n && call.prev_hash === "") {
+    if (restart?.holedAt !== row.holedAt) return { kind: "restart", holedAt: row.holedAt };
+    return [
+      { type: "ChainRestarted", id, chunks: restart.chunks, ended: [...row.ended, head] },
+      ...made(id, call, claim),
+    ];
+  }
+  if (head && seq <= head.seq) {
+    const stored = storedCall(id, call.principal, seq, rows);
+    if (stored) return sameFields(call, stored) ? { kind: "recorded", call } : { kind: "fork" };
+    const holes = [rows.get(callChains.keyOf(id, seq)), rows.get(holeRows.key(id))].flatMap(
+      (row) => row?.holes ?? [],
+    );
+    if (holes.some(({ from, to }) => from <= seq && seq <= to)) return { kind: "purged" };
+  }
+  return made(id, call, claim && !rows.get(claimRows.key(claim)) ? claim : "");
+}
+
+export function decideCallRecord({ id, claim, call }: CallRecord, rows: Rows, { time }: Next): Decision {
+  const first = claim ? rows.get(claimRows.key(claim)) : null;
+  if (first)
+    return { kind: "recorded", call: present(storedCall(id, call.principal, first.seq, rows), "a claimed call") };
+
+  const head = rows.get(principalRows.key(id))?.chain.head;
+  if (head?.seq === INTEGER_MAX)
+    return { kind: "conflict", index: 0, cause: "seq", latest: head.seq, version: NO_VERSION };
+  const ts = call.ts ?? BigInt(Math.floor(time / 1000));
+  const linked = { ...call, ts, seq: (head?.seq ?? 0n) + 1n, prev_hash: head?.hash ?? "", hash: "" };
+  linked.hash = callDigest(linked);
+  return made(id, linked, claim);
+}

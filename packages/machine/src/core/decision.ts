@@ -1,0 +1,64 @@
+import type { Call, Head, Jump, LogRecord } from "@statekeel/schemas";
+import { type Version, versionOf } from "./revisions.ts";
+import type { RowKey } from "./table.ts";
+
+type WithoutHead<Record> = Record extends LogRecord ? Omit<Record, "head"> & { head?: Head } : never;
+
+/** A record that has yet to be given its offset, its time and its command. An imported one brings a head, whose time and token it keeps. */
+export type Fact = WithoutHead<LogRecord>;
+
+/** The facts to append, or else the outcome of a command that stores nothing. */
+export type Decision = Fact[] | Outcome;
+
+/** Where and when the first fact of a decision will land. */
+export interface Next extends Pick<Head, "offset" | "epoch" | "time"> {
+  readClock(): StoreTime;
+}
+
+export const NOTHING_STORED: Outcome = { kind: "stored", versions: [] };
+
+/** Rows as far as they are loaded: undefined for one that is not yet. */
+export interface Peek {
+  peek<Row>(key: RowKey<Row>): Row | null | undefined;
+}
+
+export function sameFields<Fields extends object>(a: Fields, b: Fields): boolean {
+  return (Object.keys(a) as (keyof Fields)[]).every((field) => a[field] === b[field]);
+}
+
+/** What a writer knows of the time, in Unix milliseconds. */
+export interface StoreTime {
+  /** What a record would be dated. */
+  now: number;
+  /** By the slowest clock that it has. */
+  earliest: number;
+  jumps: Jump[];
+}
+
+export type Outcome =
+  /** For each write, its version. A repeat also gets the seqs that its first attempt had, as far as they are known. */
+  | { kind: "stored"; versions: Version[]; seqs?: (bigint | undefined)[] }
+  | ({ kind: "time" } & StoreTime)
+  /** An earlier attempt may have been stored and forgotten since `searchedTo`. */
+  | { kind: "search_again" }
+  /** A retry of this very request has been stored, and is no longer remembered. */
+  | { kind: "overtaken" }
+  /** The chain has to be adopted first. */
+  | { kind: "inherited" }
+  /** The call would begin its chain again, and needs `restart` for that. */
+  | { kind: "restart"; holedAt: number }
+  | { kind: "recorded"; call: Call }
+  | { kind: "taken"; count: number; orphans: number }
+  | { kind: "conflict"; index: number; cause: "seq" | "revision"; latest: bigint; version: Version }
+  | { kind: "forbidden" }
+  /** An import covers this; or, for a part of an import, that import is not the one under way. */
+  | { kind: "importing" }
+  | { kind: "clash"; line: number }
+  | { kind: "fork" }
+  | { kind: "purged" }
+  | { kind: "too_large"; bytesMax: number };
+
+/** The answer to a command whose records are each a version of something. */
+export function storedAs(records: readonly LogRecord[]): Outcome {
+  return { kind: "stored", versions: records.map(({ head }) => versionOf(head)) };
+}

@@ -1,0 +1,144 @@
+import type { KeyVictim, StateVersion } from "@statekeel/schemas";
+import type { Decision, Fact, Next } from "../core/decision.ts";
+import { holdsSame, payloadOf } from "../core/payload.ts";
+import { NO_REQUESTS, withRequest } from "../core/requests.ts";
+import { NO_VERSION, type Version, versionOf } from "../core/revisions.ts";
+import type { Rows } from "../core/table.ts";
+import { emptyPurge } from "../core/victim-hashes.ts";
+import { judgeRepeat, type Repeatable, withRetryMark } from "../partition/repeats.ts";
+import { victimHashesOf } from "../partition/rows.ts";
+import { EMPTY_TRAIL, spansToGather } from "./history.ts";
+import { isLatestOnly, isNamedLatestOnly } from "./kinds.ts";
+import { type StateRow, stateRows } from "./rows.ts";
+
+export interface StateWrite {
+  id: string;
+  key: string;
+  /** Null for a delete. */
+  put: { seq: bigint; envelope: Buffer; tombstone: boolean; kind: string } | null;
+  /** What the latest version must be, or `NO_VERSION` if the key must be absent. */
+  ifVersion: Version | null;
+}
+
+export interface StateWrites extends Repeatable {
+  type: "state.write";
+  writes: StateWrite[];
+  /** The kinds of key whose writes purge the versions before them. */
+  latestOnlyKinds: readonly string[];
+}
+
+/** A version from an export. It won its compare-and-set once, against versions that may since have been purged. */
+export interface StateRestore extends StateWrite, Pick<StateWrites, "latestOnlyKinds"> {
+  type: "state.restore";
+  seq: bigint;
+}
+
+/** The seq that a put must exceed. A tombstone keeps it, and a delete clears it. */
+function guardOf(row: StateRow | null): bigint {
+  return row && row.change !== "delete" ? row.seq : 0n;
+}
+
+/** A key that reads as absent also meets "must be absent". */
+function meets({ ifVersion }: StateWrite, row: StateRow | null): boolean {
+  if (ifVersion === null) return true;
+  return ifVersion === NO_VERSION ? row?.change !== "put" : !!row?.key && ifVersion === versionOf(row);
+}
+
+/** Whether the key already is as the write would leave it. For a put, this is agentd's rule for a retry. */
+function isDone(write: StateWrite, row: StateRow | null): boolean {
+  const { put, ifVersion } = write;
+  if (!put) return guardOf(row) === 0n && meets(write, row);
+  return ifVersion === null && put.seq === row?.seq && holdsSame(row.payload, put.envelope);
+}
+
+/**
+ * A credential must not live on as history, whatever replaces it. But an envelope's `kind` alone never takes
+ * ordinary versions along, or any writer could erase a key's past.
+ */
+function purgesHistory({ key, put }: StateWrite, row: StateRow | null, kinds: readonly string[]): boolean {
+  const kind = put?.kind ?? "";
+  if (!row?.key) return isLatestOnly(kinds, { key, kind });
+  if (kinds.includes(row.kind) && row.floor === row.offset) return true;
+  return isNamedLatestOnly(kinds, { key, kind }) || (row.kind !== kind && isNamedLatestOnly(kinds, row));
+}
+
+function nextVersion(
+  { id, key, put }: StateWrite,
+  row: StateRow | null,
+  offset: number,
+  latestOnly: boolean,
+  request = "",
+): Omit<StateVersion, "head"> {
+  const kept = latestOnly || !row?.key ? null : row;
+  const ordinal = (kept?.ordinal ?? 0) + 1;
+  return {
+    type: "StateVersion",
+    id,
+    key,
+    change: put ? (put.tombstone ? "tombstone" : "put") : "delete",
+    seq: put?.seq ?? guardOf(row),
+    ordinal,
+    floor: kept?.floor ?? offset,
+    previous: row?.key ? row.offset : -1,
+    earlier: spansToGather(kept?.trail ?? EMPTY_TRAIL, ordinal),
+    payload: put && payloadOf(put.envelope),
+    kind: put?.kind ?? row?.kind ?? "",
+    request,
+    requests: kept || !row ? NO_REQUESTS : row.requests,
+  };
+}
+
+/**
+ * All of the writes or none. Their keys differ. They are a retry as a whole, or else each is judged as new:
+ * a write that merely equals a rival's must not let the rest through.
+ */
+export function decideStateWrites(command: StateWrites, rows: Rows, next: Next): Decision {
+  const { writes, request, latestOnlyKinds } = command;
+  const stored = writes.map(({ id }) => rows.get(stateRows.key(id)));
+  const repeat =
+    request &&
+    judgeRepeat(
+      command,
+      stored.map((row) => row?.requests),
+      rows,
+    );
+  if (repeat) return repeat;
+  if (writes.every((write, index) => isDone(write, stored[index] ?? null)))
+    return { kind: "stored", versions: stored.map((row) => (row ? versionOf(row) : NO_VERSION)) };
+
+  const facts: Fact[] = [];
+  const erased: KeyVictim[] = [];
+  for (const [index, write] of writes.entries()) {
+    const { id, key, put } = write;
+    const [row = null, offset] = [stored[index], next.offset + index];
+    const cause = !meets(write, row) ? "revision" : put && put.seq <= guardOf(row) ? "seq" : undefined;
+    if (cause) {
+      const version = row?.change === "put" ? versionOf(row) : NO_VERSION;
+      return { kind: "conflict", index, cause, latest: guardOf(row), version };
+    }
+    if (!put && guardOf(row) === 0n) {
+      facts.push({ type: "Unchanged", version: -1 });
+      continue;
+    }
+    const latestOnly = purgesHistory(write, row, latestOnlyKinds);
+    facts.push(nextVersion(write, row, offset, latestOnly, request));
+    if (put || !latestOnly) continue;
+    const requests = withRequest(row?.requests ?? NO_REQUESTS, request, { ...next, offset });
+    erased.push({
+      id,
+      bound: offset + 1,
+      whole: true,
+      counted: true,
+      requests,
+      ...victimHashesOf(rows).ofKey(key),
+    });
+  }
+  // A delete names its key, so it has to go too. Something permanent must then keep the key deleted.
+  if (erased.length > 0) facts.push({ ...emptyPurge(), keys: erased });
+  return withRetryMark(command, (writes[0] as StateWrite).id, facts, rows);
+}
+
+export function decideStateRestore(write: StateRestore, rows: Rows, { offset }: Next): Decision {
+  const row = rows.get(stateRows.key(write.id));
+  return [{ ...nextVersion(write, row, offset, purgesHistory(write, row, write.latestOnlyKinds)), seq: write.seq }];
+}

@@ -1,0 +1,85 @@
+import { BIGINT, type Change, type Head } from "@statekeel/schemas";
+import { shortHash } from "../core/ids.ts";
+import { HELD_PAYLOAD, type HeldPayload } from "../core/payload.ts";
+import { foldersOf } from "../core/prefixes.ts";
+import { afterSortable, defineTable, recordSchema, sortable } from "../core/table.ts";
+
+/** A key's latest version, deleted or not, and the way into its history. */
+export interface StateRow {
+  /** Empty once a key that keeps no history is deleted. Only its `requests` are then left. */
+  key: string;
+  /** That of the latest envelope, or empty. */
+  kind: string;
+  offset: number;
+  epoch: number;
+  time: number;
+  change: Change;
+  seq: bigint;
+  ordinal: number;
+  floor: number;
+  /** The offset of its newest version that is a credential, or -1. */
+  credentialAt: number;
+  /** See `trail.ts`. */
+  trail: Buffer;
+  /** See `requests.ts`. */
+  requests: Buffer;
+  payload: HeldPayload | null;
+}
+
+/** Index prefixes, each followed by the key. */
+export const LIVE_KEYS = "k";
+export const ABSENT_KEYS = "x";
+/** Credentials that have a history, which 0.2.0 kept for some. */
+export const EXPOSED_KEYS = "C";
+
+/** Each level costs every key below it an index entry. */
+export const TIMED_DEPTH_MAX = 12;
+const FOLDER_LENGTH_MAX = 120;
+
+/** The index prefix under which a folder has the time and the offset of each of its live keys. */
+export function putsPrefix(folder: string): string {
+  return folder.length <= FOLDER_LENGTH_MAX ? `W${sortable(folder.length)}${folder}` : `W~${shortHash(folder)}`;
+}
+
+/** Reads what follows that prefix. */
+export function putAt(place: string): Pick<Head, "offset" | "time"> {
+  const offset = afterSortable(place);
+  return {
+    time: Number.parseInt(place.slice(1, -offset.length), 16),
+    offset: Number.parseInt(offset.slice(1), 16),
+  };
+}
+
+function stateMembers(row: StateRow): string[] {
+  const { key, change, time, offset, floor, credentialAt } = row;
+  if (!key) return [];
+  const members = [(change === "put" ? LIVE_KEYS : ABSENT_KEYS) + key];
+  if (credentialAt >= 0 && (floor < offset || change === "delete")) members.push(EXPOSED_KEYS + key);
+  if (change !== "put") return members;
+  const place = sortable(time) + sortable(offset);
+  for (const folder of foldersOf(key, TIMED_DEPTH_MAX)) members.push(putsPrefix(folder) + place);
+  return members;
+}
+
+export const stateRows = defineTable<StateRow>(
+  "s",
+  {
+    key: "string",
+    kind: "string",
+    offset: "long",
+    epoch: "int",
+    time: "long",
+    change: "statekeel.Change",
+    seq: BIGINT,
+    ordinal: "long",
+    floor: "long",
+    credentialAt: "long",
+    trail: "bytes",
+    requests: "bytes",
+    payload: ["null", recordSchema(HELD_PAYLOAD)],
+  },
+  {
+    members: stateMembers,
+    weight: (row) => row.key.length + row.trail.length + row.requests.length + (row.payload?.bytes?.length ?? 0),
+  },
+);

@@ -1,0 +1,49 @@
+import { obtain } from "@statekeel/base";
+import type { LogRecord } from "@statekeel/schemas";
+import type { MutableRows, RowKey } from "./core/table.ts";
+import { ERASURE } from "./partition/erasure.ts";
+import { SALT } from "./partition/rows.ts";
+import { fold, isDead, rowsToFold, rowsToJudge } from "./records.ts";
+
+/** Rows of which only one is kept. */
+function onlyRow(kept: RowKey, salt: string): MutableRows {
+  let value: unknown = null;
+  return {
+    get: <Row>(key: RowKey<Row>) => (key === kept ? value : key === SALT ? { salt } : null) as Row | null,
+    set(key, row) {
+      if (key === kept) value = row;
+    },
+  };
+}
+
+/** Tells, without a view, which records some later ones purged. An export needs it for the purges made while it ran. */
+export class LatePurges {
+  /** The records that purged something, under each row that they changed. */
+  readonly #byRow = new Map<RowKey, LogRecord[]>();
+
+  constructor(private readonly salt: string) {}
+
+  get any(): boolean {
+    return this.#byRow.size > 0;
+  }
+
+  note(record: LogRecord): void {
+    if (!rowsToFold(record).includes(ERASURE)) return;
+    const changed = new Set<RowKey>();
+    fold(record, { ...onlyRow(ERASURE, this.salt), set: (key) => void changed.add(key) });
+    changed.delete(ERASURE);
+    for (const key of changed) obtain(this.#byRow, key, () => []).push(record);
+  }
+
+  takes(record: LogRecord): boolean {
+    const [key] = rowsToJudge(record);
+    const later = key && this.#byRow.get(key);
+    if (!later) return false;
+    const rows = onlyRow(key, this.salt);
+    fold(record, rows);
+    return later.some((purge) => {
+      if (purge.head.offset > record.head.offset) fold(purge, rows);
+      return isDead(record, rows);
+    });
+  }
+}

@@ -1,0 +1,64 @@
+import type { Correction, LogRecord, Payload } from "@statekeel/schemas";
+import type { FeedChange, Subject } from "./core/kind.ts";
+import { type Version, versionOf } from "./core/revisions.ts";
+import type { MutableRows, RowKey, Rows } from "./core/table.ts";
+import { rulesOf } from "./kinds.ts";
+import { correctedTime } from "./partition/clock.ts";
+
+/** What any record does, and what may be shown of it. The projector folds into the views, and the writer into its own cache. */
+
+export const rowsToFold = (record: LogRecord): RowKey[] => rulesOf(record).rowsToFold(record);
+export const fold = (record: LogRecord, rows: MutableRows): void => rulesOf(record).fold(record, rows);
+
+/** The rows that must be loaded before `isDead`. */
+export function rowsToJudge(record: LogRecord): RowKey[] {
+  const { lifetime } = rulesOf(record);
+  return typeof lifetime === "string" ? [] : [lifetime.rowKey(record)];
+}
+
+/**
+ * Whether a record is purged, so that no answer may show it and the log may drop it. Being superseded
+ * does not purge a record. The rows must come from a view that has passed it.
+ */
+export function isDead(record: LogRecord, rows: Rows): boolean {
+  const { lifetime } = rulesOf(record);
+  if (typeof lifetime === "string") return lifetime === "transient";
+  return record.head.offset < (lifetime.floor(record, rows) ?? Number.POSITIVE_INFINITY);
+}
+
+/** Undefined unless the record is users' data. */
+export function subjectOf(record: LogRecord): Subject | undefined {
+  const { content } = rulesOf(record);
+  return typeof content === "string" ? undefined : content.subject(record);
+}
+
+let [lastMs, lastText] = [Number.NaN, ""];
+
+/** Records come in runs that share their time. */
+export function timeText(ms: number): string {
+  if (ms !== lastMs) [lastMs, lastText] = [ms, new Date(ms).toISOString()];
+  return lastText;
+}
+
+const textOf = (payload: Payload | null): string | undefined => payload?.bytes.toString();
+
+/** A record as the feed and exports show it, if they do. `format` adds the revision, for those that have one. */
+export function changeOf(
+  record: LogRecord,
+  corrections: readonly Correction[],
+  payloads = true,
+  format?: (version: Version) => string,
+): FeedChange | undefined {
+  const { head } = record;
+  const timeOf = (time: number): string => timeText(correctedTime(corrections, { offset: head.offset, time }));
+  if (record.type === "Purged") {
+    const { count, orphans } = record;
+    const purge = record.purge ? { ...record.purge, time: timeOf(record.purge.time) } : undefined;
+    return { type: "purge", time: timeOf(head.time), token: head.token, purge, count, orphans };
+  }
+  const { content } = rulesOf(record);
+  if (typeof content === "string") return undefined;
+  const change = content.change(record, timeOf(head.time), payloads ? textOf : () => undefined);
+  if (format && content.hasRevision) change.revision = format(versionOf(head));
+  return change;
+}

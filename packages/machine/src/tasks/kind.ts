@@ -1,0 +1,141 @@
+import type { EventVersion, ExportLine, ImportJob, TaskVersion, TaskVictim } from "@statekeel/schemas";
+import { type Chunk, entryAt } from "../chains/rows.ts";
+import { storedAs } from "../core/decision.ts";
+import type { Kind, RestoreContext, VictimRules } from "../core/kind.ts";
+import type { RowKey, Rows } from "../core/table.ts";
+import { coversAll, coversOwner, namesIn } from "../partition/import-job.ts";
+import { SALT } from "../partition/rows.ts";
+import { decideEventAppend, decideTaskPut, type EventAppend, isTaskDue, type TaskPut } from "./decide.ts";
+import { foldEventVersion, foldTaskVersion, foldTaskVictim } from "./fold.ts";
+import { ORPHANED, tasksMatching } from "./ranges.ts";
+import { eventChains, type TaskRow, taskRows } from "./rows.ts";
+
+type TaskCommand = TaskPut | EventAppend;
+
+/** A task goes to the principal of its first record, which in a partial export must be one that it covers. */
+function ownership(
+  { job, ids }: RestoreContext,
+  taskId: string,
+  principal: string,
+): Pick<TaskPut, "id" | "owner" | "owners" | "request"> {
+  const covered = namesIn(job.principal);
+  return {
+    id: ids.of(taskId),
+    owner: ids.ofPrincipal(covered.includes(principal) ? principal : (covered[0] ?? principal)),
+    owners: covered.length > 0 ? namesIn(job.owner) : null,
+    request: "",
+  };
+}
+
+const isLocked = ({ id, owner }: TaskCommand, job: ImportJob, rows: Rows): boolean =>
+  coversOwner(job, rows.get(taskRows.key(id))?.owner || owner);
+const rowsOfTask = ({ id }: { id: string }): RowKey[] => [taskRows.key(id)];
+const chunkKeyOf = ({ id, event }: EventAppend | EventVersion): RowKey<Chunk> => eventChains.keyOf(id, event.seq);
+const rowsOfEvent = (append: EventAppend | EventVersion): RowKey[] => [taskRows.key(append.id), chunkKeyOf(append)];
+
+/** A2A tasks, with their chains of events. */
+export const TASKS: Kind<TaskVersion | EventVersion, TaskCommand, ExportLine & { type: "task" | "event" }> = {
+  records: {
+    TaskVersion: {
+      rowsToFold: ({ id }) => [taskRows.key(id), SALT],
+      fold: foldTaskVersion,
+      lifetime: {
+        rowKey: ({ id }) => taskRows.key(id),
+        floor: ({ id }, rows) => rows.get(taskRows.key(id))?.floor,
+      },
+      content: {
+        subject: ({ task, owner }) => ({ taskId: task.task_id, principal: task.principal, owner }),
+        change: ({ head, task, document }, time, textOf) => ({
+          type: "task",
+          time,
+          token: head.token,
+          task_id: task.task_id,
+          task: { ...task, document: textOf(document) },
+        }),
+        hasRevision: true,
+      },
+    },
+    EventVersion: {
+      rowsToFold: rowsOfEvent,
+      fold: foldEventVersion,
+      lifetime: {
+        rowKey: chunkKeyOf,
+        floor: (record, rows) => entryAt(rows.get(chunkKeyOf(record)), record.event.seq)?.since,
+      },
+      content: {
+        subject: ({ event, owner }) => ({ taskId: event.task_id, principal: event.principal, owner }),
+        change: ({ head, event }, time) => ({
+          type: "event",
+          time,
+          token: head.token,
+          task_id: event.task_id,
+          event: { ...event, digest_version: event.digest_version ?? undefined },
+        }),
+        hasRevision: false,
+      },
+    },
+  },
+  commands: {
+    "task.put": {
+      rowsToDecide: rowsOfTask,
+      decide: decideTaskPut,
+      outcome: storedAs,
+      bytes: ({ task, document }) => 512 + task.push_callback.length + (document?.length ?? 0),
+      isLocked,
+      chain: ({ id, task }) => ({ of: "events", id, name: task.task_id }),
+    },
+    "event.append": {
+      rowsToDecide: rowsOfEvent,
+      decide: decideEventAppend,
+      outcome: storedAs,
+      bytes: () => 512,
+      isLocked,
+      chain: ({ id, event }) => ({ of: "events", id, name: event.task_id }),
+    },
+  },
+  lines: {
+    task({ task: { document: _, ...task }, owner = task.principal }, context) {
+      const write = {
+        type: "task.put",
+        ...ownership(context, task.task_id, owner),
+        task,
+        document: context.payload,
+        ifVersion: null,
+      } as const;
+      return [{ stream: "tasks", to: { partitionKey: task.task_id }, write }];
+    },
+    event({ event: given, owner = given.principal }, context) {
+      const event = { ...given, digest_version: given.digest_version ?? null };
+      const write = { type: "event.append", ...ownership(context, event.task_id, owner), event } as const;
+      return [{ stream: "tasks", to: { partitionKey: event.task_id }, write }];
+    },
+  },
+  occupancy(job, ids) {
+    const filters = coversAll(job) ? [{}] : namesIn(job.principal).map((principal) => ({ principal }));
+    if (filters.length === 0) return [];
+    return [
+      { what: "tasks", stream: "tasks", ranges: [tasksMatching(ids, filters)] },
+      {
+        what: "events",
+        stream: "tasks",
+        ranges: [ORPHANED],
+        test: ({ owner }: TaskRow) => coversOwner(job, owner),
+      },
+    ];
+  },
+};
+
+export type TaskCandidate = Pick<TaskVictim, "id" | "chunks">;
+
+export const TASK_VICTIMS: VictimRules<TaskVictim, TaskCandidate> = {
+  rowsToDecide: rowsOfTask,
+  decide(candidate, rows, context) {
+    const row = rows.get(taskRows.key(candidate.id));
+    if (!row?.task || !isTaskDue(row, context)) return undefined;
+    return { ...candidate, digest: context.hashes.digest(row.task.task_id), owner: row.owner };
+  },
+  rowsToFold: rowsOfTask,
+  fold: foldTaskVictim,
+  tally: () => ({ count: 1, orphans: 0 }),
+  notice: ({ digest }) => ({ type: "task", digest }),
+};

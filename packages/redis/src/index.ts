@@ -1,0 +1,3 @@
+export * from "./client.ts";
+export * from "./script.ts";
+export * from "./url.ts";

@@ -1,0 +1,53 @@
+import { correctedTime, coversAll, type PurgeRow, purgesBefore } from "@statekeel/machine";
+import { type Input, type Output, STREAMS } from "@statekeel/schemas";
+import { seesPurge } from "../../access/token.ts";
+import type { Caller } from "../../store/caller.ts";
+import { Scan } from "../../store/scan.ts";
+import type { Store } from "../../store/store.ts";
+import { gather, limitOf, pageOf, placeOf, stepFor } from "../paging.ts";
+
+/** Each partition knows what a purge took from it. The list adds those up. */
+export async function listPurges(
+  store: Store,
+  input: Input<"purges.list">,
+  caller: Caller,
+): Promise<Output<"purges.list">> {
+  const limit = limitOf(input);
+  const range = purgesBefore(placeOf("purges", input));
+  const isShown = ({ token, purge }: PurgeRow): boolean => seesPurge(caller.token, token, purge.time);
+  const parts = STREAMS.flatMap((stream) => store.partitions(stream)).map(async ({ reader }) => {
+    const [scan, corrections] = await Promise.all([
+      Scan.begin(reader, caller, coversAll),
+      reader.corrections(caller),
+    ]);
+    const corrected = (row: PurgeRow): PurgeRow => ({
+      ...row,
+      purge: { ...row.purge, time: correctedTime(corrections, { offset: row.offset, time: row.purge.time }) },
+    });
+    return gather(scan.entries(range, stepFor(limit)), limit, caller, (entries) =>
+      entries.filter(({ row }) => isShown(row)).map(({ id, row }) => ({ place: id, item: corrected(row) })),
+    );
+  });
+
+  const sums = new Map<string, PurgeRow>();
+  for (const { place, item } of (await Promise.all(parts)).flat()) {
+    const { count = 0, orphans = 0 } = sums.get(place) ?? {};
+    sums.set(place, { ...item, count: count + item.count, orphans: orphans + item.orphans });
+  }
+  const { items, cursor } = pageOf(
+    "purges",
+    Array.from(sums, ([place, item]) => [{ place, item }]),
+    limit,
+    true,
+  );
+  const purges = items.map(({ purge, token, count, orphans }) => ({
+    time: new Date(purge.time).toISOString(),
+    token,
+    kind: purge.kind,
+    before: purge.before ?? undefined,
+    count: BigInt(count),
+    orphans: orphans > 0 ? BigInt(orphans) : undefined,
+    retention: purge.retention || undefined,
+  }));
+  return { purges, cursor };
+}

@@ -1,0 +1,70 @@
+import {
+  answerAround,
+  firstAnswer,
+  type Outcome,
+  type StateRow,
+  type StateWrites,
+  stateRows,
+} from "@statekeel/machine";
+import { Erased, History } from "./history.ts";
+import { outcomeUnknown } from "./outcomes.ts";
+import type { Search } from "./retry-search.ts";
+
+/** Looks in one key's history, below `horizon`, for the version that write number `index` made. */
+async function inHistory(
+  search: Search,
+  { writes, request }: StateWrites,
+  index: number,
+  row: StateRow,
+  horizon: number,
+): Promise<Outcome | undefined> {
+  if (row.floor >= row.offset) throw outcomeUnknown("its key keeps no history, and has had many writes since");
+  const seq = writes[index]?.put?.seq;
+  const history = new History(row, search.reader, search.caller);
+  const versions = history.versions(
+    ({ offsetMin, seqMin, seqMax }) =>
+      offsetMin < horizon && (seq === undefined || (seqMin <= seq && seq <= seqMax)),
+  );
+  for await (const version of versions) {
+    if (!search.includes(version)) break;
+    const isCandidate = (version.change === "delete") === (seq === undefined);
+    if (isCandidate && (await history.record(version.offset)).request === request)
+      return answerAround(version, index, writes.length);
+  }
+  return undefined;
+}
+
+export async function findStateWrites(search: Search, command: StateWrites): Promise<Outcome | undefined> {
+  const { writes, request } = command;
+  const rows = await search.reader.rows(
+    writes.map(({ id }) => stateRows.key(id)),
+    search.end,
+    search.caller,
+  );
+  const remembered = firstAnswer(
+    request,
+    rows.map((row) => row?.requests),
+  );
+  if (remembered) return remembered;
+
+  // A put always leaves a version, so one is enough to look at. A delete of an absent key leaves none.
+  const firstPut = writes.findIndex(({ put }) => put);
+  const witnesses = firstPut < 0 ? [...writes.keys()] : [firstPut];
+  for (const index of witnesses) {
+    const row = rows[index];
+    const horizon = search.beyond(row?.requests);
+    const found =
+      row &&
+      horizon &&
+      (await inHistory(search, command, index, row, horizon.offset).catch((error) => {
+        throw error instanceof Erased ? outcomeUnknown("its key is being purged") : error;
+      }));
+    if (found) return found;
+  }
+  await search.checkPurges(
+    ({ before, keys }) =>
+      witnesses.some((index) => keys.has(writes[index]?.id as string)) &&
+      Number(before ?? Number.POSITIVE_INFINITY) * 1000 > search.sinceMs,
+  );
+  return undefined;
+}
