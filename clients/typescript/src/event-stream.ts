@@ -1,20 +1,18 @@
-/** The feed's Server-Sent Events. Whole ones only: one that is cut short comes again on the next connection. */
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+
+/** The feed's Server-Sent Events, whole ones only. A heartbeat has an id and no data. */
 export async function* eventsIn(
   body: AsyncIterable<Uint8Array>,
 ): AsyncGenerator<{ id: string; data: string | undefined }> {
-  let unfinished = "";
-  let event = { id: "", data: undefined as string | undefined };
+  const events: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (event) => events.push(event) });
   const decoder = new TextDecoder();
+  let last = "";
   for await (const chunk of body) {
-    const lines = decoder.decode(chunk, { stream: true }).split("\n");
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() as string;
-    for (const line of lines) {
-      if (line.startsWith("id: ")) event.id = line.slice(4);
-      else if (line.startsWith("data: ")) event.data = line.slice(6);
-      if (line !== "" || event.id === "") continue;
-      yield event;
-      event = { id: "", data: undefined };
-    }
+    const text = last + decoder.decode(chunk, { stream: true });
+    // The parser drops an event without data, so each gets an empty data line. Its `onId` needs Node 22.
+    parser.feed(text.replaceAll("\n\n", "\ndata:\n\n").slice(last.length));
+    last = text.slice(-1);
+    for (const { id, data } of events.splice(0)) if (id) yield { id, data: data.slice(0, -1) || undefined };
   }
 }
