@@ -1,6 +1,7 @@
 import { RawJson } from "../json.ts";
 import { Adapter, type Write } from "./adapter.ts";
 import { StoreError } from "./error.ts";
+import { checkUrl, HttpClient, isSuccess, type RemoteOptions, statusError } from "./http-client.ts";
 import { isCel } from "./mapping/cel.ts";
 import { asKeys, compileExtractor, type Extractor } from "./mapping/extract.ts";
 import { INPUT_NAMES, type Inputs, inputsOf, listInputsOf, OPERATIONS, type Operation } from "./mapping/inputs.ts";
@@ -9,7 +10,6 @@ import { compileHeaders } from "./secrets.ts";
 import { Section } from "./section.ts";
 import type { KeySeq, PutOutcome, Seq } from "./store.ts";
 import { asCount, dig, picked, tryJson } from "./values.ts";
-import { checkUrl, isSuccess, type RemoteOptions, statusError, Wire } from "./wire.ts";
 
 const NAMES = ["base_url", ...INPUT_NAMES];
 const ROOTS = ["body", "status", "headers"];
@@ -61,7 +61,7 @@ class HttpStore extends Adapter {
   constructor(
     options: RemoteOptions,
     private readonly routes: Map<Operation, Route>,
-    private readonly wire: Wire,
+    private readonly http: HttpClient,
   ) {
     super(options);
   }
@@ -75,7 +75,7 @@ class HttpStore extends Adapter {
   /** Any status but a success or `expected` is an error. */
   async #send(route: Route, inputs: Inputs, signal: AbortSignal, expected?: number, headers = {}) {
     const request = { method: route.method, body: route.body?.(inputs), headers, signal };
-    const response = await this.wire.send(route.url(inputs), request);
+    const response = await this.http.send(route.url(inputs), request);
     const text = await response.body.text();
     const status = response.statusCode;
     if (status !== expected && !isSuccess(status)) throw statusError(route.place, status);
@@ -118,7 +118,7 @@ class HttpStore extends Adapter {
   }
 
   protected override release(): Promise<void> {
-    return this.wire.close();
+    return this.http.close();
   }
 }
 
@@ -132,5 +132,5 @@ export async function openHttp(settings: unknown, options: RemoteOptions): Promi
     const route = section.section(operation, ["method", "url", "body", "value", "keys", "conflict_status"]);
     routes.set(operation, await compileRoute(route, baseUrl));
   }
-  return new HttpStore(options, routes, new Wire(await compileHeaders(section), options.ca));
+  return new HttpStore(options, routes, new HttpClient(await compileHeaders(section), options.ca));
 }

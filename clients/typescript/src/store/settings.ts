@@ -50,14 +50,20 @@ export interface McpOperationSettings {
   conflict?: string;
   value?: string;
   keys?: string;
-  /** Which tool errors of a get mean that the key is absent. Without it, all do. */
+  /** Which tool errors of a get mean that the key is absent. Without it, a list must confirm each. */
   absent?: string;
 }
 
 export interface McpServerSettings {
   name: string;
-  endpoint: string;
+  /** For Streamable HTTP, with `headers` and `oauth`. */
+  endpoint?: string;
   headers?: Record<string, string>;
+  oauth?: { issuer: string; client_id: string; client_secret: string; scope?: string };
+  /** For stdio, with `args` and `env`. */
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
   [ignored: string]: unknown;
 }
 

@@ -2,10 +2,10 @@ import { StatekeelError } from "../errors.ts";
 import { Statekeel } from "../statekeel.ts";
 import { Adapter, type Write } from "./adapter.ts";
 import { StoreError, type StoreErrorKind } from "./error.ts";
+import type { RemoteOptions } from "./http-client.ts";
 import { compileSecret, type Resolver } from "./secrets.ts";
 import { Section } from "./section.ts";
 import type { KeySeq, PutOutcome, Seq } from "./store.ts";
-import type { RemoteOptions } from "./wire.ts";
 
 const KINDS: Record<string, StoreErrorKind> = { too_large: "TooLarge", bad_request: "Mapping" };
 

@@ -15,9 +15,9 @@ export function asCount(value: unknown): number | bigint | undefined {
 }
 
 /** Undefined if the text is not JSON. The parser's own error would quote it. */
-export function tryJson(text: string): unknown {
+export function tryJson(text: string, parse: (text: string) => unknown = parseJson): unknown {
   try {
-    return parseJson(text.replace(/^\uFEFF/, ""));
+    return parse(text.replace(/^\uFEFF/, ""));
   } catch {
     return undefined;
   }

@@ -4,9 +4,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { removeFolder, scratchFolder } from "../../../../test/servers/process.ts";
 import { makeCertificates } from "../../../../test/support/certificates.ts";
 import { envelope, failure, keepsContract, opened } from "./contract.ts";
-import { httpStranger, serve } from "./strangers.ts";
+import { foreignHttp, serve } from "./foreign-servers.ts";
 
-keepsContract("http, on a server of another shape,", { history: false }, httpStranger);
+keepsContract("http, on a server of another shape,", { history: false }, foreignHttp);
 
 const url = "{base_url}/{key}";
 const at = (base_url, more = {}) => ({

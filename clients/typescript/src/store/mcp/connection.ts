@@ -1,144 +1,83 @@
-import { createParser } from "eventsource-parser";
-import type { Dispatcher } from "undici";
-import { stringifyJson } from "../../json.ts";
+import {
+  Client,
+  ProtocolError,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+  specTypeSchemas,
+} from "@modelcontextprotocol/client";
+import { within } from "../deadline.ts";
 import { StoreError } from "../error.ts";
-import { dig, type Fields, isObject, tryJson } from "../values.ts";
-import { isSuccess, statusError, type Wire } from "../wire.ts";
+import { type HttpClient, statusError } from "../http-client.ts";
+import type { Section } from "../section.ts";
+import { dig, type Fields, tryJson } from "../values.ts";
+import { httpTransport } from "./http.ts";
+import { stdioTransport } from "./stdio.ts";
 
-const STATELESS = "2026-07-28";
-const HANDSHAKE = "2025-11-25";
-const CLIENT = { name: "@statekeel/client", version: "1" };
-const STATELESS_META = {
-  "io.modelcontextprotocol/protocolVersion": STATELESS,
-  "io.modelcontextprotocol/clientCapabilities": {},
-  "io.modelcontextprotocol/clientInfo": CLIENT,
-};
-
-interface Session {
-  revision?: string;
-  id?: string;
-}
-
-interface Reply {
-  status: number;
-  sessionId?: string;
-  message: unknown;
-}
-
-function headersOf({ revision, id }: Session): Record<string, string> {
-  return {
-    accept: "application/json, text/event-stream",
-    ...(revision && { "mcp-protocol-version": revision }),
-    ...(id && { "mcp-session-id": id }),
-  };
-}
-
-function headerText(text: string): string {
-  return /^[!-~]+$/.test(text) ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
-}
-
-/** A stream may carry other messages first, and may stay open after the answer. */
-function answerInStream(body: Dispatcher.ResponseData["body"], id: number): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    const decoder = new TextDecoder();
-    const parser = createParser({
-      onEvent({ data }) {
-        const message = tryJson(data);
-        if (!isObject(message) || message.id !== id || "method" in message) return;
-        resolve(message);
-        // A stream that ends soon keeps its connection for the next call.
-        setTimeout(() => body.destroy(), 100).unref();
-      },
-    });
-    body.on("data", (chunk) => parser.feed(decoder.decode(chunk, { stream: true })));
-    body.on("error", reject).on("end", () => resolve(undefined));
-  });
-}
-
-/** MCP over Streamable HTTP. The SDK's client would round every integer beyond 2^53. */
-export class Connection {
-  #session: Session = { revision: STATELESS };
-  #renewal?: Promise<void>;
-  #lastId = 0;
+/** The SDK's client, connected at the first request, and again once its session or its process has ended. */
+export class McpConnection {
+  #client?: Promise<Client>;
 
   constructor(
-    private readonly url: URL,
-    private readonly wire: Wire,
-    private readonly place: string,
+    private readonly server: Section,
+    private readonly http: HttpClient,
+    private readonly timeoutMs: number,
   ) {}
 
-  async start(signal: AbortSignal): Promise<void> {
-    const { message } = await this.#post(this.#session, "server/discover", {}, signal);
-    const revisions = dig(message, "result", "supportedVersions");
-    if (!Array.isArray(revisions) || !revisions.includes(STATELESS)) await this.#initialize(signal);
-  }
-
-  async request(method: string, params: Fields, signal: AbortSignal): Promise<Fields> {
-    const session = this.#session;
-    const reply = await this.#post(session, method, params, signal);
-    if (reply.status !== 404 || !session.id) return this.#resultOf(reply, method);
-    // The server has forgotten the session, so it did not run the request.
-    if (this.#session === session) {
-      this.#renewal ??= this.#initialize(signal).finally(() => {
-        this.#renewal = undefined;
-      });
-      await this.#renewal;
+  async request(method: string, params: Fields, signal: AbortSignal, isRepeat = false): Promise<Fields> {
+    this.#client ??= this.#connect(signal);
+    const connecting = this.#client;
+    let client: Client | undefined;
+    try {
+      client = await connecting;
+      if (client.transport) {
+        const { json } = await client.request({ method, params }, specTypeSchemas.Result, {
+          signal,
+          timeout: this.timeoutMs,
+        });
+        return dig(tryJson(json as string), "result") as Fields;
+      }
+    } catch (error) {
+      const isSessionLost = error instanceof SdkHttpError && error.status === 404 && client?.transport?.sessionId;
+      if (!client && this.#client === connecting) this.#client = undefined;
+      if (!isSessionLost || isRepeat) throw this.#translate(error, method);
     }
-    return this.#resultOf(await this.#post(this.#session, method, params, signal), method);
+    // The server did not run the request: it had forgotten the session, or its process had ended.
+    if (this.#client === connecting) this.#client = undefined;
+    if (isRepeat) throw new StoreError("Io", `${this.server.place}: the server's process ended.`);
+    return this.request(method, params, signal, true);
   }
 
-  async close(timeoutMs: number): Promise<void> {
-    if (this.#session.id) {
-      const request = {
-        method: "DELETE",
-        headers: headersOf(this.#session),
-        signal: AbortSignal.timeout(timeoutMs),
-      };
-      // A session that cannot be ended expires by itself.
-      await this.wire
-        .send(this.url, request)
-        .then(({ body }) => body.dump())
-        .catch(() => {});
-    }
-    await this.wire.close();
+  async close(): Promise<void> {
+    const client = await this.#client?.catch(() => undefined);
+    const transport = client?.transport;
+    // A session that cannot be ended expires by itself.
+    if (transport instanceof StreamableHTTPClientTransport)
+      await within(this.timeoutMs, "Ending the session", () => transport.terminateSession()).catch(() => {});
+    await client?.close();
+    await this.http.close();
   }
 
-  async #initialize(signal: AbortSignal): Promise<void> {
-    const params = { protocolVersion: HANDSHAKE, capabilities: {}, clientInfo: CLIENT };
-    const reply = await this.#post({}, "initialize", params, signal);
-    const session = { revision: String(this.#resultOf(reply, "initialize").protocolVersion), id: reply.sessionId };
-    const body = JSON.stringify({ jsonrpc: "2.0", method: "notifications/initialized" });
-    const response = await this.wire.send(this.url, { method: "POST", headers: headersOf(session), body, signal });
-    await response.body.dump();
-    this.#session = session;
+  async #connect(signal: AbortSignal): Promise<Client> {
+    const isStdio = this.server.has("command");
+    const transport = await (isStdio
+      ? stdioTransport(this.server)
+      : httpTransport(this.server, this.http, this.timeoutMs));
+    // Some stdio servers exit if anything comes before `initialize`.
+    const versionNegotiation = { mode: isStdio ? "legacy" : "auto" } as const;
+    const client = new Client({ name: "@statekeel/client", version: "1" }, { versionNegotiation });
+    await client.connect(transport, { signal, timeout: this.timeoutMs }).catch(async (error) => {
+      await transport.close();
+      throw error;
+    });
+    return client;
   }
 
-  async #post(session: Session, method: string, given: Fields, signal: AbortSignal): Promise<Reply> {
-    const id = ++this.#lastId;
-    const headers = headersOf(session);
-    const params = { ...given };
-    if (session.revision === STATELESS) {
-      params._meta = { ...(params._meta as Fields), ...STATELESS_META };
-      headers["mcp-method"] = method;
-      if (typeof params.name === "string") headers["mcp-name"] = headerText(params.name);
-    }
-    const body = stringifyJson({ jsonrpc: "2.0", id, method, params });
-    const response = await this.wire.send(this.url, { method: "POST", headers, body, signal });
-    const streamed = String(response.headers["content-type"]).startsWith("text/event-stream");
-    return {
-      status: response.statusCode,
-      sessionId: response.headers["mcp-session-id"]?.toString(),
-      message: streamed ? await answerInStream(response.body, id) : tryJson(await response.body.text()),
-    };
-  }
-
-  #resultOf({ status, message }: Reply, method: string): Fields {
-    if (!isSuccess(status)) throw statusError(this.place, status);
-    const result = dig(message, "result");
-    if (isObject(result) && (result.resultType ?? "complete") === "complete") return result;
-    const code = dig(message, "error", "code");
-    const problem = typeof code === "number" ? `JSON-RPC error ${code}` : "no result";
-    const kind = dig(message, "error", "data", "code") === "too_large" ? "TooLarge" : "Io";
-    throw new StoreError(kind, `${this.place}: the server answered ${method} with ${problem}.`);
+  /** The SDK's messages may quote the server's answer, so only codes are kept. */
+  #translate(error: unknown, method: string): unknown {
+    const { place } = this.server;
+    if (error instanceof SdkHttpError) return statusError(place, error.status);
+    if (!(error instanceof ProtocolError)) return (error as Error).cause ?? error;
+    const kind = dig(error.data, "code") === "too_large" ? "TooLarge" : "Io";
+    return new StoreError(kind, `${place}: the server answered ${method} with JSON-RPC error ${error.code}.`);
   }
 }

@@ -1,15 +1,14 @@
-import { RawJson } from "../../json.ts";
 import { Adapter, type Write } from "../adapter.ts";
 import { within } from "../deadline.ts";
 import { badMapping, StoreError } from "../error.ts";
+import { HttpClient, type RemoteOptions } from "../http-client.ts";
 import { asKeys, type Extractor, isTruthy } from "../mapping/extract.ts";
 import { type Inputs, inputsOf, listInputsOf, OPERATIONS, type Operation } from "../mapping/inputs.ts";
 import { compileHeaders } from "../secrets.ts";
 import { Section } from "../section.ts";
 import { defaultTimeout, type KeySeq, type PutOutcome, type Seq } from "../store.ts";
 import { asCount, dig, picked, tryJson } from "../values.ts";
-import { checkUrl, type RemoteOptions, Wire } from "../wire.ts";
-import { Connection } from "./connection.ts";
+import { McpConnection } from "./connection.ts";
 import { compileTool, type Tool } from "./tools.ts";
 
 function failed(tool: Tool): StoreError {
@@ -22,7 +21,7 @@ class McpStore extends Adapter {
   constructor(
     options: RemoteOptions,
     private readonly tools: Map<Operation, Tool>,
-    private readonly connection: Connection,
+    private readonly connection: McpConnection,
   ) {
     super(options);
   }
@@ -37,7 +36,7 @@ class McpStore extends Adapter {
       "agent/idempotency_key": operation === "put" ? `${inputs.key}#${inputs.seq}` : inputs.key,
       "agent/instance": inputs.instance,
     };
-    const params = { name: tool.name, arguments: new RawJson(tool.args(inputs)), _meta };
+    const params = { name: tool.name, arguments: { json: tool.args(inputs) }, _meta };
     const reply = await this.connection.request("tools/call", params, signal);
     const content: unknown[] = Array.isArray(reply.content) ? reply.content : [];
     const text = content.flatMap((part) => (dig(part, "type") === "text" ? [dig(part, "text")] : [])).join("\n");
@@ -96,7 +95,7 @@ class McpStore extends Adapter {
   }
 
   protected override release(): Promise<void> {
-    return this.connection.close(this.timeoutMs);
+    return this.connection.close();
   }
 }
 
@@ -105,12 +104,13 @@ function findServer(mcp: Section, servers: unknown): Section {
   const found = Array.isArray(servers) ? servers.find((server) => dig(server, "name") === name) : undefined;
   if (!found) throw mcp.bad("server", `mcp.servers has no ${JSON.stringify(name)}. Give open that list too.`);
   const server = new Section(`mcp.servers[${name}]`, found);
-  const login = ["auth", "oauth", "aauth"].find((setting) => server.fields[setting]);
-  if (login) throw server.bad(login, "is not supported. Send a token in headers.");
+  const login = ["auth", "aauth"].find((setting) => server.fields[setting]);
+  if (login) throw server.bad(login, "is not supported. Use oauth, or send a token in headers.");
+  if (server.has("command") && server.has("endpoint")) throw server.bad("command", "cannot be set with endpoint.");
   return server;
 }
 
-async function listTools(connection: Connection, signal: AbortSignal): Promise<Set<unknown>> {
+async function listTools(connection: McpConnection, signal: AbortSignal): Promise<Set<unknown>> {
   const names = new Set<unknown>();
   let cursor: unknown;
   do {
@@ -126,15 +126,12 @@ export async function openMcp(settings: unknown, servers: unknown, options: Remo
   const tools = new Map<Operation, Tool>();
   for (const operation of OPERATIONS) tools.set(operation, await compileTool(mcp, operation));
   const server = findServer(mcp, servers);
-  const url = checkUrl(server.required("endpoint"), server.at("endpoint"));
-  const connection = new Connection(url, new Wire(await compileHeaders(server), options.ca), server.place);
-
   const { timeoutMs = defaultTimeout() } = options;
+  const connection = new McpConnection(server, new HttpClient(await compileHeaders(server), options.ca), timeoutMs);
   try {
-    const offered = await within(timeoutMs, `${server.place}: connecting`, async (signal) => {
-      await connection.start(signal);
-      return listTools(connection, signal);
-    });
+    const offered = await within(timeoutMs, `${server.place}: connecting`, (signal) =>
+      listTools(connection, signal),
+    );
     for (const [operation, { name, place }] of tools) {
       if (offered.has(name)) continue;
       // A server may hide the tools that a token cannot use.
@@ -142,7 +139,7 @@ export async function openMcp(settings: unknown, servers: unknown, options: Remo
       else throw badMapping(`${place}.tool`, `the server has no tool named ${JSON.stringify(name)}.`);
     }
   } catch (error) {
-    await connection.close(timeoutMs);
+    await connection.close();
     throw error;
   }
   return new McpStore(options, tools, connection);

@@ -7,7 +7,7 @@ export interface RemoteOptions extends AdapterOptions {
   ca?: string;
 }
 
-export interface WireRequest {
+export interface HttpRequest {
   method: string;
   headers: Record<string, string>;
   body?: string;
@@ -23,7 +23,7 @@ export function checkUrl(text: string, place: string): URL {
   if (url.protocol !== "https:" && !(url.protocol === "http:" && LOOPBACK.test(url.hostname))) {
     throw badMapping(place, "must use https://, or http:// on loopback.");
   }
-  if (url.username || url.password) throw badMapping(place, "must not hold credentials. Put them in a header.");
+  if (url.username || url.password) throw badMapping(place, "must not contain credentials. Put them in a header.");
   return url;
 }
 
@@ -37,12 +37,13 @@ export function statusError(place: string, status: number): StoreError {
 }
 
 /** Kept-alive connections that send the configured headers. Redirects are not followed. */
-export class Wire {
+export class HttpClient {
   readonly #agent: Agent;
-  readonly #headers: Resolver<Record<string, string>>;
 
-  constructor(headers: Resolver<Record<string, string>>, ca?: string) {
-    this.#headers = headers;
+  constructor(
+    private readonly headers: Resolver<Record<string, string>>,
+    ca?: string,
+  ) {
     this.#agent = new Agent({
       connect: { ca },
       maxResponseSize: RESPONSE_BYTES_MAX,
@@ -51,10 +52,15 @@ export class Wire {
     });
   }
 
-  async send(url: URL, request: WireRequest): Promise<Dispatcher.ResponseData> {
-    const type = request.body === undefined ? {} : { "content-type": "application/json" };
-    const headers = { accept: "application/json", ...type, ...(await this.#headers()), ...request.headers };
-    return this.#agent.request({ ...request, origin: url.origin, path: url.pathname + url.search, headers });
+  async send(url: URL, request: HttpRequest): Promise<Dispatcher.ResponseData> {
+    const type: object = request.body === undefined ? {} : { "content-type": "application/json" };
+    const headers = { accept: "application/json", ...type, ...(await this.headers()), ...request.headers };
+    return this.sendBare(url, { ...request, headers });
+  }
+
+  /** Without the configured headers, for a server that must not see them. */
+  sendBare(url: URL, request: HttpRequest): Promise<Dispatcher.ResponseData> {
+    return this.#agent.request({ ...request, origin: url.origin, path: url.pathname + url.search });
   }
 
   close(): Promise<void> {

@@ -4,10 +4,10 @@ import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { text } from "node:stream/consumers";
 import { NodeStreamableHTTPServerTransport, toNodeHandler } from "@modelcontextprotocol/node";
-import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
+import { createMcpHandler } from "@modelcontextprotocol/server";
 import { onTestFinished } from "vitest";
-import { z } from "zod";
 import { parseJson, stringifyJson } from "../../src/json.ts";
+import { Shelf, shelfTools } from "./shelf.ts";
 
 /** Servers whose routes and shapes are nothing like ours. */
 
@@ -18,22 +18,7 @@ export async function serve(handler, tls?) {
   return `${tls ? "https" : "http"}://127.0.0.1:${server.address().port}`;
 }
 
-class Shelf extends Map {
-  /** Gives the version in the way, if there is one. */
-  save(name, version, doc) {
-    const old = this.get(name);
-    if (old && old.version >= version && stringifyJson(old.doc) !== stringifyJson(doc)) return old.version;
-    this.set(name, { name, version, doc });
-    return undefined;
-  }
-
-  under(start) {
-    const live = [...this.values()].filter(({ name, doc }) => name.startsWith(start) && doc.state !== null);
-    return live.map(({ name, version }) => ({ name, version })).reverse();
-  }
-}
-
-export async function httpStranger() {
+export async function foreignHttp() {
   const shelf = new Shelf();
   const base_url = await serve(async (request, response) => {
     const url = new URL(request.url, "http://127.0.0.1");
@@ -58,30 +43,11 @@ export async function httpStranger() {
   return { store: { kind: "http", http } };
 }
 
-function shelfTools(shelf) {
-  const server = new McpServer({ name: "shelf", version: "1.0.0" });
-  const tool = (name, shape, run) =>
-    server.registerTool(name, { inputSchema: z.object(shape) }, async (args) => ({
-      content: [{ type: "text", text: stringifyJson(run(args)) }],
-    }));
-  const name = z.string();
-  // The SDK rounds large numbers, so this server takes them inside strings.
-  tool("shelve", { name, version: z.string(), doc: z.string() }, (args) => {
-    const blocker = shelf.save(args.name, parseJson(args.version), parseJson(args.doc));
-    return { outcome: blocker ? "stale" : "saved", blocker };
-  });
-  tool("fetch", { name }, (args) => {
-    if (args.name === "broken") throw new Error("the disk is on fire");
-    if (!shelf.has(args.name)) throw new Error("not on the shelf");
-    return shelf.get(args.name);
-  });
-  tool("browse", { start: name }, ({ start }) => shelf.under(start));
-  tool("discard", { key: name }, ({ key }) => shelf.delete(key));
-  return server;
-}
-
 /** With `sessions`, it speaks only the older revision, and answers in event streams. */
-export async function mcpStranger(sessions?: Map<string, NodeStreamableHTTPServerTransport>) {
+export async function foreignMcp(
+  sessions?: Map<string, NodeStreamableHTTPServerTransport>,
+  guard = (handler) => handler,
+) {
   const shelf = new Shelf();
   const withSessions = async (request, response) => {
     const id = request.headers["mcp-session-id"];
@@ -96,7 +62,7 @@ export async function mcpStranger(sessions?: Map<string, NodeStreamableHTTPServe
     return transport.handleRequest(request, response);
   };
   const stateless = () => toNodeHandler(createMcpHandler(() => shelfTools(shelf), { legacy: "reject" }));
-  const endpoint = await serve(sessions ? withSessions : stateless());
+  const endpoint = await serve(guard(sessions ? withSessions : stateless()));
   const mcp = {
     server: "shelf",
     put: {
