@@ -2,15 +2,15 @@ import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { session, setToken } from "./data/api.ts";
 import { connected } from "./data/feed.ts";
-import { type Fields, linkTo, place } from "./data/place.ts";
-import { useShared } from "./data/signal.ts";
+import { useObservable } from "./data/observable.ts";
+import { type Fields, linkTo, route } from "./data/route.ts";
 import { Calls } from "./pages/Calls.tsx";
 import { Key } from "./pages/Key.tsx";
 import { Keys } from "./pages/Keys.tsx";
 import { Overview } from "./pages/Overview.tsx";
+import { SignIn } from "./pages/SignIn.tsx";
 import { TaskPage } from "./pages/TaskPage.tsx";
 import { Tasks } from "./pages/Tasks.tsx";
-import { TokenGate } from "./pages/TokenGate.tsx";
 import { Badge } from "./parts/layout.tsx";
 
 const PAGES = new Map([
@@ -55,9 +55,9 @@ function ThemeButton(): JSX.Element {
 }
 
 function App(): JSX.Element {
-  const { page, fields } = useShared(place);
-  const { token, refused } = useShared(session);
-  const isLive = useShared(connected);
+  const { page, fields } = useObservable(route);
+  const { token, unauthorized } = useObservable(session);
+  const isLive = useObservable(connected);
   const main = useRef<HTMLElement>(null);
   const subject = fields.key ?? fields.prefix ?? fields.task_id ?? fields.principal;
 
@@ -87,7 +87,7 @@ function App(): JSX.Element {
           </nav>
           <div class="tools">
             <span role="status">
-              {!refused && <Badge tone={isLive ? "good" : "warn"}>{isLive ? "Live" : "Reconnecting"}</Badge>}
+              {!unauthorized && <Badge tone={isLive ? "good" : "warn"}>{isLive ? "Live" : "Reconnecting"}</Badge>}
             </span>
             <ThemeButton />
             {token && (
@@ -99,7 +99,7 @@ function App(): JSX.Element {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        {refused ? <TokenGate wasRefused={token !== ""} /> : <Page key={token} page={page} fields={fields} />}
+        {unauthorized ? <SignIn wasRejected={token !== ""} /> : <Page key={token} page={page} fields={fields} />}
       </main>
     </>
   );

@@ -19,7 +19,7 @@ export class Connection {
   constructor({ url, token, ca }: ConnectionOptions) {
     const parsed = URL.canParse(String(url)) ? new URL(url) : undefined;
     if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
-      throw new TypeError("The URL must begin with http:// or https://, and hold no password.");
+      throw new TypeError("The URL must begin with http:// or https://, and contain no password.");
     }
     const secret = token?.trim();
     if (secret && !/^[!-~]+$/.test(secret))
@@ -27,7 +27,7 @@ export class Connection {
     this.#origin = parsed.origin;
     this.#base = `${parsed.pathname.replace(/(\/v1)?\/*$/, "")}/v1/`;
     this.#headers = secret ? { authorization: `Bearer ${secret}` } : {};
-    // Callers keep their own time.
+    // Each call has its own timeout.
     this.#pool = new Pool(parsed.origin, { headersTimeout: 0, bodyTimeout: 0, connect: ca ? { ca } : {} });
   }
 

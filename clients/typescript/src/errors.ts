@@ -1,5 +1,4 @@
-import type { ProblemCode } from "./operations.ts";
-import { PROBLEM_CODES } from "./operations.ts";
+import { PROBLEM_CODES, type ProblemCode } from "./operations.ts";
 
 /** The API's codes, and two of our own for a request that got no answer from it. */
 export type ErrorCode = ProblemCode | "timeout" | "network";
@@ -18,17 +17,17 @@ export class StatekeelError extends Error {
   }
 
   /** Whether the same request may succeed later. A write that failed this way may or may not have been stored. */
+  get retryable(): boolean {
+    return ["unavailable", "overloaded", "timeout", "network"].includes(this.code);
+  }
+
+  /** @deprecated Use `retryable`. */
   get passing(): boolean {
-    return (
-      this.code === "unavailable" ||
-      this.code === "overloaded" ||
-      this.code === "timeout" ||
-      this.code === "network"
-    );
+    return this.retryable;
   }
 }
 
-export function problemIn(body: string): { code: ProblemCode; detail: string } | undefined {
+export function parseProblem(body: string): { code: ProblemCode; detail: string } | undefined {
   try {
     const problem = JSON.parse(body);
     return PROBLEM_CODES.includes(problem.code) && typeof problem.detail === "string" ? problem : undefined;
@@ -39,7 +38,7 @@ export function problemIn(body: string): { code: ProblemCode; detail: string } |
 
 /** An answer that is no problem document comes from something in between, and says nothing about the data. */
 export function errorOf(status: number, body: string): StatekeelError {
-  const problem = problemIn(body);
+  const problem = parseProblem(body);
   if (problem) return new StatekeelError(problem.code, problem.detail, status);
   const code =
     status === 429 ? "overloaded" : status === 413 ? "too_large" : status >= 500 ? "unavailable" : "unknown_route";

@@ -1,7 +1,7 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 
 /** The feed's Server-Sent Events, whole ones only. A heartbeat has an id and no data. */
-export async function* eventsIn(
+export async function* parseEvents(
   body: AsyncIterable<Uint8Array>,
 ): AsyncGenerator<{ id: string; data: string | undefined }> {
   const events: EventSourceMessage[] = [];

@@ -15,7 +15,7 @@ export class FrameReader {
 
   constructor(private readonly onFrame: (index: number, answer: Answer) => void) {}
 
-  take(chunk: Buffer): void {
+  feed(chunk: Buffer): void {
     this.#chunks.push(chunk);
     this.#size += chunk.length;
     if (this.#size < this.#needed) return;

@@ -2,16 +2,16 @@
 export type Integer = number | bigint;
 
 /** Stands in a string for what `JSON` cannot carry. It is random and never sent, so no data can hold it. */
-const MARK = `${crypto.getRandomValues(new Uint32Array(4)).join("-")}:`;
-const MARKED = new RegExp(`"${MARK}(\\d+)"`, "g");
+const PLACEHOLDER = `${crypto.getRandomValues(new Uint32Array(4)).join("-")}:`;
+const PLACEHOLDERS = new RegExp(`"${PLACEHOLDER}(\\d+)"`, "g");
 const CHECKED = Symbol("checked");
 
-/** The texts that were replaced by marks, while `stringifyJson` runs. */
-let marked: string[] | undefined;
+/** The texts that were replaced by placeholders, while `stringifyJson` runs. */
+let replaced: string[] | undefined;
 
-function mark(text: string): string {
-  if (!marked) throw new TypeError("JSON.stringify cannot keep a RawJson's bytes. Use stringifyJson.");
-  return MARK + (marked.push(text) - 1);
+function placeholderFor(text: string): string {
+  if (!replaced) throw new TypeError("JSON.stringify cannot keep a RawJson's bytes. Use stringifyJson.");
+  return PLACEHOLDER + (replaced.push(text) - 1);
 }
 
 /** JSON as its exact bytes. Send one wherever an envelope or a document goes; `raw: true` gets them back. */
@@ -38,7 +38,7 @@ export class RawJson {
   }
 
   toJSON(): string {
-    return mark(this.text);
+    return placeholderFor(this.text);
   }
 }
 
@@ -49,19 +49,19 @@ export function trustedJson(text: string): RawJson {
 
 /** Like `JSON.stringify`, but exact for `bigint` and `RawJson`. */
 export function stringifyJson(value: unknown): string {
-  const outer = marked;
+  const outer = replaced;
   const exact: string[] = [];
-  marked = exact;
+  replaced = exact;
   let text: string;
   try {
     text = JSON.stringify(value);
   } catch {
     // A replacer is several times slower, and only a bigint needs one.
-    text = JSON.stringify(value, (_name, item) => (typeof item === "bigint" ? mark(String(item)) : item));
+    text = JSON.stringify(value, (_name, item) => (typeof item === "bigint" ? placeholderFor(String(item)) : item));
   } finally {
-    marked = outer;
+    replaced = outer;
   }
-  return exact.length === 0 ? text : text.replace(MARKED, (_, at) => exact[at] as string);
+  return exact.length === 0 ? text : text.replace(PLACEHOLDERS, (_, at) => exact[at] as string);
 }
 
 /** Where each token of valid JSON begins and ends. */
@@ -94,7 +94,7 @@ export function parseJson(text: string, raw = false): unknown {
   let rest = "";
   let copied = 0;
   const replace = (start: number, end: number, value: unknown): void => {
-    rest += `${text.slice(copied, start)}"${MARK}${exact.push(value) - 1}"`;
+    rest += `${text.slice(copied, start)}"${PLACEHOLDER}${exact.push(value) - 1}"`;
     copied = end;
   };
   let [name, previous, payloadAt, depth] = ["", "", -1, 0];
@@ -117,6 +117,8 @@ export function parseJson(text: string, raw = false): unknown {
   }
   if (exact.length === 0) return JSON.parse(text);
   return JSON.parse(rest + text.slice(copied), (_name, value) =>
-    typeof value === "string" && value.startsWith(MARK) ? exact[Number(value.slice(MARK.length))] : value,
+    typeof value === "string" && value.startsWith(PLACEHOLDER)
+      ? exact[Number(value.slice(PLACEHOLDER.length))]
+      : value,
   );
 }

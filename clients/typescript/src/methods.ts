@@ -1,6 +1,5 @@
-import type { CallOptions } from "./exchange.ts";
-import type { Inputs, OperationName, Outputs } from "./operations.ts";
-import { OPERATIONS } from "./operations.ts";
+import { type Inputs, OPERATIONS, type OperationName, type Outputs } from "./operations.ts";
+import type { CallOptions } from "./pending-call.ts";
 
 /** The methods of the client, as types and as functions, from the table of operations. */
 

@@ -1,12 +1,14 @@
 import { randomBytes } from "node:crypto";
-import type { OperationName } from "./operations.ts";
-import { OPERATIONS } from "./operations.ts";
+import { OPERATIONS, type OperationName } from "./operations.ts";
 
 const WRITES = new Set(
   (Object.keys(OPERATIONS) as OperationName[]).filter((name) =>
     OPERATIONS[name].fields.some((field) => field.name === "request_id"),
   ),
 );
+
+/** `setTimeout` fires at once for a longer delay. */
+export const TIMER_MS_MAX = 2 ** 31 - 1;
 
 const PROCESS_ID = randomBytes(12).toString("base64url");
 let requestCount = 0;
@@ -34,7 +36,7 @@ export function isSafeToRepeat(name: OperationName): boolean {
   return OPERATIONS[name].right !== "admin";
 }
 
-/** Random, so that a fleet does not come back all at once. */
-export function pauseMsAfter(failures: number, baseMs: number, maxMs: number): number {
+/** Exponential backoff with jitter, so that a fleet does not come back all at once. */
+export function backoffMs(failures: number, baseMs: number, maxMs: number): number {
   return Math.min(maxMs, baseMs * 2 ** (failures - 1)) * (0.5 + Math.random() / 2);
 }

@@ -1,16 +1,10 @@
-import { Carrier } from "./carrier.ts";
-import type { ConnectionOptions } from "./connection.ts";
-import { Connection } from "./connection.ts";
-import type { CallOptions, Patience } from "./exchange.ts";
-import { Exchange } from "./exchange.ts";
-import type { Methods } from "./methods.ts";
-import { methodsOf } from "./methods.ts";
-import type { Inputs, OperationName, Outputs } from "./operations.ts";
-import { OPERATIONS } from "./operations.ts";
-import type { EnvelopeChange, Updated, UpdateOptions } from "./update.ts";
-import { update } from "./update.ts";
-import type { Change, WatchInput, WatchOptions } from "./watch.ts";
-import { watch } from "./watch.ts";
+import { Batcher } from "./batcher.ts";
+import { Connection, type ConnectionOptions } from "./connection.ts";
+import { type Methods, methodsOf } from "./methods.ts";
+import { type Inputs, OPERATIONS, type OperationName, type Outputs } from "./operations.ts";
+import { type CallOptions, PendingCall } from "./pending-call.ts";
+import { type EnvelopeChange, type Updated, type UpdateOptions, update } from "./update.ts";
+import { type Change, type WatchInput, type WatchOptions, watch } from "./watch.ts";
 
 export interface StatekeelOptions extends ConnectionOptions {
   /** For a whole call, retries included. The default is 30 s, and no limit for a purge, a rebuild or a verify. */
@@ -31,17 +25,18 @@ export class Statekeel {
   readonly purges: Methods<"purges">;
   readonly store: Methods<"store">;
   readonly #connection: Connection;
-  readonly #carrier: Carrier;
+  readonly #batcher: Batcher;
   readonly #closing = new AbortController();
-  readonly #usual: Patience;
-  readonly #long: Patience;
+  readonly #defaults: { timeoutMs: number; attempts: number };
+  /** For a purge, a rebuild or a verify. */
+  readonly #slowDefaults: { timeoutMs: number; attempts: number };
 
   constructor(options: StatekeelOptions) {
     this.#connection = new Connection(options);
-    this.#carrier = new Carrier(this.#connection);
+    this.#batcher = new Batcher(this.#connection);
     const { timeoutMs, attempts = ATTEMPTS } = options;
-    this.#usual = { attempts, timeoutMs: timeoutMs ?? TIMEOUT_MS };
-    this.#long = { attempts, timeoutMs: timeoutMs ?? Number.POSITIVE_INFINITY };
+    this.#defaults = { attempts, timeoutMs: timeoutMs ?? TIMEOUT_MS };
+    this.#slowDefaults = { attempts, timeoutMs: timeoutMs ?? Number.POSITIVE_INFINITY };
     const send = this.#send.bind(this);
     this.state = methodsOf("state", send);
     this.tasks = methodsOf("tasks", send);
@@ -67,7 +62,10 @@ export class Statekeel {
     change: EnvelopeChange<State>,
     options: UpdateOptions = {},
   ): Promise<Updated<State>> {
-    return update(this.state, key, change, { ...options, timeoutMs: options.timeoutMs ?? this.#usual.timeoutMs });
+    return update(this.state, key, change, {
+      ...options,
+      timeoutMs: options.timeoutMs ?? this.#defaults.timeoutMs,
+    });
   }
 
   /** Each committed change, once, for as long as the loop goes on. It connects at the first `next`, and again whenever it must. */
@@ -75,7 +73,7 @@ export class Statekeel {
   watch(input: WatchInput, options?: WatchOptions): AsyncGenerator<Change>;
   async *watch(
     input: WatchInput,
-    { signal, attempts = this.#usual.attempts, ...options }: WatchOptions = {},
+    { signal, attempts = this.#defaults.attempts, ...options }: WatchOptions = {},
   ): AsyncGenerator<Change<boolean>> {
     const closing = this.#closing.signal;
     try {
@@ -92,14 +90,15 @@ export class Statekeel {
   /** Ends the watches, lets the calls under way finish, and closes the sockets. A process may also just exit. */
   async close(): Promise<void> {
     this.#closing.abort();
-    await this.#carrier.idle();
+    await this.#batcher.idle();
     await this.#connection.close();
   }
 
   #send(name: OperationName, input: object, options: CallOptions): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      const patience = OPERATIONS[name].right === "admin" || name.endsWith(".verify") ? this.#long : this.#usual;
-      new Exchange(this.#carrier, name, input, options, patience, resolve, reject);
+      const defaults =
+        OPERATIONS[name].right === "admin" || name.endsWith(".verify") ? this.#slowDefaults : this.#defaults;
+      new PendingCall(this.#batcher, name, input, options, defaults, resolve, reject);
     });
   }
 }

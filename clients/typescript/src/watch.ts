@@ -2,13 +2,13 @@ import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection } from "./connection.ts";
 import { StatekeelError } from "./errors.ts";
-import { eventsIn } from "./event-stream.ts";
-import type { CallOptions } from "./exchange.ts";
-import type { Integer } from "./json.ts";
-import { parseJson, trustedJson } from "./json.ts";
+import { parseEvents } from "./event-stream.ts";
+import { type Integer, parseJson, trustedJson } from "./json.ts";
 import type { Call, Task, TaskEvent } from "./operations.ts";
-import { pauseMsAfter } from "./retry.ts";
+import type { CallOptions } from "./pending-call.ts";
+import { backoffMs } from "./retry.ts";
 import type { Payload, StateEnvelope } from "./types.ts";
+
 export interface WatchInput {
   stream: "state" | "tasks" | "calls";
   prefix?: string | undefined;
@@ -23,7 +23,7 @@ export interface WatchInput {
 }
 
 export interface WatchOptions extends Pick<CallOptions, "signal" | "raw" | "attempts" | "onRetry"> {
-  /** Hears the cursor on connecting and with each heartbeat. Every change after its first call will come. */
+  /** Called with the cursor on connecting and with each heartbeat. Every change after its first call will come. */
   onCursor?: ((cursor: string) => void) | undefined;
 }
 
@@ -68,10 +68,10 @@ export function victimsOf({ salt, victims = [] }: { salt: string; victims?: Vict
 
 const DIGEST_LENGTH = 22;
 
-/** The store sends a heartbeat every 5 s, and holds a request for up to 8 s. */
-const SILENCE_MS = 20_000;
+/** The store sends a heartbeat every 5 s, and may keep a request waiting for up to 8 s. */
+const IDLE_TIMEOUT_MS = 20_000;
 
-function changeIn(data: string, cursor: string, raw: boolean): Change<boolean> {
+function parseChange(data: string, cursor: string, raw: boolean): Change<boolean> {
   const change = parseJson(data) as { state?: unknown; task?: { document?: unknown }; cursor: string };
   const payload = (json: unknown): unknown => (raw ? trustedJson(json as string) : parseJson(json as string));
   if (change.state !== undefined) change.state = payload(change.state);
@@ -94,22 +94,22 @@ export async function* watch(
         query: filter,
         headers,
         signal,
-        headersTimeout: SILENCE_MS,
-        bodyTimeout: SILENCE_MS,
+        headersTimeout: IDLE_TIMEOUT_MS,
+        bodyTimeout: IDLE_TIMEOUT_MS,
       } as const;
-      for await (const { id, data } of eventsIn(connection.stream("watch", request))) {
+      for await (const { id, data } of parseEvents(connection.stream("watch", request))) {
         [cursor, failures, connected] = [id, 0, true];
         if (data === undefined) onCursor?.(id);
-        else yield changeIn(data, id, raw);
+        else yield parseChange(data, id, raw);
         signal.throwIfAborted();
       }
       throw new StatekeelError("network", "The store ended the feed.");
     } catch (error) {
       signal.throwIfAborted();
-      if (!(error instanceof StatekeelError && error.passing) || (++failures >= attempts && !connected))
+      if (!(error instanceof StatekeelError && error.retryable) || (++failures >= attempts && !connected))
         throw error;
       onRetry?.(error);
-      await sleep(pauseMsAfter(failures, 50, 2000), undefined, { signal }).catch(() => signal.throwIfAborted());
+      await sleep(backoffMs(failures, 50, 2000), undefined, { signal }).catch(() => signal.throwIfAborted());
     }
   }
 }

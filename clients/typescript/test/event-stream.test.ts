@@ -1,13 +1,13 @@
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
-import { eventsIn } from "../src/event-stream.ts";
+import { parseEvents } from "../src/event-stream.ts";
 
 function read(text: string, chunkBytes: number) {
   const bytes = Buffer.from(text);
   const chunks = Array.from({ length: Math.ceil(bytes.length / chunkBytes) }, (_, n) =>
     bytes.subarray(n * chunkBytes, (n + 1) * chunkBytes),
   );
-  return Readable.from(eventsIn(Readable.from(chunks))).toArray();
+  return Readable.from(parseEvents(Readable.from(chunks))).toArray();
 }
 
 test("heartbeats and whole changes come out, wherever the chunks end", async () => {

@@ -53,7 +53,7 @@ test("frames are read however their bytes are split", () => {
       );
       const read = [];
       const reader = new FrameReader((index, { body }) => read.splice(index, 0, body));
-      for (let at = 0; at < bytes.length; at += size) reader.take(bytes.subarray(at, at + size));
+      for (let at = 0; at < bytes.length; at += size) reader.feed(bytes.subarray(at, at + size));
       expect(read).toEqual(bodies);
     }),
     { seed: 7 },

@@ -10,7 +10,7 @@ export interface Query<Data> {
 const RELOAD_MS_MIN = 1000;
 const RETRY_MS = 5000;
 /** However often things change, a slow query keeps the store busy for at most a fifth of the time. */
-const REST_PER_WORK = 4;
+const IDLE_RATIO = 4;
 
 /** Loads whenever `subject` changes, and again when `version` does, showing the earlier answer meanwhile. */
 export function useQuery<Data>(
@@ -25,26 +25,26 @@ export function useQuery<Data>(
 
   useEffect(() => latest.current.wake(), [version]);
   useEffect(() => {
-    const leaving = new AbortController();
+    const unmounted = new AbortController();
     void (async () => {
-      while (!leaving.signal.aborted) {
+      while (!unmounted.signal.aborted) {
         const stale = new Promise<void>((resolve) => {
           latest.current.wake = resolve;
         });
         const start = performance.now();
-        const next: { data?: Data; error?: ApiError } = await latest.current.load(leaving.signal).then(
+        const next: { data?: Data; error?: ApiError } = await latest.current.load(unmounted.signal).then(
           (data) => ({ data }),
           (error) => ({ error }),
         );
-        if (leaving.signal.aborted) return;
+        if (unmounted.signal.aborted) return;
         setAnswer({ name, ...next });
         if (next.error && next.error.code !== "forbidden" && next.error.code !== "bad_request")
           setTimeout(latest.current.wake, RETRY_MS);
-        const restMs = next.error ? 0 : Math.max(RELOAD_MS_MIN, REST_PER_WORK * (performance.now() - start));
-        await Promise.all([stale, new Promise((resolve) => setTimeout(resolve, restMs))]);
+        const idleMs = next.error ? 0 : Math.max(RELOAD_MS_MIN, IDLE_RATIO * (performance.now() - start));
+        await Promise.all([stale, new Promise((resolve) => setTimeout(resolve, idleMs))]);
       }
     })();
-    return () => leaving.abort();
+    return () => unmounted.abort();
   }, [name]);
 
   return { ...(answer?.name === name && answer), reload: () => latest.current.wake() };

@@ -10,7 +10,7 @@ type Series = keyof typeof SERIES;
 const NAMES = Object.keys(SERIES) as Series[];
 
 /** Writes in each second, by when the feed told of them. */
-export class Tally {
+export class WriteCounter {
   readonly #seconds = new Map<number, Record<Series, number>>();
 
   add(series: Series): void {
@@ -27,9 +27,9 @@ export class Tally {
   }
 }
 
-export function Activity({ tally }: { tally: Tally }): JSX.Element {
+export function Activity({ counter }: { counter: WriteCounter }): JSX.Element {
   const now = Math.floor(useNow(1000) / 1000);
-  const seconds = Array.from({ length: SECONDS }, (_, at) => tally.at(now - SECONDS + at));
+  const seconds = Array.from({ length: SECONDS }, (_, at) => counter.at(now - SECONDS + at));
   const peak = Math.max(...seconds.map(({ state, tasks, calls }) => state + tasks + calls));
   const top = Math.max(5, peak);
   const rateOf = (series: Series): string =>

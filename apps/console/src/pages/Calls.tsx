@@ -2,11 +2,11 @@ import type { Call } from "@statekeel/client/operations";
 import type { JSX } from "preact";
 import { call } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { type Fields, linkTo, submitTo } from "../data/place.ts";
 import { useNow, useQuery } from "../data/query.ts";
+import { type Fields, linkTo, submitTo } from "../data/route.ts";
 import { Chain } from "../parts/chain.tsx";
 import { Badge, Card, Loaded, Note, Pager, Table, type Tone } from "../parts/layout.tsx";
-import { Ago, counted, Moment, Name } from "../parts/text.tsx";
+import { Ago, counted, Name, Timestamp } from "../parts/text.tsx";
 
 const PER_PAGE = 30;
 const PURGES_PER_PAGE = 8;
@@ -59,7 +59,7 @@ function CallChain({
                   <Name of={entry.item.server} />
                 </td>
                 <td>
-                  <Moment time={entry.item.ts} />
+                  <Timestamp time={entry.item.ts} />
                 </td>
                 <td>
                   <code class="soft" title={entry.item.hash}>
@@ -106,7 +106,7 @@ function Purges({ view }: { view: Fields }): JSX.Element {
                     <div class="soft">
                       {before !== undefined && (
                         <>
-                          Before <Moment time={before} />.{" "}
+                          Before <Timestamp time={before} />.{" "}
                         </>
                       )}
                       {retention

@@ -2,13 +2,13 @@ import type { Outputs } from "@statekeel/client/operations";
 import type { JSX } from "preact";
 import { call, getText } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { type Fields, linkTo, submitTo } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
+import { type Fields, linkTo, submitTo } from "../data/route.ts";
 import { Diff } from "../json/Diff.tsx";
 import { Tree } from "../json/Tree.tsx";
 import { Badge, Card, Loaded, Note, Pager } from "../parts/layout.tsx";
-import { Moment, Name } from "../parts/text.tsx";
-import { Crumbs } from "./Crumbs.tsx";
+import { Name, Timestamp } from "../parts/text.tsx";
+import { Breadcrumbs } from "./Breadcrumbs.tsx";
 
 type History = Outputs["state.history"];
 
@@ -61,7 +61,7 @@ function Timeline({
               )}
             </div>
             <div class="soft">
-              <Moment time={time} />
+              <Timestamp time={time} />
               {token && (
                 <>
                   {" "}
@@ -93,10 +93,7 @@ function absenceOf({ revision, as_of }: View): string {
 
 export function Key({ view }: { view: View }): JSX.Element {
   const { key, revision, as_of, against, cursor } = view;
-  const version = useFeed(
-    { stream: "state", prefix: key },
-    (notice) => notice.key === key || notice.type === "purge",
-  );
+  const version = useFeed({ stream: "state", prefix: key }, (event) => event.key === key || event.type === "purge");
   const history = useQuery(
     (signal) => call("state.history", { key, limit: PER_PAGE, cursor }, signal),
     [key, cursor],
@@ -134,7 +131,7 @@ export function Key({ view }: { view: View }): JSX.Element {
 
   return (
     <>
-      <Crumbs path={key} />
+      <Breadcrumbs path={key} />
       <div class="columns">
         <Card title={title} aside={back}>
           <Loaded query={envelopes}>

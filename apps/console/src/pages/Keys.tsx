@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { call } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { type Fields, linkTo, submitTo } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
+import { type Fields, linkTo, submitTo } from "../data/route.ts";
 import { Card, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
 import { Ago, count, Name } from "../parts/text.tsx";
-import { Crumbs } from "./Crumbs.tsx";
+import { Breadcrumbs } from "./Breadcrumbs.tsx";
 
 const PER_PAGE = 50;
 
@@ -19,7 +19,7 @@ export function Keys({ prefix = "", cursor }: Fields): JSX.Element {
   const folder = prefix.slice(0, prefix.lastIndexOf("/") + 1);
   return (
     <>
-      <Crumbs path={prefix} />
+      <Breadcrumbs path={prefix} />
       <Card title="Keys">
         <form key={prefix} onSubmit={submitTo("state")}>
           <label class="wide">

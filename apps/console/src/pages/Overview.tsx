@@ -2,25 +2,25 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { call } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { type Fields, linkTo } from "../data/place.ts";
 import { useNow, useQuery } from "../data/query.ts";
+import { type Fields, linkTo } from "../data/route.ts";
 import { Badge, Card, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
 import { countStates, StateBadge } from "../parts/task-states.tsx";
 import { Ago, bytes, count, Name } from "../parts/text.tsx";
-import { Activity, Tally } from "./Activity.tsx";
+import { Activity, WriteCounter } from "./Activity.tsx";
 
 const AGENTS_PER_PAGE = 25;
-const HEARD_MAX = 100_000;
-const LAG_WORTH_A_LOOK = 10_000;
+const LAST_WRITES_MAX = 100_000;
+const LAG_WARNING = 10_000;
 
 function Agents({
   cursor,
   version,
-  heard,
+  lastWrites,
 }: {
   cursor: string | undefined;
   version: number;
-  heard: Map<string, string>;
+  lastWrites: Map<string, string>;
 }): JSX.Element {
   const query = useQuery(
     (signal) => call("state.browse", { depth: 2, limit: AGENTS_PER_PAGE, cursor }, signal),
@@ -41,7 +41,7 @@ function Agents({
               <Table label="Agents" columns={["Instance", "Prefix", "#Keys", "#Latest write"]}>
                 {entries.map(({ name, keys, time }) => {
                   const [, prefix = "", instance = name] = /^([^/]+)\/([^/]+)\/$/.exec(name) ?? [];
-                  const live = heard.get(name);
+                  const live = lastWrites.get(name);
                   return (
                     <tr key={name}>
                       <td>
@@ -105,7 +105,7 @@ function TasksByState({ version }: { version: number }): JSX.Element {
 
 function Partitions(): JSX.Element {
   const query = useQuery((signal) => call("store.status", {}, signal), [], useNow(3000));
-  const owner = (address: string | null): JSX.Element =>
+  const host = (address: string | null): JSX.Element =>
     address ? <Name of={address.replace(/^https?:\/\//, "")} /> : <Badge tone="bad">none running</Badge>;
   return (
     <Card title="Partitions">
@@ -117,13 +117,13 @@ function Partitions(): JSX.Element {
                 <td>
                   <Name of={partition} />
                 </td>
-                <td>{owner(writer)}</td>
-                <td>{owner(projector)}</td>
+                <td>{host(writer)}</td>
+                <td>{host(projector)}</td>
                 <td class="number">{end === null ? "–" : count(end)}</td>
                 <td class="number">
                   {lag === null ? (
                     <Badge tone="bad">no answer</Badge>
-                  ) : lag > LAG_WORTH_A_LOOK ? (
+                  ) : lag > LAG_WARNING ? (
                     <Badge tone="warn">{count(lag)}</Badge>
                   ) : (
                     count(lag)
@@ -140,27 +140,30 @@ function Partitions(): JSX.Element {
 }
 
 export function Overview({ cursor }: Fields): JSX.Element {
-  const [{ tally, heard }] = useState(() => ({ tally: new Tally(), heard: new Map<string, string>() }));
+  const [{ counter, lastWrites }] = useState(() => ({
+    counter: new WriteCounter(),
+    lastWrites: new Map<string, string>(),
+  }));
   const keysVersion = useFeed({ stream: "state" }, ({ key, time }) => {
-    tally.add("state");
-    if (heard.size > HEARD_MAX) heard.clear();
-    if (key) heard.set(/^[^/]*\/[^/]*\//.exec(key)?.[0] ?? key, time);
+    counter.add("state");
+    if (lastWrites.size > LAST_WRITES_MAX) lastWrites.clear();
+    if (key) lastWrites.set(/^[^/]*\/[^/]*\//.exec(key)?.[0] ?? key, time);
     return true;
   });
   const tasksVersion = useFeed({ stream: "tasks" }, ({ type }) => {
-    tally.add("tasks");
+    counter.add("tasks");
     return type !== "event";
   });
   useFeed({ stream: "calls" }, () => {
-    tally.add("calls");
+    counter.add("calls");
     return false;
   });
   return (
     <>
       <h1>Overview</h1>
-      <Activity tally={tally} />
+      <Activity counter={counter} />
       <div class="columns">
-        <Agents cursor={cursor} version={keysVersion} heard={heard} />
+        <Agents cursor={cursor} version={keysVersion} lastWrites={lastWrites} />
         <TasksByState version={tasksVersion} />
       </div>
       <Partitions />

@@ -3,13 +3,13 @@ import type { Task, TaskEvent } from "@statekeel/client/operations";
 import type { JSX } from "preact";
 import { call, getText } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { linkTo } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
+import { linkTo } from "../data/route.ts";
 import { Tree } from "../json/Tree.tsx";
 import { Chain } from "../parts/chain.tsx";
 import { Card, Loaded, Note } from "../parts/layout.tsx";
 import { StateBadge } from "../parts/task-states.tsx";
-import { Moment, Name } from "../parts/text.tsx";
+import { Name, Timestamp } from "../parts/text.tsx";
 
 const PER_PAGE = 50;
 
@@ -50,7 +50,7 @@ function Events({
                     {entry.item.state && <StateBadge state={entry.item.state} />}
                   </div>
                   <div class="soft">
-                    <Moment time={entry.item.ts} />
+                    <Timestamp time={entry.item.ts} />
                     {entry.item.agent_id && (
                       <>
                         {" "}
@@ -102,11 +102,11 @@ function Facts({ task }: { task: Task<true> }): JSX.Element {
       </dd>
       <dt>Created</dt>
       <dd>
-        <Moment time={task.created_at} />
+        <Timestamp time={task.created_at} />
       </dd>
       <dt>Updated</dt>
       <dd>
-        <Moment time={task.updated_at} />
+        <Timestamp time={task.updated_at} />
       </dd>
     </dl>
   );

@@ -3,7 +3,7 @@ import type { Outputs } from "@statekeel/client/operations";
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../data/query.ts";
-import { BREAKS, type Entry, soundUpTo, type Verdict, withGaps } from "./gaps.ts";
+import { BREAKS, type Entry, type Verdict, verifiedUpTo, withHoles } from "./holes.ts";
 import { Loaded, Note, Pager } from "./layout.tsx";
 import { count, counted } from "./text.tsx";
 
@@ -66,14 +66,14 @@ export function Chain<Item extends { seq: Integer }>({
     [subject, from],
     useMemo(() => ({}), [version, verdict.data]),
   );
-  if (verdict.data?.ok && soundUpTo(verdict.data) === 0n && page.data?.items.length === 0)
+  if (verdict.data?.ok && verifiedUpTo(verdict.data) === 0n && page.data?.items.length === 0)
     return <Note>{empty}</Note>;
   return (
     <Loaded query={page}>
       {({ items, cursor, before }) => (
         <>
           <Loaded query={verdict}>{(data) => <VerdictNote verdict={data} linkFrom={linkFrom} />}</Loaded>
-          {children(withGaps(items, before, top, !cursor))}
+          {children(withHoles(items, before, top, !cursor))}
           <Pager
             names={["Newest", "Older"]}
             first={from && linkFrom()}

@@ -79,7 +79,7 @@ export function Ago({ time }: { time: string | Integer }): JSX.Element {
 }
 
 /** In UTC, so that two people who share a link see the same. */
-export function Moment({ time }: { time: string | Integer }): JSX.Element {
+export function Timestamp({ time }: { time: string | Integer }): JSX.Element {
   const iso = dateOf(time)?.toISOString();
   return iso ? (
     <time dateTime={iso} title={iso}>

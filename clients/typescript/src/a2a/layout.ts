@@ -17,12 +17,12 @@ export interface TaskJson extends Fields {
   metadata?: Fields;
 }
 
-export interface Place {
+export interface TaskAddress {
   principal: string;
   task_id: string;
 }
 
-interface Row extends Place {
+interface Row extends TaskAddress {
   context_id: string;
   state: string;
   created_at: number;
@@ -53,7 +53,7 @@ export interface Stored extends Version {
 
 export const stateOf = (task: TaskJson): string => task.status?.state ?? "TASK_STATE_UNSPECIFIED";
 
-export const taskIn = (text: string): TaskJson => JSON.parse(text).task;
+export const parseTask = (text: string): TaskJson => JSON.parse(text).task;
 
 export const secondOf = (ms: number): number => Math.floor(ms / 1000);
 
@@ -76,7 +76,11 @@ function headAfter(previous: Version | null, row: Row): Header["event"] {
   return { seq: seq + 1, hash: digestOf(eventOf(row, seq + 1, due)), due };
 }
 
-export function versionAfter(previous: Version | null, { principal, task_id }: Place, task: TaskJson): Version {
+export function versionAfter(
+  previous: Version | null,
+  { principal, task_id }: TaskAddress,
+  task: TaskJson,
+): Version {
   const state = stateOf(task);
   const at = statusTime(task, previous?.row.state === state ? previous : null);
   const row = {
@@ -102,7 +106,7 @@ function withoutBigints(document: unknown): [text: string, value: unknown] {
   }
 }
 
-export function open(record: object, revision = ""): { stored: Stored; task: TaskJson } {
+export function parseRecord(record: object, revision = ""): { stored: Stored; task: TaskJson } {
   const { document, ...row } = record as Row & { document?: unknown };
   const [text, value] = withoutBigints(document ?? {});
   const { v, at, saves, event, task } = value as Header & { task: TaskJson };

@@ -24,23 +24,23 @@ export function checkTransition(id: string, from: string, to: string): void {
   throw new TaskNotCancelableError(`Task ${JSON.stringify(id)} has already ended as ${from}.`);
 }
 
-/** Settles a value that both sides changed, each in its own way. */
-type Settle<T> = (base: T | undefined, ours: T | undefined, theirs: T | undefined) => T | undefined;
+/** Resolves a value that both sides changed, each in its own way. */
+type Resolve<T> = (base: T | undefined, ours: T | undefined, theirs: T | undefined) => T | undefined;
 
-function pick<T>(base: T | undefined, ours: T | undefined, theirs: T | undefined, settle?: Settle<T>) {
+function pick<T>(base: T | undefined, ours: T | undefined, theirs: T | undefined, resolve?: Resolve<T>) {
   if (same(base, ours)) return theirs;
-  return !settle || same(base, theirs) ? ours : settle(base, ours, theirs);
+  return !resolve || same(base, theirs) ? ours : resolve(base, ours, theirs);
 }
 
-function mergeMaps<T>(base: Map<string, T>, ours: Map<string, T>, theirs: Map<string, T>, settle?: Settle<T>) {
+function mergeMaps<T>(base: Map<string, T>, ours: Map<string, T>, theirs: Map<string, T>, resolve?: Resolve<T>) {
   return [...new Set([...theirs.keys(), ...ours.keys()])].flatMap((name): [string, T][] => {
-    const value = pick(base.get(name), ours.get(name), theirs.get(name), settle);
+    const value = pick(base.get(name), ours.get(name), theirs.get(name), resolve);
     return value === undefined ? [] : [[name, value]];
   });
 }
 
 /** Field by field. Where both changed one, ours is the later, and wins. */
-const mergeFields: Settle<Fields> = (base, ours, theirs) => {
+const mergeFields: Resolve<Fields> = (base, ours, theirs) => {
   const mapOf = (fields: Fields = {}) => new Map(Object.entries(fields));
   return Object.fromEntries(mergeMaps(mapOf(base), mapOf(ours), mapOf(theirs)));
 };
@@ -60,7 +60,7 @@ const partsOf = (artifact: Fields | undefined): unknown[] => (artifact?.parts as
 
 const startsWith = (parts: unknown[], start: unknown[]): boolean => same(parts.slice(0, start.length), start);
 
-function mergeArtifact(id: string): Settle<Fields> {
+function mergeArtifact(id: string): Resolve<Fields> {
   return (base, ours, theirs) => {
     const [before, mine, others] = [partsOf(base), partsOf(ours), partsOf(theirs)];
     let parts: unknown[];
@@ -80,8 +80,8 @@ function mergeArtifact(id: string): Settle<Fields> {
 
 /** Makes the changes from `base` to `ours` again on `theirs`, as if ours had waited its turn. */
 export function merge(base: TaskJson | undefined, ours: TaskJson, theirs: TaskJson): TaskJson {
-  const list = (name: "history" | "artifacts", field: string, settle?: Settle<Fields>): Fields[] =>
-    mergeMaps(byId(base?.[name], field), byId(ours[name], field), byId(theirs[name], field), settle).map(
+  const list = (name: "history" | "artifacts", field: string, resolve?: Resolve<Fields>): Fields[] =>
+    mergeMaps(byId(base?.[name], field), byId(ours[name], field), byId(theirs[name], field), resolve).map(
       ([, item]) => item,
     );
   const history = list("history", "messageId");

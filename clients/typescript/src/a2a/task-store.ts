@@ -4,11 +4,11 @@ import { TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { resolveUserScope, type ServerCallContext, type TaskStore } from "@a2a-js/sdk/server";
 import { trustedJson } from "../json.ts";
 import type { Statekeel } from "../statekeel.ts";
-import { type Base, Bases } from "./bases.ts";
-import { Chain } from "./chain.ts";
-import { open, type Place, type Stored, type TaskJson, taskIn, versionAfter } from "./layout.ts";
+import { EventAppender } from "./event-appender.ts";
+import { parseRecord, parseTask, type Stored, type TaskAddress, type TaskJson, versionAfter } from "./layout.ts";
 import { listPage } from "./list.ts";
 import { checkTransition, merge, TaskConflictError } from "./merge.ts";
+import { type MergeBase, MergeBases } from "./merge-bases.ts";
 import { checkPrefix, nameOf } from "./names.ts";
 
 export interface StatekeelTaskStoreOptions {
@@ -21,17 +21,21 @@ export interface StatekeelTaskStoreOptions {
 
 const ATTEMPTS = 100;
 
-const baseOn = (stored: Stored): Base => ({ task_id: stored.row.task_id, seen: () => taskIn(stored.text), stored });
+const baseOn = (stored: Stored): MergeBase => ({
+  task_id: stored.row.task_id,
+  seen: () => parseTask(stored.text),
+  stored,
+});
 
-const absent = (task_id: string): Base => ({ task_id, seen: () => undefined, stored: null });
+const absent = (task_id: string): MergeBase => ({ task_id, seen: () => undefined, stored: null });
 
 /** A task store for `@a2a-js/sdk` that any number of replicas may share. */
 export class StatekeelTaskStore implements TaskStore {
   readonly #client: Statekeel;
   readonly #prefix: string;
   readonly #ownerOf: (context: ServerCallContext) => string;
-  readonly #chain: Chain;
-  readonly #bases = new Bases();
+  readonly #events: EventAppender;
+  readonly #bases = new MergeBases();
 
   constructor(options: StatekeelTaskStoreOptions) {
     if (!options?.client?.tasks)
@@ -41,7 +45,7 @@ export class StatekeelTaskStore implements TaskStore {
     this.#client = options.client;
     this.#prefix = checkPrefix(options.prefix ?? "a2a");
     this.#ownerOf = options.ownerResolver ?? resolveUserScope;
-    this.#chain = new Chain(options.client);
+    this.#events = new EventAppender(options.client);
   }
 
   /** The `--principal` that a scoped token needs for this caller's tasks. */
@@ -51,7 +55,7 @@ export class StatekeelTaskStore implements TaskStore {
 
   /** The `task_id` under which the store has this task and its events. */
   taskIdOf(id: string, context: ServerCallContext): string {
-    return this.#placeOf(id, context).task_id;
+    return this.#addressOf(id, context).task_id;
   }
 
   async load(id: string, context: ServerCallContext): Promise<Task | undefined> {
@@ -66,12 +70,12 @@ export class StatekeelTaskStore implements TaskStore {
 
   async save(task: Task, context: ServerCallContext): Promise<void> {
     if (typeof task?.id !== "string" || !task.id) throw new TypeError('A task needs an "id" to be saved.');
-    const place = this.#placeOf(task.id, context);
-    const base = this.#bases.find(place.task_id, task, context) ?? absent(place.task_id);
-    const { stored, next } = await this.#write(place, base, Task.toJSON(task) as TaskJson);
+    const address = this.#addressOf(task.id, context);
+    const base = this.#bases.find(address.task_id, task, context) ?? absent(address.task_id);
+    const { stored, next } = await this.#write(address, base, Task.toJSON(task) as TaskJson);
     this.#bases.setForTask(task, next);
-    if ((this.#bases.latest(place.task_id, context) ?? base) === base) this.#bases.setForContext(context, next);
-    await this.#chain.append(stored);
+    if ((this.#bases.latest(address.task_id, context) ?? base) === base) this.#bases.setForContext(context, next);
+    await this.#events.append(stored);
   }
 
   async list(params: ListTasksRequest, context: ServerCallContext): Promise<ListTasksResponse> {
@@ -79,13 +83,13 @@ export class StatekeelTaskStore implements TaskStore {
     const tasks = page.tasks.map((json) => {
       const task = Task.fromJSON(json);
       // Saving a listed task must not remove what the list left out.
-      this.#bases.setForTask(task, behind(this.#placeOf(task.id, context), JSON.stringify({ task: json })));
+      this.#bases.setForTask(task, staleBase(this.#addressOf(task.id, context), JSON.stringify({ task: json })));
       return task;
     });
     return { ...page, tasks };
   }
 
-  #placeOf(id: string, context: ServerCallContext): Place {
+  #addressOf(id: string, context: ServerCallContext): TaskAddress {
     const principal = this.principalOf(context);
     return { principal, task_id: `${principal}/${nameOf(id)}` };
   }
@@ -93,36 +97,40 @@ export class StatekeelTaskStore implements TaskStore {
   async #read(task_id: string): Promise<{ stored: Stored; task: TaskJson } | undefined> {
     const { task, revision } = await this.#client.tasks.get({ task_id });
     if (!task) return undefined;
-    const found = open(task, revision);
-    if (this.#chain.mayLack(found.stored)) await this.#chain.repair(found.stored);
+    const found = parseRecord(task, revision);
+    if (this.#events.mayBeMissing(found.stored)) await this.#events.repair(found.stored);
     return found;
   }
 
   /** Puts `ours` on its base, or failing that merges it into whatever is stored. */
-  async #write(place: Place, base: Base, ours: TaskJson): Promise<{ stored: Stored; next: Base }> {
+  async #write(
+    address: TaskAddress,
+    base: MergeBase,
+    ours: TaskJson,
+  ): Promise<{ stored: Stored; next: MergeBase }> {
     let previous = base.stored ?? null;
-    let version = versionAfter(previous, place, ours);
+    let version = versionAfter(previous, address, ours);
     const { text } = version;
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       if (attempt > 0 || base.stored !== undefined) {
         if (previous) checkTransition(ours.id, previous.row.state, version.row.state);
-        if (previous && this.#chain.mayLack(previous)) await this.#chain.repair(previous);
+        if (previous && this.#events.mayBeMissing(previous)) await this.#events.repair(previous);
         const task = { ...version.row, document: trustedJson(version.text) };
         const put = await this.#client.tasks.put({ task, if_revision: previous?.revision ?? "" });
         if (put.ok) {
           const stored = { ...version, revision: put.revision };
-          return { stored, next: attempt === 0 ? baseOn(stored) : behind(place, text) };
+          return { stored, next: attempt === 0 ? baseOn(stored) : staleBase(address, text) };
         }
       }
       if (attempt > 0) await sleep(Math.random() * Math.min(2 ** attempt, 100));
-      const found = await this.#read(place.task_id);
+      const found = await this.#read(address.task_id);
       if (!found) throw new TaskNotFoundError(`Task ${JSON.stringify(ours.id)} was purged before this save.`);
       previous = found.stored;
-      version = versionAfter(previous, place, merge(base.seen(), taskIn(text), found.task));
+      version = versionAfter(previous, address, merge(base.seen(), parseTask(text), found.task));
     }
     throw new TaskConflictError(ours.id, `other saves came first ${ATTEMPTS} times`);
   }
 }
 
 /** The base of a task that lacks some of what is stored, so that its next save must be merged. */
-const behind = ({ task_id }: Place, text: string): Base => ({ task_id, seen: () => taskIn(text) });
+const staleBase = ({ task_id }: TaskAddress, text: string): MergeBase => ({ task_id, seen: () => parseTask(text) });

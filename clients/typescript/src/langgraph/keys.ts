@@ -1,5 +1,5 @@
 /** Where each record lives. Stored threads depend on every rule here: see "Layout" in docs/langgraph.md. */
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 // Together these keep every key within the store's 2,048 bytes.
 const PREFIX_BYTES_MAX = 512;
@@ -8,7 +8,7 @@ const CHECKPOINT_ID_MAX = 160;
 
 const hex4 = (unit: number): string => unit.toString(16).padStart(4, "0");
 
-export const sha256 = (data: string | Uint8Array): string => createHash("sha256").update(data).digest("hex");
+export const sha256 = (data: string | Uint8Array): string => hash("sha256", data);
 
 /** Any text as one segment, which no other text shares. */
 export function segment(name: string): string {
@@ -41,9 +41,9 @@ export function checkPrefix(prefix: string): string {
 export const threadKey = (prefix: string, thread: string): string => `${prefix}/@${segment(thread)}`;
 
 /** The parts of a checkpoint's key under `prefix`, or nothing for any other key. */
-export function parseCheckpointKey(prefix: string, key: string): { ns: string; place: string } | undefined {
-  const [, kind, ns, place] = key.slice(prefix.length + 1).split("/");
-  return kind === "checkpoint" && ns && place ? { ns, place } : undefined;
+export function parseCheckpointKey(prefix: string, key: string): { ns: string; sortKey: string } | undefined {
+  const [, kind, ns, sortKey] = key.slice(prefix.length + 1).split("/");
+  return kind === "checkpoint" && ns && sortKey ? { ns, sortKey } : undefined;
 }
 
 /** The keys of one namespace of one thread. */

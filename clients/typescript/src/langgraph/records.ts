@@ -14,7 +14,7 @@ const COMMIT_OPERATIONS_MAX = 1000;
 const RAW = { raw: true } as const;
 
 /** A record, with its state as JSON text. */
-export interface Draft {
+export interface JsonRecord {
   key: string;
   json: string;
 }
@@ -27,7 +27,7 @@ interface Put {
 }
 
 /** Stands for a record that is stored in pieces. */
-interface Split {
+interface Manifest {
   pieces: number;
   sha256: string;
 }
@@ -41,25 +41,25 @@ export class Records {
 
   async get<T>(key: string): Promise<T | undefined> {
     const { state } = await this.client.state.get({ key }, RAW);
-    return state ? this.#open<T>(key, state) : undefined;
+    return state ? this.#decode<T>(key, state) : undefined;
   }
 
   async list<T>(prefix: string, limit?: number): Promise<T[]> {
     const { keys } = await this.client.state.list({ prefix, limit, envelopes: true }, RAW);
-    return Promise.all(keys.map(({ key, state }) => this.#open<T>(key, state as RawJson)));
+    return Promise.all(keys.map(({ key, state }) => this.#decode<T>(key, state as RawJson)));
   }
 
   /**
-   * Replaces `head` and creates the `values` that it refers to. A value that exists stays as it is.
-   * Values that overflow the commit go before it, since nothing reads them until `head` is there.
+   * Replaces `root` and creates the `values` that it refers to. A value that exists stays as it is.
+   * Values that overflow the commit go before it, since nothing reads them until `root` is there.
    */
-  async commit(head: Draft, values: Draft[]): Promise<void> {
-    const last = await this.#seal(head);
+  async commit(root: JsonRecord, values: JsonRecord[]): Promise<void> {
+    const last = await this.#toPut(root);
     const ops = [last];
     let bytes = 0;
     const early: Put[] = [];
     for (const value of values) {
-      const put = await this.#seal(value);
+      const put = await this.#toPut(value);
       bytes += Buffer.byteLength(put.state.text);
       if (bytes <= COMMIT_BYTES && ops.length < COMMIT_OPERATIONS_MAX) ops.push(put);
       else early.push(put);
@@ -74,52 +74,52 @@ export class Records {
   }
 
   /** Creates a record. If it exists, replaces it with `merge` of what is stored, unless that gives nothing. */
-  async upsert<T>(draft: Draft, merge: (stored: T) => T | undefined): Promise<void> {
-    const { key, state: fresh } = await this.#seal(draft);
+  async upsert<T>(record: JsonRecord, merge: (stored: T) => T | undefined): Promise<void> {
+    const { key, state: fresh } = await this.#toPut(record);
     let outcome = await this.client.state.put({ key, seq: 1, state: fresh });
     while (!outcome.ok) {
       const { state: stored, revision } = await this.client.state.get({ key }, RAW);
       let state = fresh;
       if (stored) {
-        const merged = merge(await this.#open<T>(key, stored));
+        const merged = merge(await this.#decode<T>(key, stored));
         if (!merged) return;
-        ({ state } = await this.#seal({ key, json: JSON.stringify(merged) }));
+        ({ state } = await this.#toPut({ key, json: JSON.stringify(merged) }));
       }
       const seq = Number(outcome.latest ?? 0) + 1;
       outcome = await this.client.state.put({ key, seq, state, if_revision: stored ? revision : "" });
     }
   }
 
-  async #seal({ key, json }: Draft): Promise<Put> {
+  async #toPut({ key, json }: JsonRecord): Promise<Put> {
     const state = trustedJson(`{"state":${json}}`);
     if (Buffer.byteLength(state.text) <= RECORD_BYTES_MAX) return { op: "put", key, seq: 1, state };
     const { bytes } = state;
-    const split: Split = { pieces: Math.ceil(bytes.length / PIECE_BYTES), sha256: sha256(bytes) };
-    for (let index = 0; index < split.pieces; index++) {
+    const manifest: Manifest = { pieces: Math.ceil(bytes.length / PIECE_BYTES), sha256: sha256(bytes) };
+    for (let index = 0; index < manifest.pieces; index++) {
       const piece = bytes.toString("base64", index * PIECE_BYTES, (index + 1) * PIECE_BYTES);
       await this.client.state.put({
-        key: pieceKey(this.prefix, key, split.sha256, index),
+        key: pieceKey(this.prefix, key, manifest.sha256, index),
         seq: 1,
         state: { state: piece },
       });
     }
-    return this.#seal({ key, json: JSON.stringify(split) });
+    return this.#toPut({ key, json: JSON.stringify(manifest) });
   }
 
-  async #open<T>(key: string, envelope: RawJson): Promise<T> {
+  async #decode<T>(key: string, envelope: RawJson): Promise<T> {
     const { state } = JSON.parse(envelope.text);
     if (!state.pieces) return state;
-    const split: Split = state;
+    const manifest: Manifest = state;
     const pieces: Buffer[] = [];
-    for (let index = 0; index < split.pieces; index++) {
+    for (let index = 0; index < manifest.pieces; index++) {
       pieces.push(
-        Buffer.from((await this.get<string>(pieceKey(this.prefix, key, split.sha256, index))) ?? "", "base64"),
+        Buffer.from((await this.get<string>(pieceKey(this.prefix, key, manifest.sha256, index))) ?? "", "base64"),
       );
     }
     const whole = Buffer.concat(pieces);
-    if (sha256(whole) !== split.sha256) {
+    if (sha256(whole) !== manifest.sha256) {
       throw new Error(`A piece of ${key} is missing or changed. If its thread was being deleted, delete it again.`);
     }
-    return this.#open(key, new RawJson(whole));
+    return this.#decode(key, new RawJson(whole));
   }
 }

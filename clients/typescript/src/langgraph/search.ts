@@ -2,8 +2,6 @@ import { isDeepStrictEqual } from "node:util";
 import type { Statekeel } from "../statekeel.ts";
 import { Keys, mirrored, parseCheckpointKey, segment } from "./keys.ts";
 
-const PAGE = 1000;
-
 export interface Search {
   thread?: string;
   ns?: string;
@@ -18,17 +16,17 @@ export async function* findCheckpoints(client: Statekeel, root: string, search: 
   const inOrder = keys && ns !== undefined;
   const prefix = inOrder ? keys.checkpoints + (id ? mirrored(id) : "") : (keys?.everyNamespace ?? `${root}/@`);
   const wantedNs = ns === undefined ? undefined : segment(ns);
-  const wantedPlace = id && mirrored(id);
+  const wantedSortKey = id && mirrored(id);
   const after = before ? mirrored(before) : "";
-  const found: { key: string; place: string }[] = [];
-  for await (const { key } of client.state.list.all({ prefix, limit: PAGE })) {
+  const found: { key: string; sortKey: string }[] = [];
+  for await (const { key } of client.state.list.all({ prefix })) {
     const parts = parseCheckpointKey(root, key);
-    if (!parts || parts.place <= after) continue;
-    if ((wantedNs && parts.ns !== wantedNs) || (wantedPlace && parts.place !== wantedPlace)) continue;
+    if (!parts || parts.sortKey <= after) continue;
+    if ((wantedNs && parts.ns !== wantedNs) || (wantedSortKey && parts.sortKey !== wantedSortKey)) continue;
     if (inOrder) yield key;
-    else found.push({ key, place: parts.place });
+    else found.push({ key, sortKey: parts.sortKey });
   }
-  found.sort((a, b) => Number(a.place > b.place) - Number(a.place < b.place));
+  found.sort((a, b) => Number(a.sortKey > b.sortKey) - Number(a.sortKey < b.sortKey));
   for (const { key } of found) yield key;
 }
 

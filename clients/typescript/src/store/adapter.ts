@@ -1,5 +1,5 @@
 import { RawJson, stringifyJson } from "../json.ts";
-import { within } from "./deadline.ts";
+import { withTimeout } from "./deadline.ts";
 import { Envelope } from "./envelope.ts";
 import { StoreError } from "./error.ts";
 import { defaultTimeout, type KeySeq, type PutOutcome, type Seq, type Store } from "./store.ts";
@@ -109,7 +109,11 @@ export abstract class Adapter implements Store {
 
   async #run<T>(operation: string, key: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     if (this.#closed) throw new StoreError("Io", "The store is closed. Open it again.");
-    const call = within(this.timeoutMs, `The ${this.kind} store's ${operation} of ${JSON.stringify(key)}`, work);
+    const call = withTimeout(
+      this.timeoutMs,
+      `The ${this.kind} store's ${operation} of ${JSON.stringify(key)}`,
+      work,
+    );
     this.#running.add(call);
     try {
       return await call;

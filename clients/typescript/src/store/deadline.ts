@@ -1,7 +1,7 @@
 import { asStoreError, StoreError } from "./error.ts";
 
 /** Ends within the timeout even if `work` ignores its signal, and fails only with a StoreError. */
-export function within<T>(
+export function withTimeout<T>(
   timeoutMs: number,
   action: string,
   work: (signal: AbortSignal) => Promise<T>,

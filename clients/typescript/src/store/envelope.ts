@@ -17,7 +17,7 @@ export interface Envelope<State = unknown> {
   state: State;
 }
 
-function flawOf(value: unknown): string | undefined {
+function findDefect(value: unknown): string | undefined {
   if (!isObject(value)) return "it is not an object";
   if (value.v !== undefined && value.v !== ENVELOPE_VERSION) return `its "v" is not ${ENVELOPE_VERSION}`;
   const text = ["kind", "id", "instance"].find((name) => typeof value[name] !== "string");
@@ -36,8 +36,8 @@ export const Envelope = {
 
   /** Gives the value itself, unknown members included, or throws Corrupt. */
   from(value: unknown, name = "The value"): Envelope {
-    const flaw = flawOf(value);
-    if (flaw) throw new StoreError("Corrupt", `${name} is not an envelope: ${flaw}.`);
+    const defect = findDefect(value);
+    if (defect) throw new StoreError("Corrupt", `${name} is not an envelope: ${defect}.`);
     return value as Envelope;
   },
 

@@ -32,8 +32,8 @@ export function isSuccess(status: number): boolean {
 }
 
 export function statusError(place: string, status: number): StoreError {
-  const cure = status === 401 || status === 403 ? " Check the credentials in its headers." : "";
-  return new StoreError(status === 413 ? "TooLarge" : "Io", `${place}: the server answered HTTP ${status}.${cure}`);
+  const hint = status === 401 || status === 403 ? " Check the credentials in its headers." : "";
+  return new StoreError(status === 413 ? "TooLarge" : "Io", `${place}: the server answered HTTP ${status}.${hint}`);
 }
 
 /** Kept-alive connections that send the configured headers. Redirects are not followed. */

@@ -9,7 +9,7 @@ import { compileJson, compileUrl, type Template } from "./mapping/template.ts";
 import { compileHeaders } from "./secrets.ts";
 import { Section } from "./section.ts";
 import type { KeySeq, PutOutcome, Seq } from "./store.ts";
-import { asCount, dig, picked, tryJson } from "./values.ts";
+import { asCount, checkExtracted, getPath, tryJson } from "./values.ts";
 
 const NAMES = ["base_url", ...INPUT_NAMES];
 const ROOTS = ["body", "status", "headers"];
@@ -50,7 +50,7 @@ async function compileRoute(section: Section, base_url: string): Promise<Route> 
     url,
     body: body && ((inputs) => body({ ...inputs, base_url })),
     value: (await compileExtractor(section, "value", ROOTS)) ?? ((answer) => answer.body),
-    keys: (await compileExtractor(section, "keys", ROOTS)) ?? ((answer) => dig(answer, "body", "keys")),
+    keys: (await compileExtractor(section, "keys", ROOTS)) ?? ((answer) => getPath(answer, "body", "keys")),
     conflictStatus: section.integer("conflict_status", 200, 599) ?? 409,
   };
 }
@@ -94,7 +94,7 @@ class HttpStore extends Adapter {
       headers,
     );
     if (status !== route.conflictStatus) return { ok: true };
-    return { ok: false, latest: asCount(dig(body, "latest") ?? dig(body, "seq")) };
+    return { ok: false, latest: asCount(getPath(body, "latest") ?? getPath(body, "seq")) };
   }
 
   protected async read(key: string, seq: Seq | undefined, signal: AbortSignal): Promise<unknown> {
@@ -105,7 +105,7 @@ class HttpStore extends Adapter {
     if (value === undefined && typeof answer.body === "string") {
       throw new StoreError("Corrupt", `${route.place}: the server's answer is not JSON. Check the URL.`);
     }
-    return picked(value, answer.body, route.place);
+    return checkExtracted(value, answer.body, route.place);
   }
 
   protected async scan(prefix: string, signal: AbortSignal): Promise<KeySeq[]> {

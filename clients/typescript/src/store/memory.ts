@@ -8,7 +8,7 @@ import type { KeySeq, PutOutcome, Seq } from "./store.ts";
 export class MemoryStore extends Adapter {
   readonly kind = "memory";
   readonly #histories = new Map<string, Write[]>();
-  readonly #refused = new Set<string>();
+  readonly #failingKeys = new Set<string>();
   #failures = 0;
   #latencyMs = 0;
 
@@ -23,8 +23,8 @@ export class MemoryStore extends Adapter {
 
   /** Puts of this key fail with Io, until the function returned is called. */
   refuse(key: string): () => void {
-    this.#refused.add(key);
-    return () => void this.#refused.delete(key);
+    this.#failingKeys.add(key);
+    return () => void this.#failingKeys.delete(key);
   }
 
   async #begin(signal: AbortSignal): Promise<void> {
@@ -36,7 +36,7 @@ export class MemoryStore extends Adapter {
 
   protected async write(write: Write, signal: AbortSignal): Promise<PutOutcome> {
     await this.#begin(signal);
-    if (this.#refused.has(write.key)) throw new StoreError("Io", "The memory store failed, as refuse asked.");
+    if (this.#failingKeys.has(write.key)) throw new StoreError("Io", "The memory store failed, as refuse asked.");
     const history = this.#histories.get(write.key) ?? [];
     const latest = history.at(-1);
     if (latest && write.seq <= latest.seq) {

@@ -4,7 +4,7 @@ import { MemoryStore } from "./memory.ts";
 import { Section } from "./section.ts";
 import type { AgentSettings, McpServerSettings, StoreSettings } from "./settings.ts";
 import type { Store } from "./store.ts";
-import { dig } from "./values.ts";
+import { getPath } from "./values.ts";
 
 export interface OpenOptions {
   /** In place of `mcp.servers`. */
@@ -17,8 +17,8 @@ const BLOCKS = ["file", "http", "mcp", "statekeel"];
 const AGENT_ONLY = ["checkpoint", "durability", "retention", "on_error"];
 const KNOWN = ["kind", "prefix", "timeout", "max_value_bytes", ...BLOCKS, ...AGENT_ONLY];
 
-async function readAuthority(config: unknown): Promise<string | undefined> {
-  const path = dig(config, "security", "tls_ca");
+async function readCa(config: unknown): Promise<string | undefined> {
+  const path = getPath(config, "security", "tls_ca");
   if (path == null) return undefined;
   return readFile(String(path), "utf8").catch((error) => {
     throw badMapping("security.tls_ca", `cannot read ${path}: ${codeOf(error)}.`);
@@ -36,13 +36,13 @@ export async function open(
   config: StoreSettings | AgentSettings,
   given: OpenOptions = {},
 ): Promise<Store | undefined> {
-  const store = new Section("store", dig(config, "store") ?? config, KNOWN);
+  const store = new Section("store", getPath(config, "store") ?? config, KNOWN);
   const local = {
     prefix: store.text("prefix"),
     timeoutMs: store.milliseconds("timeout"),
     maxValueBytes: store.integer("max_value_bytes", 1),
   };
-  const remote = async () => ({ ...local, ca: given.ca ?? (await readAuthority(config)) });
+  const remote = async () => ({ ...local, ca: given.ca ?? (await readCa(config)) });
   const { file, http, mcp, statekeel } = store.fields;
 
   const kind = store.text("kind");
@@ -62,7 +62,7 @@ export async function open(
     case "http":
       return (await import("./http.ts")).openHttp(http, await remote());
     case "mcp": {
-      const servers = given.servers ?? dig(config, "mcp", "servers");
+      const servers = given.servers ?? getPath(config, "mcp", "servers");
       return (await import("./mcp/store.ts")).openMcp(mcp, servers, await remote());
     }
     case "statekeel":

@@ -1,8 +1,8 @@
+import { TIMER_MS_MAX } from "../retry.ts";
 import { badMapping, type StoreError } from "./error.ts";
 import { type Fields, isObject } from "./values.ts";
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
-const TIMER_MS_MAX = 2 ** 31 - 1;
 
 /** One block of settings, which knows its place so that each error can name it. Null counts as unset. */
 export class Section {

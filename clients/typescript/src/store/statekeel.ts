@@ -11,24 +11,24 @@ const KINDS: Record<string, StoreErrorKind> = { too_large: "TooLarge", bad_reque
 
 class StatekeelStore extends Adapter {
   readonly kind = "statekeel";
-  readonly #connect: (token: string) => Statekeel;
-  readonly #token: Resolver<string>;
   #current?: { token: string; keel: Statekeel };
 
-  constructor(options: RemoteOptions, url: string, token: Resolver<string>) {
+  constructor(
+    private readonly options: RemoteOptions,
+    private readonly url: string,
+    private readonly token: Resolver<string>,
+  ) {
     super(options);
-    this.#token = token;
-    this.#connect = (token) =>
-      new Statekeel({ url, token: token || undefined, ca: options.ca, timeoutMs: this.timeoutMs });
   }
 
   async #use<T>(work: (keel: Statekeel) => Promise<T>): Promise<T> {
-    const token = await this.#token();
+    const token = await this.token();
     if (this.#current?.token !== token) {
       const old = this.#current?.keel;
       // By then its calls have ended.
       if (old) setTimeout(() => old.close(), this.timeoutMs).unref();
-      this.#current = { token, keel: this.#connect(token) };
+      const keel = new Statekeel({ url: this.url, token, ca: this.options.ca, timeoutMs: this.timeoutMs });
+      this.#current = { token, keel };
     }
     try {
       return await work(this.#current.keel);

@@ -23,7 +23,7 @@ export function tryJson(text: string, parse: (text: string) => unknown = parseJs
   }
 }
 
-export function dig(root: unknown, ...path: string[]): unknown {
+export function getPath(root: unknown, ...path: string[]): unknown {
   let value = root;
   for (const step of path) {
     if (value instanceof RawJson) value = parseJson(value.text);
@@ -33,14 +33,14 @@ export function dig(root: unknown, ...path: string[]): unknown {
   return value;
 }
 
-const holdsEnvelope = (value: unknown, depth = 0): boolean =>
+const containsEnvelope = (value: unknown, depth = 0): boolean =>
   isObject(value) &&
   (("state" in value && "seq" in value) ||
-    (depth < 4 && Object.values(value).some((inner) => holdsEnvelope(inner, depth + 1))));
+    (depth < 4 && Object.values(value).some((inner) => containsEnvelope(inner, depth + 1))));
 
-/** What a get's mapping picked. If that is nothing although the answer has an envelope, the key is not absent. */
-export function picked(value: unknown, answer: unknown, place: string): unknown {
-  if (value !== undefined || !holdsEnvelope(answer)) return value;
+/** What a get's mapping extracted. If that is nothing although the answer has an envelope, the key is not absent. */
+export function checkExtracted(value: unknown, answer: unknown, place: string): unknown {
+  if (value !== undefined || !containsEnvelope(answer)) return value;
   throw new StoreError(
     "Mapping",
     `${place}.value finds nothing, but the answer holds an envelope elsewhere. Correct the path.`,

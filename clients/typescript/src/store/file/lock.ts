@@ -1,4 +1,4 @@
-import { createHash, randomBytes, randomInt } from "node:crypto";
+import { hash, randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdir, readdir, readFile, realpath, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { connect, createServer, type Server } from "node:net";
@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, StoreError } from "../error.ts";
 
 /**
- * The lock is a listening socket, so the kernel ends it with its holder. A file with a pid in it
+ * The lock is a listening socket, so the kernel ends it with its process. A file with a pid in it
  * would be fooled by a reused pid, as in every restarted container.
  */
 
@@ -36,24 +36,24 @@ async function isListening(path: string): Promise<boolean> {
 }
 
 /** Each contender shows its socket and then looks for others, so two can never both find none. */
-async function claimSocket(folder: string): Promise<Unlock | undefined> {
+async function lockWithSocket(folder: string): Promise<Unlock | undefined> {
   const id = randomBytes(8).toString("hex");
   const own = `${id}.lock`;
   const tooLong = Buffer.byteLength(join(folder, own)) > SOCKET_PATH_BYTES_MAX;
-  const near = tooLong ? `/tmp/statekeel-${id}` : folder;
-  if (tooLong) await symlink(folder, near);
+  const shortPath = tooLong ? `/tmp/statekeel-${id}` : folder;
+  if (tooLong) await symlink(folder, shortPath);
   let server: Server | undefined;
   const unlock = async (): Promise<void> => {
     server?.close();
     await rm(join(folder, own), { force: true });
   };
   try {
-    // Until it listens it would look dead, so it starts under another name.
-    server = await listen(join(near, id));
+    // Until it listens it would look stale, so it starts under another name.
+    server = await listen(join(shortPath, id));
     await rename(join(folder, id), join(folder, own));
     for (const name of await readdir(folder)) {
       if (name === own || !name.endsWith(".lock")) continue;
-      if (await isListening(join(near, name))) return void (await unlock());
+      if (await isListening(join(shortPath, name))) return void (await unlock());
       await rm(join(folder, name), { force: true });
     }
     return unlock;
@@ -61,14 +61,14 @@ async function claimSocket(folder: string): Promise<Unlock | undefined> {
     await unlock();
     throw error;
   } finally {
-    if (tooLong) await rm(near);
+    if (tooLong) await rm(shortPath);
   }
 }
 
-async function claimPipe(folder: string): Promise<Unlock | undefined> {
-  const name = createHash("sha256").update(await realpath(folder));
+async function lockWithPipe(folder: string): Promise<Unlock | undefined> {
+  const name = hash("sha256", await realpath(folder));
   try {
-    const server = await listen(`\\\\.\\pipe\\statekeel-${name.digest("hex")}`);
+    const server = await listen(`\\\\.\\pipe\\statekeel-${name}`);
     return async () => void server.close();
   } catch (error) {
     if (codeOf(error) === "EADDRINUSE") return undefined;
@@ -78,19 +78,19 @@ async function claimPipe(folder: string): Promise<Unlock | undefined> {
 
 export async function lock(root: string): Promise<Unlock> {
   const folder = join(root, "locks");
-  const holderFile = join(folder, "holder");
+  const processFile = join(folder, "holder");
   await mkdir(folder, { recursive: true, mode: 0o700 });
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     if (attempt > 0) await sleep(randomInt(5, 50));
-    const unlock = await (process.platform === "win32" ? claimPipe(folder) : claimSocket(folder));
+    const unlock = await (process.platform === "win32" ? lockWithPipe(folder) : lockWithSocket(folder));
     if (!unlock) continue;
     // The name is a courtesy: a full disk must not stop the store from being read.
-    await writeFile(holderFile, `process ${process.pid} on ${hostname()}`).catch(() => {});
+    await writeFile(processFile, `process ${process.pid} on ${hostname()}`).catch(() => {});
     return unlock;
   }
-  const holder = (await readFile(holderFile, "utf8").catch(() => "")) || "another process";
+  const locker = (await readFile(processFile, "utf8").catch(() => "")) || "another process";
   throw new StoreError(
     "Io",
-    `store.file: ${root} is locked by ${holder}. Stop it, or set another store.file.path.`,
+    `store.file: ${root} is locked by ${locker}. Stop it, or set another store.file.path.`,
   );
 }

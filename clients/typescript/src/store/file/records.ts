@@ -1,11 +1,11 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringifyJson } from "../../json.ts";
 import type { Write } from "../adapter.ts";
 import { StoreError } from "../error.ts";
-import { asCount, dig, tryJson } from "../values.ts";
+import { asCount, getPath, tryJson } from "../values.ts";
 
 export type Header = Omit<Write, "json">;
 
@@ -44,10 +44,10 @@ export class Records {
   constructor(readonly folder: string) {}
 
   #pathOf(key: string): string {
-    return join(this.folder, `${createHash("sha256").update(key).digest("hex")}.jsonl`);
+    return join(this.folder, `${hash("sha256", key)}.jsonl`);
   }
 
-  /** Gives every header, and clears away what a killed writer left. */
+  /** Gives every header, and clears away what a crashed writer left. */
   async recover(): Promise<Header[]> {
     await makeFolder(this.folder);
     const headers: Header[] = [];
@@ -56,10 +56,10 @@ export class Records {
       if (UNFINISHED.test(name)) await rm(path);
       if (!RECORD.test(name)) continue;
       const header = tryJson(await firstLine(path));
-      const key = dig(header, "key");
-      const seq = asCount(dig(header, "seq"));
+      const key = getPath(header, "key");
+      const seq = asCount(getPath(header, "seq"));
       if (typeof key !== "string" || !seq || this.#pathOf(key) !== path) throw damaged(path);
-      headers.push({ key, seq, tombstone: dig(header, "tombstone") === true });
+      headers.push({ key, seq, tombstone: getPath(header, "tombstone") === true });
     }
     return headers;
   }

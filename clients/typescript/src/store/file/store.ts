@@ -7,16 +7,16 @@ import type { KeySeq, PutOutcome } from "../store.ts";
 import { lock, type Unlock } from "./lock.ts";
 import { type Header, makeFolder, Records } from "./records.ts";
 
-/** Bounds the files open at once. Calls on one key share a lane, and so keep their order. */
-const LANES = 16;
+/** Bounds the files open at once. Calls on one key share a queue, and so keep their order. */
+const QUEUES = 16;
 
-function laneOf(key: string): number {
-  return Buffer.from(key).reduce((sum, byte) => sum + byte, 0) % LANES;
+function queueOf(key: string): number {
+  return Buffer.from(key).reduce((sum, byte) => sum + byte, 0) % QUEUES;
 }
 
 class FileStore extends Adapter {
   readonly kind = "file";
-  readonly #lanes: Promise<unknown>[] = Array(LANES).fill(Promise.resolve());
+  readonly #queues: Promise<unknown>[] = Array(QUEUES).fill(Promise.resolve());
 
   constructor(
     options: AdapterOptions,
@@ -27,19 +27,16 @@ class FileStore extends Adapter {
     super(options);
   }
 
-  #inTurn<T>(key: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    const lane = laneOf(key);
-    const result = (this.#lanes[lane] as Promise<unknown>).then(() => signal.throwIfAborted()).then(work);
-    this.#lanes[lane] = result.then(
-      () => {},
-      () => {},
-    );
+  #serialized<T>(key: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    const queue = queueOf(key);
+    const result = (this.#queues[queue] as Promise<unknown>).then(() => signal.throwIfAborted()).then(work);
+    this.#queues[queue] = Promise.allSettled([result]).then(() => {});
     return result;
   }
 
   protected write(write: Write, signal: AbortSignal): Promise<PutOutcome> {
     const { json, ...header } = write;
-    return this.#inTurn(write.key, signal, async () => {
+    return this.#serialized(write.key, signal, async () => {
       const latest = this.headers.get(write.key)?.seq ?? 0;
       if (write.seq > latest) {
         await this.records.replace(write);
@@ -53,7 +50,7 @@ class FileStore extends Adapter {
   }
 
   protected read(key: string, _seq: unknown, signal: AbortSignal): Promise<unknown> {
-    return this.#inTurn(key, signal, async () => this.headers.get(key) && this.records.value(key));
+    return this.#serialized(key, signal, async () => this.headers.get(key) && this.records.value(key));
   }
 
   protected async scan(): Promise<KeySeq[]> {
@@ -61,7 +58,7 @@ class FileStore extends Adapter {
   }
 
   protected remove(key: string, signal: AbortSignal): Promise<void> {
-    return this.#inTurn(key, signal, async () => {
+    return this.#serialized(key, signal, async () => {
       await this.records.remove(key);
       this.headers.delete(key);
       await this.records.sync();
@@ -70,7 +67,7 @@ class FileStore extends Adapter {
 
   protected override async release(): Promise<void> {
     // A write that timed out may still be running, and needs the lock.
-    await Promise.all(this.#lanes);
+    await Promise.all(this.#queues);
     await this.unlock();
   }
 }

@@ -1,7 +1,7 @@
 import { badMapping } from "../error.ts";
 import type { Section } from "../section.ts";
 import type { KeySeq } from "../store.ts";
-import { asCount, dig, type Fields, isObject } from "../values.ts";
+import { asCount, type Fields, getPath, isObject } from "../values.ts";
 import { compileCel, isCel } from "./cel.ts";
 
 /** Gives undefined when its path leads nowhere. */
@@ -25,7 +25,7 @@ export async function compileExtractor(
   if (path[0] === "result" && path[1] !== undefined && !members.includes(path[1])) {
     throw section.bad(name, `a result has only ${members.join(", ")}.`);
   }
-  return (answer) => dig(answer, ...path);
+  return (answer) => getPath(answer, ...path);
 }
 
 export function isTruthy(value: unknown): boolean {
@@ -37,9 +37,9 @@ export function asKeys(value: unknown, place: string): KeySeq[] {
   if (value === null) return [];
   if (!Array.isArray(value)) throw badMapping(place, "does not lead to a list in the server's answer.");
   return value.map((item) => {
-    const key = typeof item === "string" ? item : dig(item, "key");
+    const key = typeof item === "string" ? item : getPath(item, "key");
     if (typeof key !== "string") throw badMapping(place, 'each item must be a key, or an object with a "key".');
-    const seq = asCount(dig(item, "seq"));
+    const seq = asCount(getPath(item, "seq"));
     return seq === undefined ? { key } : { key, seq };
   });
 }

@@ -1,6 +1,6 @@
 import { stringifyJson } from "../../json.ts";
 import { badMapping } from "../error.ts";
-import { dig, type Fields, tryJson } from "../values.ts";
+import { type Fields, getPath, tryJson } from "../values.ts";
 import { compileCel, isCel } from "./cel.ts";
 
 export type Template = (inputs: Fields) => string;
@@ -38,7 +38,7 @@ function fill(parts: Part[], write: (placeholder: Placeholder) => string): strin
 }
 
 function lookUp(inputs: Fields, name: string, place: string): unknown {
-  const value = dig(inputs, ...name.split("."));
+  const value = getPath(inputs, ...name.split("."));
   if (value === undefined) throw badMapping(place, `{${name}} is not in this call's envelope.`);
   return value;
 }

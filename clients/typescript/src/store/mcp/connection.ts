@@ -5,11 +5,11 @@ import {
   StreamableHTTPClientTransport,
   specTypeSchemas,
 } from "@modelcontextprotocol/client";
-import { within } from "../deadline.ts";
+import { withTimeout } from "../deadline.ts";
 import { StoreError } from "../error.ts";
 import { type HttpClient, statusError } from "../http-client.ts";
 import type { Section } from "../section.ts";
-import { dig, type Fields, tryJson } from "../values.ts";
+import { type Fields, getPath, tryJson } from "../values.ts";
 import { httpTransport } from "./http.ts";
 import { stdioTransport } from "./stdio.ts";
 
@@ -34,7 +34,7 @@ export class McpConnection {
           signal,
           timeout: this.timeoutMs,
         });
-        return dig(tryJson(json as string), "result") as Fields;
+        return getPath(tryJson(json as string), "result") as Fields;
       }
     } catch (error) {
       const isSessionLost = error instanceof SdkHttpError && error.status === 404 && client?.transport?.sessionId;
@@ -52,7 +52,7 @@ export class McpConnection {
     const transport = client?.transport;
     // A session that cannot be ended expires by itself.
     if (transport instanceof StreamableHTTPClientTransport)
-      await within(this.timeoutMs, "Ending the session", () => transport.terminateSession()).catch(() => {});
+      await withTimeout(this.timeoutMs, "Ending the session", () => transport.terminateSession()).catch(() => {});
     await client?.close();
     await this.http.close();
   }
@@ -77,7 +77,7 @@ export class McpConnection {
     const { place } = this.server;
     if (error instanceof SdkHttpError) return statusError(place, error.status);
     if (!(error instanceof ProtocolError)) return (error as Error).cause ?? error;
-    const kind = dig(error.data, "code") === "too_large" ? "TooLarge" : "Io";
+    const kind = getPath(error.data, "code") === "too_large" ? "TooLarge" : "Io";
     return new StoreError(kind, `${place}: the server answered ${method} with JSON-RPC error ${error.code}.`);
   }
 }

@@ -1,6 +1,6 @@
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import { RawJson, stringifyJson } from "../../json.ts";
-import { dig, type Fields, isObject, tryJson } from "../values.ts";
+import { type Fields, getPath, isObject, tryJson } from "../values.ts";
 
 /**
  * The SDK uses `JSON.parse` and `JSON.stringify`, which round large integers, turn 1.0 into 1 and reorder
@@ -9,9 +9,9 @@ import { dig, type Fields, isObject, tryJson } from "../values.ts";
 
 /** A message from the SDK, as it goes to the server. */
 export function encode(message: JSONRPCMessage): string {
-  const json = dig(message, "params", "arguments", "json");
+  const json = getPath(message, "params", "arguments", "json");
   if (typeof json !== "string") return JSON.stringify(message);
-  const params = { ...(dig(message, "params") as Fields), arguments: new RawJson(json) };
+  const params = { ...(getPath(message, "params") as Fields), arguments: new RawJson(json) };
   return stringifyJson({ ...message, params });
 }
 

@@ -12,7 +12,7 @@ import type { Fields } from "../values.ts";
 import { decode, encode } from "./exact.ts";
 
 /** A stream may carry other messages first, and may stay open after the answer. */
-function answerInStream(body: Dispatcher.ResponseData["body"], id: unknown): Promise<Fields | undefined> {
+function readStreamedAnswer(body: Dispatcher.ResponseData["body"], id: unknown): Promise<Fields | undefined> {
   return new Promise((resolve, reject) => {
     const decoder = new TextDecoder();
     const parser = createParser({
@@ -44,7 +44,7 @@ function exactFetch(endpoint: URL, http: HttpClient, place: string, timeoutMs: n
     const request = { method, headers, body: message ? encode(message) : text, signal };
     const response = await (isEndpoint ? http.send(url, request) : http.sendBare(url, request));
     const answer = String(response.headers["content-type"]).startsWith("text/event-stream")
-      ? await answerInStream(response.body, message?.id)
+      ? await readStreamedAnswer(response.body, message?.id)
       : decode(await response.body.text());
     return new Response(answer && JSON.stringify(answer), {
       status: response.statusCode,

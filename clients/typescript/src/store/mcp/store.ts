@@ -1,5 +1,5 @@
 import { Adapter, type Write } from "../adapter.ts";
-import { within } from "../deadline.ts";
+import { withTimeout } from "../deadline.ts";
 import { badMapping, StoreError } from "../error.ts";
 import { HttpClient, type RemoteOptions } from "../http-client.ts";
 import { asKeys, type Extractor, isTruthy } from "../mapping/extract.ts";
@@ -7,7 +7,7 @@ import { type Inputs, inputsOf, listInputsOf, OPERATIONS, type Operation } from 
 import { compileHeaders } from "../secrets.ts";
 import { Section } from "../section.ts";
 import { defaultTimeout, type KeySeq, type PutOutcome, type Seq } from "../store.ts";
-import { asCount, dig, picked, tryJson } from "../values.ts";
+import { asCount, checkExtracted, getPath, tryJson } from "../values.ts";
 import { McpConnection } from "./connection.ts";
 import { compileTool, type Tool } from "./tools.ts";
 
@@ -29,8 +29,8 @@ class McpStore extends Adapter {
   async #call(operation: Operation, inputs: Inputs, signal: AbortSignal) {
     const tool = this.tools.get(operation);
     if (!tool) {
-      const cure = `Check the token's access, or set store.mcp.${operation}.`;
-      throw new StoreError("Unsupported", `The server offers no state.${operation} tool. ${cure}`);
+      const hint = `Check the token's access, or set store.mcp.${operation}.`;
+      throw new StoreError("Unsupported", `The server offers no state.${operation} tool. ${hint}`);
     }
     const _meta = {
       "agent/idempotency_key": operation === "put" ? `${inputs.key}#${inputs.seq}` : inputs.key,
@@ -39,7 +39,9 @@ class McpStore extends Adapter {
     const params = { name: tool.name, arguments: { json: tool.args(inputs) }, _meta };
     const reply = await this.connection.request("tools/call", params, signal);
     const content: unknown[] = Array.isArray(reply.content) ? reply.content : [];
-    const text = content.flatMap((part) => (dig(part, "type") === "text" ? [dig(part, "text")] : [])).join("\n");
+    const text = content
+      .flatMap((part) => (getPath(part, "type") === "text" ? [getPath(part, "text")] : []))
+      .join("\n");
     const structuredContent = reply.structuredContent ?? tryJson(text) ?? null;
     return { tool, result: { structuredContent, isError: reply.isError === true, text, content } };
   }
@@ -67,26 +69,29 @@ class McpStore extends Adapter {
     if (isTruthy(tool.absent?.({ result }))) return undefined;
     if (result.isError && !tool.absent) return this.#confirmAbsent(tool, key, seq, signal);
     if (result.isError) throw failed(tool);
-    return tool.value ? picked(tool.value({ result }), result, "store.mcp.get") : result.structuredContent;
+    return tool.value ? checkExtracted(tool.value({ result }), result, "store.mcp.get") : result.structuredContent;
   }
 
   /** Servers report both absence and faults as tool errors, and a caller that is told "absent" starts afresh. */
   async #confirmAbsent(get: Tool, key: string, seq: Seq | undefined, signal: AbortSignal): Promise<undefined> {
-    const doubt = (reason: string): StoreError =>
+    const unconfirmed = (reason: string): StoreError =>
       new StoreError(
         "Io",
         `${get.place}: the tool ${get.name} did not succeed, and ${reason}. See the server's log, or set ${get.place}.absent.`,
       );
-    if (!this.tools.has("list")) throw doubt("there is no list tool to confirm that the key is absent");
+    if (!this.tools.has("list")) throw unconfirmed("there is no list tool to confirm that the key is absent");
     const listed = (await this.scan(key, signal)).find((entry) => entry.key === key);
     if (!listed || (seq !== undefined && listed.seq !== undefined && listed.seq < seq)) return undefined;
-    throw doubt("the key is listed");
+    throw unconfirmed("the key is listed");
   }
 
   protected async scan(prefix: string, signal: AbortSignal): Promise<KeySeq[]> {
     const { tool, result } = await this.#call("list", listInputsOf(prefix), signal);
     if (result.isError) throw failed(tool);
-    return asKeys(tool.keys ? tool.keys({ result }) : dig(result.structuredContent, "keys"), `${tool.place}.keys`);
+    return asKeys(
+      tool.keys ? tool.keys({ result }) : getPath(result.structuredContent, "keys"),
+      `${tool.place}.keys`,
+    );
   }
 
   protected async remove(key: string, signal: AbortSignal): Promise<void> {
@@ -101,7 +106,7 @@ class McpStore extends Adapter {
 
 function findServer(mcp: Section, servers: unknown): Section {
   const name = mcp.required("server");
-  const found = Array.isArray(servers) ? servers.find((server) => dig(server, "name") === name) : undefined;
+  const found = Array.isArray(servers) ? servers.find((server) => getPath(server, "name") === name) : undefined;
   if (!found) throw mcp.bad("server", `mcp.servers has no ${JSON.stringify(name)}. Give open that list too.`);
   const server = new Section(`mcp.servers[${name}]`, found);
   const login = ["auth", "aauth"].find((setting) => server.fields[setting]);
@@ -115,7 +120,7 @@ async function listTools(connection: McpConnection, signal: AbortSignal): Promis
   let cursor: unknown;
   do {
     const page = await connection.request("tools/list", { cursor }, signal);
-    for (const tool of Array.isArray(page.tools) ? page.tools : []) names.add(dig(tool, "name"));
+    for (const tool of Array.isArray(page.tools) ? page.tools : []) names.add(getPath(tool, "name"));
     cursor = page.nextCursor;
   } while (cursor != null && cursor !== "");
   return names;
@@ -129,7 +134,7 @@ export async function openMcp(settings: unknown, servers: unknown, options: Remo
   const { timeoutMs = defaultTimeout() } = options;
   const connection = new McpConnection(server, new HttpClient(await compileHeaders(server), options.ca), timeoutMs);
   try {
-    const offered = await within(timeoutMs, `${server.place}: connecting`, (signal) =>
+    const offered = await withTimeout(timeoutMs, `${server.place}: connecting`, (signal) =>
       listTools(connection, signal),
     );
     for (const [operation, { name, place }] of tools) {

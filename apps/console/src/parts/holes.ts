@@ -11,27 +11,27 @@ export const BREAKS = {
 };
 
 /** The last seq that a check passed. */
-export const soundUpTo = (verdict: Verdict | undefined): bigint =>
+export const verifiedUpTo = (verdict: Verdict | undefined): bigint =>
   BigInt(verdict?.count ?? 0) + BigInt(verdict?.purged ?? 0);
 
 /**
- * A page of a chain, newest first, with its gaps and its break in their places. The verdict must not be
+ * A page of a chain, newest first, with its holes and its break in their places. The verdict must not be
  * newer than the page. `top` is the highest seq that was asked for, and `isLast` says that no page follows.
  */
-export function withGaps<Item extends { seq: Integer }>(
+export function withHoles<Item extends { seq: Integer }>(
   items: Item[],
   verdict: Verdict | undefined,
   top: bigint | undefined,
   isLast: boolean,
 ): Entry<Item>[] {
   const broken = verdict?.seq === undefined ? undefined : BigInt(verdict.seq);
-  const sound = soundUpTo(verdict);
+  const sound = verifiedUpTo(verdict);
   const entries: Entry<Item>[] = [];
   const note = (from: bigint, to: bigint, tone: "warn" | "bad" | "neutral", text: string): void => {
     if (from <= to)
       entries.push({ tone, text: `${from === to ? `Seq ${from}` : `Seqs ${from} to ${to}`}: ${text}` });
   };
-  const gap = (from: bigint, to: bigint): void => {
+  const missing = (from: bigint, to: bigint): void => {
     const unchecked = from > sound ? from : sound + 1n;
     if (broken !== undefined && unchecked <= broken)
       note(unchecked, to, "bad", "not stored, and the chain breaks here.");
@@ -43,12 +43,12 @@ export function withGaps<Item extends { seq: Integer }>(
   let above = top !== undefined && top < known ? top : known;
   for (const item of items) {
     const seq = BigInt(item.seq);
-    gap(seq + 1n, above);
+    missing(seq + 1n, above);
     entries.push({ item });
     if (seq === broken && verdict?.kind)
       entries.push({ tone: "bad", text: `The chain breaks at seq ${seq}: ${BREAKS[verdict.kind]}.` });
     above = seq - 1n;
   }
-  if (isLast) gap(1n, above);
+  if (isLast) missing(1n, above);
   return entries;
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { setToken } from "../data/api.ts";
 
-export function TokenGate({ wasRefused }: { wasRefused: boolean }): JSX.Element {
+export function SignIn({ wasRejected }: { wasRejected: boolean }): JSX.Element {
   const submit = (event: Event): void => {
     event.preventDefault();
     setToken(String(new FormData(event.currentTarget as HTMLFormElement).get("token")).trim());
@@ -13,7 +13,7 @@ export function TokenGate({ wasRefused }: { wasRefused: boolean }): JSX.Element 
         You will see what the token may see. It stays in this tab, until you close it. To get one, ask whoever runs
         the store for one with <code>read</code> access.
       </p>
-      {wasRefused && (
+      {wasRejected && (
         <p class="note bad" role="alert">
           The store does not know that token. It may have been revoked.
         </p>

@@ -1,4 +1,4 @@
-import { Shared } from "./signal.ts";
+import { Observable } from "./observable.ts";
 
 /** A view is named in the URL's fragment, so that it can be shared, and no key reaches a proxy's log. */
 export type Fields = Record<string, string | undefined>;
@@ -8,8 +8,8 @@ function current(): { page: string; fields: Fields } {
   return { page, fields: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-export const place = new Shared(current());
-addEventListener("hashchange", () => place.set(current()));
+export const route = new Observable(current());
+addEventListener("hashchange", () => route.set(current()));
 
 export function linkTo(page: string, fields: Fields = {}): string {
   const query = String(

@@ -1,9 +1,9 @@
 import { Fragment, type JSX } from "preact";
-import { linkTo } from "../data/place.ts";
+import { linkTo } from "../data/route.ts";
 import { Name } from "../parts/text.tsx";
 
 /** A key or a prefix as a heading, with a link to each folder above it. */
-export function Crumbs({ path }: { path: string }): JSX.Element {
+export function Breadcrumbs({ path }: { path: string }): JSX.Element {
   const segments = path === "" ? [] : path.replace(/\/$/, "").split("/");
   return (
     <h1>

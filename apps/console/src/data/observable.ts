@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 
 /** A value that lives outside the components, and redraws those that use it. */
-export class Shared<Value> {
+export class Observable<Value> {
   readonly #listeners = new Set<(value: Value) => void>();
 
   constructor(public value: Value) {}
@@ -11,15 +11,15 @@ export class Shared<Value> {
     for (const listener of this.#listeners) listener(value);
   }
 
-  listen(listener: (value: Value) => void): () => void {
+  subscribe(listener: (value: Value) => void): () => void {
     this.#listeners.add(listener);
     listener(this.value);
     return () => this.#listeners.delete(listener);
   }
 }
 
-export function useShared<Value>(shared: Shared<Value>): Value {
-  const [value, setValue] = useState(shared.value);
-  useEffect(() => shared.listen(setValue), [shared]);
+export function useObservable<Value>(observable: Observable<Value>): Value {
+  const [value, setValue] = useState(observable.value);
+  useEffect(() => observable.subscribe(setValue), [observable]);
   return value;
 }

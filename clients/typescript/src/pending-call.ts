@@ -1,10 +1,9 @@
-import type { Carrier, Parcel } from "./carrier.ts";
-import { errorOf, problemIn, StatekeelError } from "./errors.ts";
+import type { Batcher } from "./batcher.ts";
+import { errorOf, parseProblem, StatekeelError } from "./errors.ts";
 import type { Answer } from "./frames.ts";
 import { type Integer, parseJson, stringifyJson, trustedJson } from "./json.ts";
-import type { OperationName } from "./operations.ts";
-import { OPERATIONS } from "./operations.ts";
-import { isSafeToRepeat, pauseMsAfter, withAge, withRequestId } from "./retry.ts";
+import { OPERATIONS, type OperationName } from "./operations.ts";
+import { backoffMs, isSafeToRepeat, TIMER_MS_MAX, withAge, withRequestId } from "./retry.ts";
 
 export interface CallOptions {
   /** An aborted write may or may not have been stored. */
@@ -20,13 +19,6 @@ export interface CallOptions {
   onRetry?: ((error: StatekeelError) => void) | undefined;
 }
 
-export interface Patience {
-  timeoutMs: number;
-  attempts: number;
-}
-
-const TIMER_MS_MAX = 2 ** 31 - 1;
-
 function outputOf(name: OperationName, { status, revision, body }: Answer, raw: boolean): unknown {
   const { record, refusable } = OPERATIONS[name];
   if (status === 200) {
@@ -37,7 +29,7 @@ function outputOf(name: OperationName, { status, revision, body }: Answer, raw: 
       throw errorOf(status, "");
     }
   }
-  const code = problemIn(body)?.code;
+  const code = parseProblem(body)?.code;
   if (record && code === "absent") return { [record]: null, revision: "" };
   if (!refusable || status !== 409 || !code) throw errorOf(status, body);
   const { title: _title, status: _status, ...refusal } = parseJson(body) as Record<string, unknown>;
@@ -45,31 +37,33 @@ function outputOf(name: OperationName, { status, revision, body }: Answer, raw: 
 }
 
 /** One call, from its first attempt until it has an answer or its caller gives up. */
-export class Exchange implements Parcel {
+export class PendingCall {
   body: string;
   readonly traceparent: string | undefined;
-  over = false;
-  onGivenUp: (() => void) | undefined;
+  /** Set when nobody waits for it any more. */
+  settled = false;
+  /** Set while a request carries it, to hear when its caller has given up. */
+  onAbandon: (() => void) | undefined;
   /** The body without its age, if it was given one. */
   readonly #text: string;
   /** When the first attempt was sent. */
   readonly #sentAt: number;
   readonly #attemptsMax: number;
   readonly #deadline: NodeJS.Timeout | undefined;
-  #pause: NodeJS.Timeout | undefined;
+  #backoff: NodeJS.Timeout | undefined;
   #failures = 0;
   #lastFailure = "";
 
   constructor(
-    private readonly carrier: Carrier,
+    private readonly batcher: Batcher,
     readonly name: OperationName,
     input: object,
     private readonly options: CallOptions,
-    patience: Patience,
+    defaults: { timeoutMs: number; attempts: number },
     private readonly resolve: (output: unknown) => void,
     private readonly reject: (error: unknown) => void,
   ) {
-    const { signal, timeoutMs = patience.timeoutMs, attempts = patience.attempts, traceparent } = options;
+    const { signal, timeoutMs = defaults.timeoutMs, attempts = defaults.attempts, traceparent } = options;
     signal?.throwIfAborted();
     const { request_age_ms: age } = input as { request_age_ms?: Integer };
     this.#text = stringifyJson(
@@ -79,65 +73,63 @@ export class Exchange implements Parcel {
     this.body = age === undefined ? this.#text : withAge(name, this.#text, Number(age));
     this.traceparent = traceparent && /^[\da-f-]{55}$/.test(traceparent) ? traceparent : undefined;
     this.#attemptsMax = attempts;
-    if (timeoutMs <= TIMER_MS_MAX) this.#deadline = setTimeout(Exchange.#expire, timeoutMs, this, timeoutMs);
+    if (timeoutMs <= TIMER_MS_MAX) this.#deadline = setTimeout(PendingCall.#expire, timeoutMs, this, timeoutMs);
     signal?.addEventListener("abort", this);
-    carrier.count(1);
-    carrier.carry(this);
+    batcher.count(1);
+    batcher.enqueue(this);
   }
 
-  answered(answer: Answer): void {
-    if (this.over) return;
+  onAnswer(answer: Answer): void {
+    if (this.settled) return;
     try {
       const output = outputOf(this.name, answer, this.options.raw ?? false);
       this.#end();
       this.resolve(output);
     } catch (error) {
-      this.failed(error as StatekeelError);
+      this.onFailure(error as StatekeelError);
     }
   }
 
-  failed(error: StatekeelError): void {
-    if (this.over) return;
-    if (!error.passing || ++this.#failures >= this.#attemptsMax || !isSafeToRepeat(this.name)) {
-      this.#giveUp(error);
+  onFailure(error: StatekeelError): void {
+    if (this.settled) return;
+    if (!error.retryable || ++this.#failures >= this.#attemptsMax || !isSafeToRepeat(this.name)) {
+      this.#fail(error);
       return;
     }
     this.#lastFailure = ` Before that: ${error.message}`;
-    this.#pause = setTimeout(() => this.#repeat(), pauseMsAfter(this.#failures, 100, 2000));
+    this.#backoff = setTimeout(() => this.#retry(), backoffMs(this.#failures, 100, 2000));
     try {
       this.options.onRetry?.(error);
     } catch (thrown) {
-      this.#giveUp(thrown);
+      this.#fail(thrown);
     }
   }
 
-  #repeat(): void {
+  #retry(): void {
     this.body = withAge(this.name, this.#text, performance.now() - this.#sentAt);
-    this.carrier.carry(this);
+    this.batcher.enqueue(this);
   }
 
   /** Called by the signal. */
   handleEvent(): void {
-    this.#giveUp(this.options.signal?.reason);
+    this.#fail(this.options.signal?.reason);
   }
 
-  static #expire(exchange: Exchange, timeoutMs: number): void {
-    exchange.#giveUp(
-      new StatekeelError("timeout", `${exchange.name} had no answer in ${timeoutMs} ms.${exchange.#lastFailure}`),
-    );
+  static #expire(call: PendingCall, timeoutMs: number): void {
+    call.#fail(new StatekeelError("timeout", `${call.name} had no answer in ${timeoutMs} ms.${call.#lastFailure}`));
   }
 
-  #giveUp(reason: unknown): void {
+  #fail(reason: unknown): void {
     this.#end();
-    this.onGivenUp?.();
+    this.onAbandon?.();
     this.reject(reason);
   }
 
   #end(): void {
-    if (!this.over) this.carrier.count(-1);
-    this.over = true;
+    if (!this.settled) this.batcher.count(-1);
+    this.settled = true;
     clearTimeout(this.#deadline);
-    clearTimeout(this.#pause);
+    clearTimeout(this.#backoff);
     this.options.signal?.removeEventListener("abort", this);
   }
 }

@@ -2,13 +2,13 @@ import { StatekeelError } from "../errors.ts";
 import type { Statekeel } from "../statekeel.ts";
 import { eventOf, type Version } from "./layout.ts";
 
-const GENERATION = 10_000;
+const CACHE_GENERATION_SIZE = 10_000;
 
 /**
  * Appends events. Only a put that has won decides an event, and its document holds that event. So
  * anyone may append it, always with the same bytes, and must do so before replacing the document.
  */
-export class Chain {
+export class EventAppender {
   readonly #client: Statekeel;
   /** Saves whose event is known to be stored. Forgetting one costs a read. */
   #recent = new Set<string>();
@@ -18,8 +18,8 @@ export class Chain {
     this.#client = client;
   }
 
-  mayLack({ header }: Version): boolean {
-    return !!header.event.due && !this.#recent.has(markOf(header)) && !this.#older.has(markOf(header));
+  mayBeMissing({ header }: Version): boolean {
+    return !!header.event.due && !this.#recent.has(saveIdOf(header)) && !this.#older.has(saveIdOf(header));
   }
 
   async append(version: Version): Promise<void> {
@@ -45,9 +45,9 @@ export class Chain {
   }
 
   #remember({ header }: Version): void {
-    if (this.#recent.size >= GENERATION) [this.#older, this.#recent] = [this.#recent, new Set()];
-    this.#recent.add(markOf(header));
+    if (this.#recent.size >= CACHE_GENERATION_SIZE) [this.#older, this.#recent] = [this.#recent, new Set()];
+    this.#recent.add(saveIdOf(header));
   }
 }
 
-const markOf = ({ saves, event }: Version["header"]): string => `${saves[0]}${event.hash}`;
+const saveIdOf = ({ saves, event }: Version["header"]): string => `${saves[0]}${event.hash}`;

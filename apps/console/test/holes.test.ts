@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withGaps } from "../src/parts/gaps.ts";
+import { withHoles } from "../src/parts/holes.ts";
 
 test.each([
   ["purged at both ends", [3], { ok: true, count: 1, purged: 4 }, ["warn Seqs 4 to 5", 3, "warn Seqs 1 to 2"]],
@@ -12,8 +12,8 @@ test.each([
   ],
   ["a break among purged records", [], { count: 0, seq: 1, kind: "digest_mismatch" }, ["bad Seq 1"]],
   ["no verdict yet", [3, 1], undefined, [3, "neutral Seq 2", 1]],
-])("the gaps of a chain: %s", (_, seqs, verdict, expected) => {
-  const entries = withGaps(
+])("the holes of a chain: %s", (_, seqs, verdict, expected) => {
+  const entries = withHoles(
     seqs.map((seq) => ({ seq })),
     verdict,
     undefined,
