@@ -19,5 +19,5 @@ test.each([
     undefined,
     true,
   );
-  expect(entries.map(({ item, tone, text }) => item?.seq ?? `${tone} ${text.split(":")[0]}`)).toEqual(expected);
+  expect(entries.map(({ seq, tone, text }) => seq ?? `${tone} ${text.split(":")[0]}`)).toEqual(expected);
 });

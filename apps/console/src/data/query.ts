@@ -1,5 +1,6 @@
+import type { Inputs, OperationName, Outputs } from "@statekeel/client/operations";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { ApiError } from "./api.ts";
+import { type ApiError, call } from "./api.ts";
 
 export interface Query<Data> {
   data?: Data;
@@ -48,6 +49,15 @@ export function useQuery<Data>(
   }, [name]);
 
   return { ...(answer?.name === name && answer), reload: () => latest.current.wake() };
+}
+
+/** The answer of one operation. */
+export function useCall<Name extends OperationName>(
+  name: Name,
+  input: Inputs[Name],
+  version: unknown,
+): Query<Outputs[Name]> {
+  return useQuery((signal) => call(name, input, signal), [input], version);
 }
 
 /** The time, once in each period, while the page is in view. */

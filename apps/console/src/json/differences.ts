@@ -14,10 +14,8 @@ function pairItems(before: Member[], after: Member[]): Pair[] {
   let [lead, tail] = [0, 0];
   while (lead < shortest && before[lead]?.json === after[lead]?.json) lead++;
   while (lead + tail < shortest && before.at(-1 - tail)?.json === after.at(-1 - tail)?.json) tail++;
-  const [old, fresh] = [before, after].map((items) => items.slice(lead, items.length - tail)) as [
-    Member[],
-    Member[],
-  ];
+  const middle = (items: Member[]): Member[] => items.slice(lead, items.length - tail);
+  const [old, fresh] = [middle(before), middle(after)];
   return (old.length > fresh.length ? old : fresh).map((_, at) => [
     `[${lead + at}]`,
     old[at]?.json,
@@ -26,10 +24,8 @@ function pairItems(before: Member[], after: Member[]): Pair[] {
 }
 
 function pairMembers(before: Member[], after: Member[]): Pair[] {
-  const [old, fresh] = [before, after].map((members) => new Map(members.map(({ name, json }) => [name, json]))) as [
-    Map<string, string>,
-    Map<string, string>,
-  ];
+  const byName = (members: Member[]) => new Map(members.map(({ name, json }) => [name, json]));
+  const [old, fresh] = [byName(before), byName(after)];
   const stepTo = (name: string): string => (/^[a-z_]\w*$/i.test(name) ? `.${name}` : `[${JSON.stringify(name)}]`);
   return Array.from(new Set([...old.keys(), ...fresh.keys()]), (name) => [
     stepTo(name),

@@ -1,6 +1,6 @@
 import { Fragment, type JSX } from "preact";
 import { linkTo } from "../data/route.ts";
-import { Name } from "../parts/text.tsx";
+import { Name, NameLink } from "../parts/text.tsx";
 
 /** A key or a prefix as a heading, with a link to each folder above it. */
 export function Breadcrumbs({ path }: { path: string }): JSX.Element {
@@ -14,9 +14,7 @@ export function Breadcrumbs({ path }: { path: string }): JSX.Element {
           <Fragment key={prefix}>
             <span class="soft"> / </span>
             {at < segments.length - 1 ? (
-              <a href={linkTo("state", { prefix })}>
-                <Name of={segment} />
-              </a>
+              <NameLink of={segment} href={linkTo("state", { prefix })} />
             ) : (
               <Name of={segment} />
             )}

@@ -2,12 +2,12 @@ import type { Outputs } from "@statekeel/client/operations";
 import type { JSX } from "preact";
 import { call, getText } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { useQuery } from "../data/query.ts";
+import { useCall, useQuery } from "../data/query.ts";
 import { type Fields, linkTo, submitTo } from "../data/route.ts";
 import { Diff } from "../json/Diff.tsx";
 import { Tree } from "../json/Tree.tsx";
-import { Badge, Card, Loaded, Note, Pager } from "../parts/layout.tsx";
-import { Name, Timestamp } from "../parts/text.tsx";
+import { Badge, Card, Field, Loaded, Note, Pager } from "../parts/layout.tsx";
+import { Byline } from "../parts/text.tsx";
 import { Breadcrumbs } from "./Breadcrumbs.tsx";
 
 type History = Outputs["state.history"];
@@ -60,22 +60,15 @@ function Timeline({
                 )
               )}
             </div>
-            <div class="soft">
-              <Timestamp time={time} />
-              {token && (
-                <>
-                  {" "}
-                  by <Name of={token} />
-                </>
-              )}
-            </div>
+            <Byline time={time} by={token} />
           </li>
         ))}
       </ol>
       <Pager
-        names={["Newest", "Older"]}
-        first={view.cursor && linkTo("state", { ...view, cursor: undefined })}
-        next={cursor && linkTo("state", { ...view, cursor })}
+        newestFirst
+        cursor={view.cursor}
+        next={cursor}
+        link={(cursor) => linkTo("state", { ...view, cursor })}
       />
     </>
   );
@@ -94,11 +87,7 @@ function absenceOf({ revision, as_of }: View): string {
 export function Key({ view }: { view: View }): JSX.Element {
   const { key, revision, as_of, against, cursor } = view;
   const version = useFeed({ stream: "state", prefix: key }, (event) => event.key === key || event.type === "purge");
-  const history = useQuery(
-    (signal) => call("state.history", { key, limit: PER_PAGE, cursor }, signal),
-    [key, cursor],
-    version,
-  );
+  const history = useCall("state.history", { key, limit: PER_PAGE, cursor }, version);
   const envelopes = useQuery(
     async (signal) => {
       if ((await call("state.history", { key, limit: 1 }, signal)).latest_only) return "secret";
@@ -162,10 +151,14 @@ export function Key({ view }: { view: View }): JSX.Element {
               as_of: time && new Date(Date.parse(`${time}Z`) + REST_OF_SECOND_MS).toISOString(),
             }))}
           >
-            <label class="wide">
-              View as of (UTC)
-              <input type="datetime-local" name="time" step="1" required defaultValue={as_of?.slice(0, 19)} />
-            </label>
+            <Field
+              label="View as of (UTC)"
+              type="datetime-local"
+              name="time"
+              step="1"
+              required
+              defaultValue={as_of?.slice(0, 19)}
+            />
             <button type="submit">View</button>
           </form>
           <Loaded query={history}>{(data) => <Timeline view={view} history={data} shown={shown} />}</Loaded>

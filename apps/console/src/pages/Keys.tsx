@@ -1,31 +1,36 @@
+import type { Outputs } from "@statekeel/client/operations";
 import type { JSX } from "preact";
-import { call } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { useQuery } from "../data/query.ts";
+import { useCall } from "../data/query.ts";
 import { type Fields, linkTo, submitTo } from "../data/route.ts";
-import { Card, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
-import { Ago, count, Name } from "../parts/text.tsx";
+import { Card, type Columns, Field, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
+import { Ago, count, NameLink } from "../parts/text.tsx";
 import { Breadcrumbs } from "./Breadcrumbs.tsx";
 
 const PER_PAGE = 50;
 
+/** A key, or a folder of keys. */
+export type BrowseEntry = Outputs["state.browse"]["entries"][number];
+
+export const linkToEntry = ({ name, keys }: BrowseEntry): string =>
+  linkTo("state", keys === undefined ? { key: name } : { prefix: name });
+
 export function Keys({ prefix = "", cursor }: Fields): JSX.Element {
   const version = useFeed({ stream: "state", prefix });
-  const query = useQuery(
-    (signal) => call("state.browse", { prefix, limit: PER_PAGE, cursor }, signal),
-    [prefix, cursor],
-    version,
-  );
+  const query = useCall("state.browse", { prefix, limit: PER_PAGE, cursor }, version);
   const folder = prefix.slice(0, prefix.lastIndexOf("/") + 1);
+  const columns: Columns<BrowseEntry> = {
+    Name: (entry) => <NameLink of={entry.name.slice(folder.length) || entry.name} href={linkToEntry(entry)} />,
+    "#Keys": ({ keys }) => (keys === undefined ? "" : count(keys)),
+    "#Seq": ({ seq }) => String(seq ?? ""),
+    "#Latest write": ({ time }) => <Ago time={time} />,
+  };
   return (
     <>
       <Breadcrumbs path={prefix} />
       <Card title="Keys">
         <form key={prefix} onSubmit={submitTo("state")}>
-          <label class="wide">
-            Keys that begin with
-            <input name="prefix" defaultValue={prefix} spellcheck={false} autocomplete="off" />
-          </label>
+          <Field label="Keys that begin with" name="prefix" defaultValue={prefix} spellcheck={false} />
           <button type="submit">Show</button>
         </form>
         <Loaded query={query}>
@@ -38,26 +43,8 @@ export function Keys({ prefix = "", cursor }: Fields): JSX.Element {
               </Note>
             ) : (
               <>
-                <Table label="Keys" columns={["Name", "#Keys", "#Seq", "#Latest write"]}>
-                  {entries.map(({ name, keys, seq, time }) => (
-                    <tr key={name}>
-                      <td>
-                        <a href={linkTo("state", keys === undefined ? { key: name } : { prefix: name })}>
-                          <Name of={name.slice(folder.length) || name} />
-                        </a>
-                      </td>
-                      <td class="number">{keys === undefined ? "" : count(keys)}</td>
-                      <td class="number">{String(seq ?? "")}</td>
-                      <td class="number">
-                        <Ago time={time} />
-                      </td>
-                    </tr>
-                  ))}
-                </Table>
-                <Pager
-                  first={cursor && linkTo("state", { prefix })}
-                  next={next && linkTo("state", { prefix, cursor: next })}
-                />
+                <Table label="Keys" rows={entries} keyOf={({ name }) => name} columns={columns} />
+                <Pager cursor={cursor} next={next} link={(cursor) => linkTo("state", { prefix, cursor })} />
               </>
             )
           }

@@ -1,17 +1,18 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { call } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { useNow, useQuery } from "../data/query.ts";
+import { useCall, useNow, useQuery } from "../data/query.ts";
 import { type Fields, linkTo } from "../data/route.ts";
-import { Badge, Card, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
+import { Badge, Card, type Columns, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
 import { countStates, StateBadge } from "../parts/task-states.tsx";
-import { Ago, bytes, count, Name } from "../parts/text.tsx";
+import { Ago, bytes, count, Name, NameLink } from "../parts/text.tsx";
 import { Activity, WriteCounter } from "./Activity.tsx";
+import { type BrowseEntry, linkToEntry } from "./Keys.tsx";
 
 const AGENTS_PER_PAGE = 25;
 const LAST_WRITES_MAX = 100_000;
 const LAG_WARNING = 10_000;
+const SCOPE = /^([^/]+)\/([^/]+)\/$/;
 
 function Agents({
   cursor,
@@ -22,11 +23,16 @@ function Agents({
   version: number;
   lastWrites: Map<string, string>;
 }): JSX.Element {
-  const query = useQuery(
-    (signal) => call("state.browse", { depth: 2, limit: AGENTS_PER_PAGE, cursor }, signal),
-    [cursor],
-    version,
-  );
+  const query = useCall("state.browse", { depth: 2, limit: AGENTS_PER_PAGE, cursor }, version);
+  const columns: Columns<BrowseEntry> = {
+    Instance: (entry) => <NameLink of={SCOPE.exec(entry.name)?.[2] ?? entry.name} href={linkToEntry(entry)} />,
+    Prefix: ({ name }) => <Name of={SCOPE.exec(name)?.[1] ?? ""} />,
+    "#Keys": ({ keys }) => count(keys ?? 1),
+    "#Latest write": ({ name, time }) => {
+      const live = lastWrites.get(name);
+      return <Ago time={live && live > time ? live : time} />;
+    },
+  };
   const example = `curl ${location.origin}/v1/state.put -d '{"key":"demo/a1/run/1","seq":1,"state":{"state":"hello"}}'`;
   return (
     <Card title="Agents">
@@ -38,29 +44,8 @@ function Agents({
             </Note>
           ) : (
             <>
-              <Table label="Agents" columns={["Instance", "Prefix", "#Keys", "#Latest write"]}>
-                {entries.map(({ name, keys, time }) => {
-                  const [, prefix = "", instance = name] = /^([^/]+)\/([^/]+)\/$/.exec(name) ?? [];
-                  const live = lastWrites.get(name);
-                  return (
-                    <tr key={name}>
-                      <td>
-                        <a href={linkTo("state", keys === undefined ? { key: name } : { prefix: name })}>
-                          <Name of={instance} />
-                        </a>
-                      </td>
-                      <td>
-                        <Name of={prefix} />
-                      </td>
-                      <td class="number">{count(keys ?? 1)}</td>
-                      <td class="number">
-                        <Ago time={live && live > time ? live : time} />
-                      </td>
-                    </tr>
-                  );
-                })}
-              </Table>
-              <Pager first={cursor && linkTo("")} next={next && linkTo("", { cursor: next })} />
+              <Table label="Agents" rows={entries} keyOf={({ name }) => name} columns={columns} />
+              <Pager cursor={cursor} next={next} link={(cursor) => linkTo("", { cursor })} />
             </>
           )
         }
@@ -104,35 +89,29 @@ function TasksByState({ version }: { version: number }): JSX.Element {
 }
 
 function Partitions(): JSX.Element {
-  const query = useQuery((signal) => call("store.status", {}, signal), [], useNow(3000));
+  const query = useCall("store.status", {}, useNow(3000));
   const host = (address: string | null): JSX.Element =>
     address ? <Name of={address.replace(/^https?:\/\//, "")} /> : <Badge tone="bad">none running</Badge>;
   return (
     <Card title="Partitions">
       <Loaded query={query}>
         {({ partitions }) => (
-          <Table label="Partitions" columns={["Partition", "Writer", "Projector", "#End", "#Lag", "#Log"]}>
-            {partitions.map(({ partition, writer, projector, end, lag, log_bytes }) => (
-              <tr key={partition}>
-                <td>
-                  <Name of={partition} />
-                </td>
-                <td>{host(writer)}</td>
-                <td>{host(projector)}</td>
-                <td class="number">{end === null ? "–" : count(end)}</td>
-                <td class="number">
-                  {lag === null ? (
-                    <Badge tone="bad">no answer</Badge>
-                  ) : lag > LAG_WARNING ? (
-                    <Badge tone="warn">{count(lag)}</Badge>
-                  ) : (
-                    count(lag)
-                  )}
-                </td>
-                <td class="number">{bytes(log_bytes)}</td>
-              </tr>
-            ))}
-          </Table>
+          <Table
+            label="Partitions"
+            rows={partitions}
+            keyOf={({ partition }) => partition}
+            columns={{
+              Partition: ({ partition }) => <Name of={partition} />,
+              Writer: ({ writer }) => host(writer),
+              Projector: ({ projector }) => host(projector),
+              "#End": ({ end }) => (end === null ? "–" : count(end)),
+              "#Lag": ({ lag }) => {
+                if (lag === null) return <Badge tone="bad">no answer</Badge>;
+                return lag > LAG_WARNING ? <Badge tone="warn">{count(lag)}</Badge> : count(lag);
+              },
+              "#Log": ({ log_bytes }) => bytes(log_bytes),
+            }}
+          />
         )}
       </Loaded>
     </Card>

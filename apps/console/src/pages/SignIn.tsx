@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { setToken } from "../data/api.ts";
+import { Field } from "../parts/layout.tsx";
 
 export function SignIn({ wasRejected }: { wasRejected: boolean }): JSX.Element {
   const submit = (event: Event): void => {
@@ -19,10 +20,7 @@ export function SignIn({ wasRejected }: { wasRejected: boolean }): JSX.Element {
         </p>
       )}
       <form onSubmit={submit}>
-        <label class="wide">
-          Token
-          <input name="token" type="password" required pattern="\s*[!-~]+\s*" autocomplete="off" />
-        </label>
+        <Field label="Token" name="token" type="password" required pattern="\s*[!-~]+\s*" />
         <button type="submit">Open</button>
       </form>
     </section>

@@ -1,7 +1,7 @@
 import { parseJson } from "@statekeel/client/json";
 import type { Task, TaskEvent } from "@statekeel/client/operations";
-import type { JSX } from "preact";
-import { call, getText } from "../data/api.ts";
+import { Fragment, type JSX } from "preact";
+import { getText } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
 import { useQuery } from "../data/query.ts";
 import { linkTo } from "../data/route.ts";
@@ -9,105 +9,41 @@ import { Tree } from "../json/Tree.tsx";
 import { Chain } from "../parts/chain.tsx";
 import { Card, Loaded, Note } from "../parts/layout.tsx";
 import { StateBadge } from "../parts/task-states.tsx";
-import { Name, Timestamp } from "../parts/text.tsx";
+import { Byline, Name, NameLink, Timestamp } from "../parts/text.tsx";
 
-const PER_PAGE = 50;
-
-function Events({
-  task_id,
-  from,
-  version,
-}: {
-  task_id: string;
-  from: string | undefined;
-  version: number;
-}): JSX.Element {
+function EventItem({ seq, kind, state, ts, agent_id }: TaskEvent): JSX.Element {
   return (
-    <Card title="Events" aside="Newest first">
-      <Chain<TaskEvent>
-        {...{ subject: task_id, from, version }}
-        verify={(signal) => call("events.verify", { task_id }, signal)}
-        list={async (from_seq, signal) => {
-          const { events, cursor } = await call(
-            "events.list",
-            { task_id, order: "newest", from_seq, limit: PER_PAGE },
-            signal,
-          );
-          return { items: events, cursor };
-        }}
-        linkFrom={(seq) => linkTo("tasks", { task_id, from: seq })}
-        empty="This task has no events."
-      >
-        {(entries) => (
-          <ol class="timeline">
-            {entries.map((entry) =>
-              "item" in entry ? (
-                <li key={String(entry.item.seq)}>
-                  <div class="spread">
-                    <span>
-                      {String(entry.item.seq)}. <Name of={entry.item.kind} />
-                    </span>
-                    {entry.item.state && <StateBadge state={entry.item.state} />}
-                  </div>
-                  <div class="soft">
-                    <Timestamp time={entry.item.ts} />
-                    {entry.item.agent_id && (
-                      <>
-                        {" "}
-                        by <Name of={entry.item.agent_id} />
-                      </>
-                    )}
-                  </div>
-                </li>
-              ) : (
-                <li key={entry.text}>
-                  <Note tone={entry.tone}>{entry.text}</Note>
-                </li>
-              ),
-            )}
-          </ol>
-        )}
-      </Chain>
-    </Card>
+    <li>
+      <div class="spread">
+        <span>
+          {String(seq)}. <Name of={kind} />
+        </span>
+        {state && <StateBadge state={state} />}
+      </div>
+      <Byline time={ts} by={agent_id} />
+    </li>
   );
 }
 
 function Facts({ task }: { task: Task<true> }): JSX.Element {
   const { principal, context_id } = task;
+  const facts = {
+    State: <StateBadge state={task.state} />,
+    Principal: <NameLink of={principal} href={linkTo("tasks", { principal })} />,
+    Context: <NameLink of={context_id} href={linkTo("tasks", { context_id })} />,
+    Agent: <Name of={task.agent_id} />,
+    Direction: <Name of={task.direction} />,
+    Created: <Timestamp time={task.created_at} />,
+    Updated: <Timestamp time={task.updated_at} />,
+  };
   return (
     <dl class="facts">
-      <dt>State</dt>
-      <dd>
-        <StateBadge state={task.state} />
-      </dd>
-      <dt>Principal</dt>
-      <dd>
-        <a href={linkTo("tasks", { principal })}>
-          <Name of={principal} />
-        </a>
-      </dd>
-      <dt>Context</dt>
-      <dd>
-        <a href={linkTo("tasks", { context_id })}>
-          <Name of={context_id} />
-        </a>
-      </dd>
-      <dt>Agent</dt>
-      <dd>
-        <Name of={task.agent_id} />
-      </dd>
-      <dt>Direction</dt>
-      <dd>
-        <Name of={task.direction} />
-      </dd>
-      <dt>Created</dt>
-      <dd>
-        <Timestamp time={task.created_at} />
-      </dd>
-      <dt>Updated</dt>
-      <dd>
-        <Timestamp time={task.updated_at} />
-      </dd>
+      {Object.entries(facts).map(([name, value]) => (
+        <Fragment key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </Fragment>
+      ))}
     </dl>
   );
 }
@@ -148,7 +84,23 @@ export function TaskPage({ task_id, from }: { task_id: string; from: string | un
             </Card>
           )}
         </div>
-        <Events task_id={task_id} from={from} version={version} />
+        <Card title="Events" aside="Newest first">
+          <Chain<TaskEvent> subject={{ task_id }} from={from} version={version} empty="This task has no events.">
+            {(entries) => (
+              <ol class="timeline">
+                {entries.map((entry) =>
+                  "tone" in entry ? (
+                    <li key={entry.text}>
+                      <Note tone={entry.tone}>{entry.text}</Note>
+                    </li>
+                  ) : (
+                    <EventItem key={String(entry.seq)} {...entry} />
+                  ),
+                )}
+              </ol>
+            )}
+          </Chain>
+        </Card>
       </div>
     </>
   );

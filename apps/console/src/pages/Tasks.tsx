@@ -2,20 +2,24 @@ import type { Task } from "@statekeel/client/operations";
 import type { JSX } from "preact";
 import { call } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { useQuery } from "../data/query.ts";
+import { useCall, useQuery } from "../data/query.ts";
 import { type Fields, linkTo, submitTo } from "../data/route.ts";
-import { Card, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
+import { Card, type Columns, Field, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
 import { isWaiting, STATES, StateBadge } from "../parts/task-states.tsx";
-import { Ago, counted, Name } from "../parts/text.tsx";
+import { Ago, counted, Name, NameLink } from "../parts/text.tsx";
 
 const PER_PAGE = 50;
 const LONGEST_SHOWN = 6;
 
-const TaskLink = ({ task_id }: Task): JSX.Element => (
-  <a href={linkTo("tasks", { task_id })}>
-    <Name of={task_id} />
-  </a>
-);
+const TaskLink = ({ task_id }: Task): JSX.Element => <NameLink of={task_id} href={linkTo("tasks", { task_id })} />;
+
+const COLUMNS: Columns<Task> = {
+  Task: (task) => <TaskLink {...task} />,
+  State: ({ state }) => <StateBadge state={state} />,
+  Principal: ({ principal }) => <Name of={principal} />,
+  Context: ({ context_id }) => <Name of={context_id} />,
+  "#Updated": ({ updated_at }) => <Ago time={updated_at} />,
+};
 
 function LongestWaiting({ filter, version }: { filter: Fields; version: number }): JSX.Element {
   const query = useQuery(
@@ -65,33 +69,20 @@ function LongestWaiting({ filter, version }: { filter: Fields; version: number }
 export function Tasks({ state, principal, context_id, cursor }: Fields): JSX.Element {
   const filter = { state, principal, context_id };
   const version = useFeed({ stream: "tasks", principal }, ({ type }) => type !== "event");
-  const query = useQuery(
-    (signal) => call("tasks.list", { ...filter, limit: PER_PAGE, cursor, documents: false }, signal),
-    [filter, cursor],
-    version,
-  );
+  const query = useCall("tasks.list", { ...filter, limit: PER_PAGE, cursor, documents: false }, version);
   const isFiltered = Object.values(filter).some(Boolean);
   return (
     <>
       <h1>Tasks</h1>
       <form key={JSON.stringify(filter)} onSubmit={submitTo("tasks")} aria-label="Filter">
-        <label class="wide">
-          State
-          <input name="state" list="states" defaultValue={state} autocomplete="off" />
-        </label>
+        <Field label="State" name="state" list="states" defaultValue={state} />
         <datalist id="states">
           {STATES.map((known) => (
             <option key={known} value={known} />
           ))}
         </datalist>
-        <label class="wide">
-          Principal
-          <input name="principal" defaultValue={principal} autocomplete="off" />
-        </label>
-        <label class="wide">
-          Context
-          <input name="context_id" defaultValue={context_id} autocomplete="off" />
-        </label>
+        <Field label="Principal" name="principal" defaultValue={principal} />
+        <Field label="Context" name="context_id" defaultValue={context_id} />
         <button type="submit">Filter</button>
       </form>
       <div class="columns side-first">
@@ -115,31 +106,8 @@ export function Tasks({ state, principal, context_id, cursor }: Fields): JSX.Ele
                 </Note>
               ) : (
                 <>
-                  <Table label="Tasks" columns={["Task", "State", "Principal", "Context", "#Updated"]}>
-                    {tasks.map((task) => (
-                      <tr key={task.task_id}>
-                        <td>
-                          <TaskLink {...task} />
-                        </td>
-                        <td>
-                          <StateBadge state={task.state} />
-                        </td>
-                        <td>
-                          <Name of={task.principal} />
-                        </td>
-                        <td>
-                          <Name of={task.context_id} />
-                        </td>
-                        <td class="number">
-                          <Ago time={task.updated_at} />
-                        </td>
-                      </tr>
-                    ))}
-                  </Table>
-                  <Pager
-                    first={cursor && linkTo("tasks", filter)}
-                    next={next && linkTo("tasks", { ...filter, cursor: next })}
-                  />
+                  <Table label="Tasks" rows={tasks} keyOf={({ task_id }) => task_id} columns={COLUMNS} />
+                  <Pager cursor={cursor} next={next} link={(cursor) => linkTo("tasks", { ...filter, cursor })} />
                 </>
               )
             }

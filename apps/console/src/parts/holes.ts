@@ -1,8 +1,9 @@
 import type { Integer } from "@statekeel/client/json";
 import type { Outputs } from "@statekeel/client/operations";
+import type { Annotation, Tone } from "./layout.tsx";
 
 export type Verdict = Outputs["calls.verify"];
-export type Entry<Item> = { item: Item } | { tone: "warn" | "bad" | "neutral"; text: string };
+export type Entry<Item> = Item | Annotation;
 
 export const BREAKS = {
   sequence_break: "records before it are missing, and no purge accounts for them",
@@ -27,7 +28,7 @@ export function withHoles<Item extends { seq: Integer }>(
   const broken = verdict?.seq === undefined ? undefined : BigInt(verdict.seq);
   const sound = verifiedUpTo(verdict);
   const entries: Entry<Item>[] = [];
-  const note = (from: bigint, to: bigint, tone: "warn" | "bad" | "neutral", text: string): void => {
+  const note = (from: bigint, to: bigint, tone: Tone, text: string): void => {
     if (from <= to)
       entries.push({ tone, text: `${from === to ? `Seq ${from}` : `Seqs ${from} to ${to}`}: ${text}` });
   };
@@ -44,7 +45,7 @@ export function withHoles<Item extends { seq: Integer }>(
   for (const item of items) {
     const seq = BigInt(item.seq);
     missing(seq + 1n, above);
-    entries.push({ item });
+    entries.push(item);
     if (seq === broken && verdict?.kind)
       entries.push({ tone: "bad", text: `The chain breaks at seq ${seq}: ${BREAKS[verdict.kind]}.` });
     above = seq - 1n;

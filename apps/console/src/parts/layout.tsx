@@ -1,4 +1,4 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren, ComponentProps, JSX } from "preact";
 import type { Query } from "../data/query.ts";
 
 export type Tone = "neutral" | "busy" | "good" | "warn" | "bad";
@@ -60,50 +60,87 @@ export function Loaded<Data>({
   );
 }
 
-/** A heading that begins with # is that of a column of numbers. */
-export function Table({
-  label,
-  columns,
-  children,
-}: {
+/** A line of text among a table's rows. */
+export interface Annotation {
+  tone: Tone;
+  text: string;
+}
+
+/** Each heading, with its cell for a row. A heading that begins with # is that of a column of numbers. */
+export type Columns<Row> = Record<string, (row: Row) => ComponentChildren>;
+
+interface TableProps<Row> {
   label: string;
-  columns: string[];
-  children: ComponentChildren;
-}): JSX.Element {
+  rows: (Row | Annotation)[];
+  keyOf(row: Row): string;
+  columns: Columns<Row>;
+}
+
+export function Table<Row extends object>({ label, rows, keyOf, columns }: TableProps<Row>): JSX.Element {
+  const headings = Object.keys(columns);
+  const classOf = (heading: string): string | undefined => (heading[0] === "#" ? "number" : undefined);
+  const cellsOf = (row: Row): JSX.Element[] =>
+    headings.map((heading) => (
+      <td key={heading} class={classOf(heading)}>
+        {columns[heading]?.(row)}
+      </td>
+    ));
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: on a narrow screen it scrolls, and a keyboard must reach it
     <div class="scroll" tabIndex={0}>
       <table aria-label={label}>
         <thead>
           <tr>
-            {columns.map((column) => (
-              <th key={column} scope="col" class={column[0] === "#" ? "number" : undefined}>
-                {column.replace("#", "")}
+            {headings.map((heading) => (
+              <th key={heading} scope="col" class={classOf(heading)}>
+                {heading.replace("#", "")}
               </th>
             ))}
           </tr>
         </thead>
-        <tbody>{children}</tbody>
+        <tbody>
+          {rows.map((row) =>
+            "tone" in row ? (
+              <tr key={row.text}>
+                <td class={`note ${row.tone}`} colSpan={headings.length}>
+                  {row.text}
+                </td>
+              </tr>
+            ) : (
+              <tr key={keyOf(row)}>{cellsOf(row)}</tr>
+            ),
+          )}
+        </tbody>
       </table>
     </div>
   );
 }
 
-/** Links to the first page and the next, where there are such. */
-export function Pager({
-  first,
-  next,
-  names = ["First page", "Next page"],
-}: {
-  first: string | undefined;
+interface PagerProps {
+  /** The cursors of this page and the next. */
+  cursor: string | undefined;
   next: string | undefined;
-  names?: [string, string];
-}): JSX.Element | null {
-  if (!first && !next) return null;
+  link(cursor?: string): string;
+  newestFirst?: boolean;
+}
+
+/** Links to the first page and the next, where there are such. */
+export function Pager({ cursor, next, link, newestFirst }: PagerProps): JSX.Element | null {
+  if (!cursor && !next) return null;
   return (
     <div class="spread">
-      <span>{first && <a href={first}>← {names[0]}</a>}</span>
-      {next && <a href={next}>{names[1]} →</a>}
+      <span>{cursor && <a href={link()}>← {newestFirst ? "Newest" : "First page"}</a>}</span>
+      {next && <a href={link(next)}>{newestFirst ? "Older" : "Next page"} →</a>}
     </div>
+  );
+}
+
+/** A labelled input of a form. */
+export function Field({ label, ...input }: { label: string } & ComponentProps<"input">): JSX.Element {
+  return (
+    <label class="wide">
+      {label}
+      <input autocomplete="off" {...input} />
+    </label>
   );
 }

@@ -46,11 +46,6 @@ export async function countStates(
     STATES.map(async (state): Promise<[string, number]> => [state, all && (await totalOf(state))]),
   );
   const known = totals.filter(([, total]) => total > 0);
-  return {
-    known,
-    others: Math.max(
-      0,
-      known.reduce((rest, [, total]) => rest - total, all),
-    ),
-  };
+  const others = known.reduce((rest, [, total]) => rest - total, all);
+  return { known, others: Math.max(0, others) };
 }

@@ -36,6 +36,26 @@ export function Name({ of }: { of: string }): JSX.Element {
   );
 }
 
+/** A name that links to its own view. */
+export function NameLink({ of, href }: { of: string; href: string }): JSX.Element {
+  return (
+    <a href={href}>
+      <Name of={of} />
+    </a>
+  );
+}
+
+/** When something was written, and by whom if that is known. */
+export function Byline({ time, by }: { time: string | Integer; by: string | undefined }): JSX.Element {
+  return (
+    <div class="soft">
+      <Timestamp time={time} />
+      {by && " by "}
+      {by && <Name of={by} />}
+    </div>
+  );
+}
+
 /** A user's text of any length. */
 export function Text({ of }: { of: string }): JSX.Element {
   const [shown, setShown] = useState(SHOWN_CHARACTERS);
