@@ -2,7 +2,6 @@ import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { session, setToken } from "./data/api.ts";
 import { connected } from "./data/feed.ts";
-import { useObservable } from "./data/observable.ts";
 import { type Fields, linkTo, route } from "./data/route.ts";
 import { Calls } from "./pages/Calls.tsx";
 import { Key } from "./pages/Key.tsx";
@@ -55,9 +54,9 @@ function ThemeButton(): JSX.Element {
 }
 
 function App(): JSX.Element {
-  const { page, fields } = useObservable(route);
-  const { token, unauthorized } = useObservable(session);
-  const isLive = useObservable(connected);
+  const { page, fields } = route.value;
+  const { token, unauthorized } = session.value;
+  const isLive = connected.value;
   const main = useRef<HTMLElement>(null);
   const subject = fields.key ?? fields.prefix ?? fields.task_id ?? fields.principal;
 

@@ -1,15 +1,15 @@
+import { Signal } from "@preact/signals";
 import { parseJson, stringifyJson } from "@statekeel/client/json";
 import type { Inputs, OperationName, Outputs } from "@statekeel/client/operations";
-import { Observable } from "./observable.ts";
 
 /** It lasts as long as the tab, and is never part of a link. */
 const STORED_TOKEN = "statekeel-token";
 
-export const session = new Observable({ token: sessionStorage.getItem(STORED_TOKEN) ?? "", unauthorized: false });
+export const session = new Signal({ token: sessionStorage.getItem(STORED_TOKEN) ?? "", unauthorized: false });
 
 export function setToken(token: string): void {
   sessionStorage.setItem(STORED_TOKEN, token);
-  session.set({ token, unauthorized: false });
+  session.value = { token, unauthorized: false };
 }
 
 export class ApiError extends Error {
@@ -34,7 +34,7 @@ export async function request(
     );
   });
   if (response.ok) return response;
-  if (response.status === 401 && session.value.token === token) session.set({ token, unauthorized: true });
+  if (response.status === 401 && session.value.token === token) session.value = { token, unauthorized: true };
   const { code = "unavailable", detail = `A proxy answered with status ${response.status}.` } = await response
     .json()
     .catch(() => ({}));

@@ -1,7 +1,7 @@
+import { Signal } from "@preact/signals";
 import { parseEvents } from "@statekeel/client/event-stream";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { ApiError, request } from "./api.ts";
-import { Observable } from "./observable.ts";
 
 export type Filter = { stream: "state" | "tasks" | "calls" } & Partial<
   Record<"prefix" | "task_id" | "principal", string>
@@ -13,7 +13,7 @@ export interface FeedEvent {
   key?: string;
 }
 
-export const connected = new Observable(true);
+export const connected = new Signal(true);
 
 /**
  * A browser opens six connections to a host for all of its windows. So only the window in use keeps its
@@ -45,7 +45,7 @@ async function follow(query: string, unmounted: AbortSignal, onEvent: (event?: F
         signal,
         headers: cursor ? { "last-event-id": cursor } : {},
       });
-      connected.set(true);
+      connected.value = true;
       setTimeout(() => timeout.abort(), isFocused ? CONNECTED_MS.focused : CONNECTED_MS.other);
       for await (const { id, data } of parseEvents(chunksOf(response))) {
         if (data !== undefined || !cursor) onEvent(data === undefined ? undefined : JSON.parse(data));
@@ -57,7 +57,7 @@ async function follow(query: string, unmounted: AbortSignal, onEvent: (event?: F
       if (error instanceof ApiError && (error.code === "forbidden" || error.code === "bad_request")) return;
     }
     cursor = "";
-    connected.set(false);
+    connected.value = false;
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
 }

@@ -1,4 +1,4 @@
-import { Observable } from "./observable.ts";
+import { Signal } from "@preact/signals";
 
 /** A view is named in the URL's fragment, so that it can be shared, and no key reaches a proxy's log. */
 export type Fields = Record<string, string | undefined>;
@@ -8,8 +8,10 @@ function current(): { page: string; fields: Fields } {
   return { page, fields: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-export const route = new Observable(current());
-addEventListener("hashchange", () => route.set(current()));
+export const route = new Signal(current());
+addEventListener("hashchange", () => {
+  route.value = current();
+});
 
 export function linkTo(page: string, fields: Fields = {}): string {
   const query = String(
