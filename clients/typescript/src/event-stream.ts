@@ -1,6 +1,6 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 
-/** The feed's Server-Sent Events, whole ones only. A heartbeat has an id and no data. */
+/** Server-Sent Events with JSON data, whole ones only. The feed's heartbeat has an id and no data. */
 export async function* parseEvents(
   body: AsyncIterable<Uint8Array>,
 ): AsyncGenerator<{ id: string; data: string | undefined }> {
@@ -13,6 +13,7 @@ export async function* parseEvents(
     // The parser drops an event without data, so each gets an empty data line. Its `onId` needs Node 22.
     parser.feed(text.replaceAll("\n\n", "\ndata:\n\n").slice(last.length));
     last = text.slice(-1);
-    for (const { id, data } of events.splice(0)) if (id) yield { id, data: data.slice(0, -1) || undefined };
+    for (const { id = "", data } of events.splice(0))
+      if (id || data) yield { id, data: data.trimEnd() || undefined };
   }
 }

@@ -1,6 +1,6 @@
 import { Batcher } from "./batcher.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
-import { type Methods, methodsOf } from "./methods.ts";
+import { methodsOf } from "./methods.ts";
 import { type Inputs, OPERATIONS, type OperationName, type Outputs } from "./operations.ts";
 import { type CallOptions, PendingCall } from "./pending-call.ts";
 import { type EnvelopeChange, type Updated, type UpdateOptions, update } from "./update.ts";
@@ -18,12 +18,12 @@ const ATTEMPTS = 8;
 
 /** A store. Share one between all callers, so that their calls travel together. */
 export class Statekeel {
-  readonly state: Methods<"state">;
-  readonly tasks: Methods<"tasks">;
-  readonly events: Methods<"events">;
-  readonly calls: Methods<"calls">;
-  readonly purges: Methods<"purges">;
-  readonly store: Methods<"store">;
+  readonly state = methodsOf("state", this.#send.bind(this));
+  readonly tasks = methodsOf("tasks", this.#send.bind(this));
+  readonly events = methodsOf("events", this.#send.bind(this));
+  readonly calls = methodsOf("calls", this.#send.bind(this));
+  readonly purges = methodsOf("purges", this.#send.bind(this));
+  readonly store = methodsOf("store", this.#send.bind(this));
   readonly #connection: Connection;
   readonly #batcher: Batcher;
   readonly #closing = new AbortController();
@@ -37,13 +37,6 @@ export class Statekeel {
     const { timeoutMs, attempts = ATTEMPTS } = options;
     this.#defaults = { attempts, timeoutMs: timeoutMs ?? TIMEOUT_MS };
     this.#slowDefaults = { attempts, timeoutMs: timeoutMs ?? Number.POSITIVE_INFINITY };
-    const send = this.#send.bind(this);
-    this.state = methodsOf("state", send);
-    this.tasks = methodsOf("tasks", send);
-    this.events = methodsOf("events", send);
-    this.calls = methodsOf("calls", send);
-    this.purges = methodsOf("purges", send);
-    this.store = methodsOf("store", send);
   }
 
   /** Any operation, by its name. */

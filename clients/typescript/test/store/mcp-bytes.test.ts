@@ -21,6 +21,7 @@ const overHttp = (type, frame) => async () => ({
 
 describe.each([
   ["JSON", overHttp("application/json", String)],
+  ["SSE with CRLF", overHttp("text/event-stream", (body) => `data: ${body}\r\n\r\n`)],
   ["SSE", overHttp("text/event-stream", (body) => `data: ${body}\n\n`)],
   [
     "stdio",

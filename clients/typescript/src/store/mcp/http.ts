@@ -3,8 +3,8 @@ import {
   type FetchLike,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
-import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
+import { parseEvents } from "../../event-stream.ts";
 import { checkUrl, type HttpClient } from "../http-client.ts";
 import { compileSecret } from "../secrets.ts";
 import type { Section } from "../section.ts";
@@ -12,21 +12,16 @@ import type { Fields } from "../values.ts";
 import { decode, encode } from "./exact.ts";
 
 /** A stream may carry other messages first, and may stay open after the answer. */
-function readStreamedAnswer(body: Dispatcher.ResponseData["body"], id: unknown): Promise<Fields | undefined> {
-  return new Promise((resolve, reject) => {
-    const decoder = new TextDecoder();
-    const parser = createParser({
-      onEvent({ data }) {
-        const message = decode(data);
-        if (!message || message.id !== id || "method" in message) return;
-        resolve(message);
-        // A stream that ends soon keeps its connection for the next call.
-        setTimeout(() => body.destroy(), 100).unref();
-      },
-    });
-    body.on("data", (chunk) => parser.feed(decoder.decode(chunk, { stream: true })));
-    body.on("error", reject).on("end", () => resolve(undefined));
-  });
+async function readStreamedAnswer(body: Dispatcher.ResponseData["body"], id: unknown): Promise<Fields | undefined> {
+  for await (const { data = "" } of parseEvents(body.iterator({ destroyOnReturn: false }))) {
+    const message = decode(data);
+    if (!message || message.id !== id || "method" in message) continue;
+    // A stream that ends soon keeps its connection for the next call.
+    body.on("error", () => {}).resume();
+    setTimeout(() => body.destroy(), 100).unref();
+    return message;
+  }
+  return undefined;
 }
 
 /** The SDK's `fetch`, for the endpoint and for OAuth. It turns each answer into plain JSON. */
