@@ -1,32 +1,38 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { call } from "../data/api.ts";
 import { useFeed } from "../data/feed.ts";
-import { type Fields, linkTo } from "../data/place.ts";
-import { useNow, useQuery } from "../data/query.ts";
-import { Badge, Card, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
+import { useCall, useNow, useQuery } from "../data/query.ts";
+import { type Fields, linkTo } from "../data/route.ts";
+import { Badge, Card, type Columns, Loaded, Note, Pager, Table } from "../parts/layout.tsx";
 import { countStates, StateBadge } from "../parts/task-states.tsx";
-import { Ago, bytes, count, Name } from "../parts/text.tsx";
-import { Activity, Tally } from "./Activity.tsx";
+import { Ago, bytes, count, Name, NameLink } from "../parts/text.tsx";
+import { Activity, WriteCounter } from "./Activity.tsx";
+import { type BrowseEntry, linkToEntry } from "./Keys.tsx";
 
 const AGENTS_PER_PAGE = 25;
-const HEARD_MAX = 100_000;
-const LAG_WORTH_A_LOOK = 10_000;
+const LAST_WRITES_MAX = 100_000;
+const LAG_WARNING = 10_000;
+const SCOPE = /^([^/]+)\/([^/]+)\/$/;
 
 function Agents({
   cursor,
   version,
-  heard,
+  lastWrites,
 }: {
   cursor: string | undefined;
   version: number;
-  heard: Map<string, string>;
+  lastWrites: Map<string, string>;
 }): JSX.Element {
-  const query = useQuery(
-    (signal) => call("state.browse", { depth: 2, limit: AGENTS_PER_PAGE, cursor }, signal),
-    [cursor],
-    version,
-  );
+  const query = useCall("state.browse", { depth: 2, limit: AGENTS_PER_PAGE, cursor }, version);
+  const columns: Columns<BrowseEntry> = {
+    Instance: (entry) => <NameLink of={SCOPE.exec(entry.name)?.[2] ?? entry.name} href={linkToEntry(entry)} />,
+    Prefix: ({ name }) => <Name of={SCOPE.exec(name)?.[1] ?? ""} />,
+    "#Keys": ({ keys }) => count(keys ?? 1),
+    "#Latest write": ({ name, time }) => {
+      const live = lastWrites.get(name);
+      return <Ago time={live && live > time ? live : time} />;
+    },
+  };
   const example = `curl ${location.origin}/v1/state.put -d '{"key":"demo/a1/run/1","seq":1,"state":{"state":"hello"}}'`;
   return (
     <Card title="Agents">
@@ -38,29 +44,8 @@ function Agents({
             </Note>
           ) : (
             <>
-              <Table label="Agents" columns={["Instance", "Prefix", "#Keys", "#Latest write"]}>
-                {entries.map(({ name, keys, time }) => {
-                  const [, prefix = "", instance = name] = /^([^/]+)\/([^/]+)\/$/.exec(name) ?? [];
-                  const live = heard.get(name);
-                  return (
-                    <tr key={name}>
-                      <td>
-                        <a href={linkTo("state", keys === undefined ? { key: name } : { prefix: name })}>
-                          <Name of={instance} />
-                        </a>
-                      </td>
-                      <td>
-                        <Name of={prefix} />
-                      </td>
-                      <td class="number">{count(keys ?? 1)}</td>
-                      <td class="number">
-                        <Ago time={live && live > time ? live : time} />
-                      </td>
-                    </tr>
-                  );
-                })}
-              </Table>
-              <Pager first={cursor && linkTo("")} next={next && linkTo("", { cursor: next })} />
+              <Table label="Agents" rows={entries} keyOf={({ name }) => name} columns={columns} />
+              <Pager cursor={cursor} next={next} link={(cursor) => linkTo("", { cursor })} />
             </>
           )
         }
@@ -104,35 +89,29 @@ function TasksByState({ version }: { version: number }): JSX.Element {
 }
 
 function Partitions(): JSX.Element {
-  const query = useQuery((signal) => call("store.status", {}, signal), [], useNow(3000));
-  const owner = (address: string | null): JSX.Element =>
+  const query = useCall("store.status", {}, useNow(3000));
+  const host = (address: string | null): JSX.Element =>
     address ? <Name of={address.replace(/^https?:\/\//, "")} /> : <Badge tone="bad">none running</Badge>;
   return (
     <Card title="Partitions">
       <Loaded query={query}>
         {({ partitions }) => (
-          <Table label="Partitions" columns={["Partition", "Writer", "Projector", "#End", "#Lag", "#Log"]}>
-            {partitions.map(({ partition, writer, projector, end, lag, log_bytes }) => (
-              <tr key={partition}>
-                <td>
-                  <Name of={partition} />
-                </td>
-                <td>{owner(writer)}</td>
-                <td>{owner(projector)}</td>
-                <td class="number">{end === null ? "–" : count(end)}</td>
-                <td class="number">
-                  {lag === null ? (
-                    <Badge tone="bad">no answer</Badge>
-                  ) : lag > LAG_WORTH_A_LOOK ? (
-                    <Badge tone="warn">{count(lag)}</Badge>
-                  ) : (
-                    count(lag)
-                  )}
-                </td>
-                <td class="number">{bytes(log_bytes)}</td>
-              </tr>
-            ))}
-          </Table>
+          <Table
+            label="Partitions"
+            rows={partitions}
+            keyOf={({ partition }) => partition}
+            columns={{
+              Partition: ({ partition }) => <Name of={partition} />,
+              Writer: ({ writer }) => host(writer),
+              Projector: ({ projector }) => host(projector),
+              "#End": ({ end }) => (end === null ? "–" : count(end)),
+              "#Lag": ({ lag }) => {
+                if (lag === null) return <Badge tone="bad">no answer</Badge>;
+                return lag > LAG_WARNING ? <Badge tone="warn">{count(lag)}</Badge> : count(lag);
+              },
+              "#Log": ({ log_bytes }) => bytes(log_bytes),
+            }}
+          />
         )}
       </Loaded>
     </Card>
@@ -140,27 +119,30 @@ function Partitions(): JSX.Element {
 }
 
 export function Overview({ cursor }: Fields): JSX.Element {
-  const [{ tally, heard }] = useState(() => ({ tally: new Tally(), heard: new Map<string, string>() }));
+  const [{ counter, lastWrites }] = useState(() => ({
+    counter: new WriteCounter(),
+    lastWrites: new Map<string, string>(),
+  }));
   const keysVersion = useFeed({ stream: "state" }, ({ key, time }) => {
-    tally.add("state");
-    if (heard.size > HEARD_MAX) heard.clear();
-    if (key) heard.set(/^[^/]*\/[^/]*\//.exec(key)?.[0] ?? key, time);
+    counter.add("state");
+    if (lastWrites.size > LAST_WRITES_MAX) lastWrites.clear();
+    if (key) lastWrites.set(/^[^/]*\/[^/]*\//.exec(key)?.[0] ?? key, time);
     return true;
   });
   const tasksVersion = useFeed({ stream: "tasks" }, ({ type }) => {
-    tally.add("tasks");
+    counter.add("tasks");
     return type !== "event";
   });
   useFeed({ stream: "calls" }, () => {
-    tally.add("calls");
+    counter.add("calls");
     return false;
   });
   return (
     <>
       <h1>Overview</h1>
-      <Activity tally={tally} />
+      <Activity counter={counter} />
       <div class="columns">
-        <Agents cursor={cursor} version={keysVersion} heard={heard} />
+        <Agents cursor={cursor} version={keysVersion} lastWrites={lastWrites} />
         <TasksByState version={tasksVersion} />
       </div>
       <Partitions />

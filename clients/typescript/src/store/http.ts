@@ -1,6 +1,7 @@
 import { RawJson } from "../json.ts";
 import { Adapter, type Write } from "./adapter.ts";
 import { StoreError } from "./error.ts";
+import { checkUrl, HttpClient, isSuccess, type RemoteOptions, statusError } from "./http-client.ts";
 import { isCel } from "./mapping/cel.ts";
 import { asKeys, compileExtractor, type Extractor } from "./mapping/extract.ts";
 import { INPUT_NAMES, type Inputs, inputsOf, listInputsOf, OPERATIONS, type Operation } from "./mapping/inputs.ts";
@@ -8,8 +9,7 @@ import { compileJson, compileUrl, type Template } from "./mapping/template.ts";
 import { compileHeaders } from "./secrets.ts";
 import { Section } from "./section.ts";
 import type { KeySeq, PutOutcome, Seq } from "./store.ts";
-import { asCount, dig, picked, tryJson } from "./values.ts";
-import { checkUrl, isSuccess, type RemoteOptions, statusError, Wire } from "./wire.ts";
+import { asCount, checkExtracted, getPath, tryJson } from "./values.ts";
 
 const NAMES = ["base_url", ...INPUT_NAMES];
 const ROOTS = ["body", "status", "headers"];
@@ -50,7 +50,7 @@ async function compileRoute(section: Section, base_url: string): Promise<Route> 
     url,
     body: body && ((inputs) => body({ ...inputs, base_url })),
     value: (await compileExtractor(section, "value", ROOTS)) ?? ((answer) => answer.body),
-    keys: (await compileExtractor(section, "keys", ROOTS)) ?? ((answer) => dig(answer, "body", "keys")),
+    keys: (await compileExtractor(section, "keys", ROOTS)) ?? ((answer) => getPath(answer, "body", "keys")),
     conflictStatus: section.integer("conflict_status", 200, 599) ?? 409,
   };
 }
@@ -61,7 +61,7 @@ class HttpStore extends Adapter {
   constructor(
     options: RemoteOptions,
     private readonly routes: Map<Operation, Route>,
-    private readonly wire: Wire,
+    private readonly http: HttpClient,
   ) {
     super(options);
   }
@@ -75,7 +75,7 @@ class HttpStore extends Adapter {
   /** Any status but a success or `expected` is an error. */
   async #send(route: Route, inputs: Inputs, signal: AbortSignal, expected?: number, headers = {}) {
     const request = { method: route.method, body: route.body?.(inputs), headers, signal };
-    const response = await this.wire.send(route.url(inputs), request);
+    const response = await this.http.send(route.url(inputs), request);
     const text = await response.body.text();
     const status = response.statusCode;
     if (status !== expected && !isSuccess(status)) throw statusError(route.place, status);
@@ -94,7 +94,7 @@ class HttpStore extends Adapter {
       headers,
     );
     if (status !== route.conflictStatus) return { ok: true };
-    return { ok: false, latest: asCount(dig(body, "latest") ?? dig(body, "seq")) };
+    return { ok: false, latest: asCount(getPath(body, "latest") ?? getPath(body, "seq")) };
   }
 
   protected async read(key: string, seq: Seq | undefined, signal: AbortSignal): Promise<unknown> {
@@ -105,7 +105,7 @@ class HttpStore extends Adapter {
     if (value === undefined && typeof answer.body === "string") {
       throw new StoreError("Corrupt", `${route.place}: the server's answer is not JSON. Check the URL.`);
     }
-    return picked(value, answer.body, route.place);
+    return checkExtracted(value, answer.body, route.place);
   }
 
   protected async scan(prefix: string, signal: AbortSignal): Promise<KeySeq[]> {
@@ -118,7 +118,7 @@ class HttpStore extends Adapter {
   }
 
   protected override release(): Promise<void> {
-    return this.wire.close();
+    return this.http.close();
   }
 }
 
@@ -132,5 +132,5 @@ export async function openHttp(settings: unknown, options: RemoteOptions): Promi
     const route = section.section(operation, ["method", "url", "body", "value", "keys", "conflict_status"]);
     routes.set(operation, await compileRoute(route, baseUrl));
   }
-  return new HttpStore(options, routes, new Wire(await compileHeaders(section), options.ca));
+  return new HttpStore(options, routes, new HttpClient(await compileHeaders(section), options.ca));
 }
