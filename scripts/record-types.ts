@@ -32,7 +32,7 @@ export function recordTypes(): string {
     const fields = schema.fields.map(
       (field) => `  ${field.name}: ${field.values ? literals(field.values) : typeOf(field.type)};`,
     );
-    if (schema.fields[0].type === "statekeel.Head") {
+    if (schema.fields[0].type === "statekeel.Header") {
       logRecords.push(name);
       fields.unshift(`  type: "${name}";`);
     }

@@ -6,7 +6,7 @@ import ClockSet from "../avro/ClockSet.avsc";
 import EventVersion from "../avro/EventVersion.avsc";
 import FormatRaised from "../avro/FormatRaised.avsc";
 import Genesis from "../avro/Genesis.avsc";
-import Head from "../avro/Head.avsc";
+import Header from "../avro/Header.avsc";
 import Hole from "../avro/Hole.avsc";
 import Importing from "../avro/Importing.avsc";
 import Link from "../avro/Link.avsc";
@@ -25,7 +25,7 @@ import { type AvroType, avroCompiler, encodeAvro, singleObjectHeader } from "./a
 import type { LogRecord } from "./records.ts";
 
 /** Compiles a schema that may use the types which records share. */
-export const compileAvro = avroCompiler([Head, Span, Payload, Task, Hole, Link]);
+export const compileAvro = avroCompiler([Header, Span, Payload, Task, Hole, Link]);
 
 export const RECORD_TYPES: Record<LogRecord["type"], AvroType> = {
   Genesis: compileAvro(Genesis),

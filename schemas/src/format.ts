@@ -1,4 +1,4 @@
-import { Refusal } from "@statekeel/base";
+import { FatalError } from "@statekeel/base";
 
 /**
  * Raise this with any change to a record, a row, an index or a command. It names the views and the link
@@ -11,9 +11,9 @@ export interface Format {
   release: string;
 }
 
-export function tooOld({ format, release }: Format): Refusal {
+export function tooOld({ format, release }: Format): FatalError {
   const by = release ? `, from Statekeel ${release}` : "";
-  return new Refusal(
+  return new FatalError(
     `This Statekeel is too old: it knows format ${FORMAT_VERSION}, and the store has format ${format}${by}. Upgrade it.`,
   );
 }

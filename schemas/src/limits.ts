@@ -18,7 +18,7 @@ export const ENVELOPE_BYTES_DEFAULT = 8 * MIB - WRAPPING_BYTES;
 export const BATCH_BYTES_MAX = 64 * MIB;
 
 /** How long the API holds a request through a failover or an overload. Under agentd's 10 s timeout. */
-export const HOLD_MS = 8000;
+export const DEADLINE_MS = 8000;
 
 /** For a reason or a callback address, which name nothing and so need no index. */
 export const FREE_TEXT_BYTES_MAX = 16 * KIB;

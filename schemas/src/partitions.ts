@@ -2,22 +2,22 @@ export const STREAMS = ["envelopes", "tasks", "calls"] as const;
 export type Stream = (typeof STREAMS)[number];
 
 /** One partition of one stream: the unit of ordering, of ownership and of a view. */
-export interface Shard {
+export interface PartitionId {
   readonly stream: Stream;
-  readonly partition: number;
+  readonly number: number;
   /** Such as `envelopes-0`. */
   readonly name: string;
-  /** Its place in `shardsOf`. */
+  /** Its place in `partitionIdsOf`. */
   readonly index: number;
 }
 
-export function shardsOf(partitions: number): Shard[] {
+export function partitionIdsOf(partitions: number): PartitionId[] {
   return STREAMS.flatMap((stream, streamIndex) =>
-    Array.from({ length: partitions }, (_, partition) => ({
+    Array.from({ length: partitions }, (_, number) => ({
       stream,
-      partition,
-      name: `${stream}-${partition}`,
-      index: streamIndex * partitions + partition,
+      number,
+      name: `${stream}-${number}`,
+      index: streamIndex * partitions + number,
     })),
   );
 }

@@ -17,9 +17,9 @@ export interface Call {
 
 export interface CallMade {
   type: "CallMade";
-  head: Head;
+  header: Header;
   id: string;
-  claim: string;
+  requestKey: string;
   call: Call;
   version: number;
   expires_at: bigint | null;
@@ -27,7 +27,7 @@ export interface CallMade {
 
 export interface ChainRestarted {
   type: "ChainRestarted";
-  head: Head;
+  header: Header;
   id: string;
   chunks: string[];
   ended: Link[];
@@ -35,7 +35,7 @@ export interface ChainRestarted {
 
 export interface ChainTrace {
   type: "ChainTrace";
-  head: Head;
+  header: Header;
   of: ChainKind;
   id: string;
   salt: string;
@@ -60,7 +60,7 @@ export interface Jump {
 
 export interface ClockSet {
   type: "ClockSet";
-  head: Head;
+  header: Header;
   corrections: Correction[];
   jumps: Jump[];
 }
@@ -82,7 +82,7 @@ export interface TaskEvent {
 
 export interface EventVersion {
   type: "EventVersion";
-  head: Head;
+  header: Header;
   id: string;
   floor: number;
   owner: string;
@@ -93,23 +93,23 @@ export interface EventVersion {
 
 export interface FormatRaised {
   type: "FormatRaised";
-  head: Head;
+  header: Header;
   format: number;
   release: string;
 }
 
 export interface Genesis {
   type: "Genesis";
-  head: Head;
+  header: Header;
   store: string;
   format: number;
   partitions: number;
-  shard: string;
+  partition: string;
   salt: string;
   secret: string;
 }
 
-export interface Head {
+export interface Header {
   offset: number;
   time: number;
   token: string;
@@ -143,7 +143,7 @@ export interface ImportJob {
 
 export interface Importing {
   type: "Importing";
-  head: Head;
+  header: Header;
   job: ImportJob | null;
 }
 
@@ -200,7 +200,7 @@ export interface ChainVictim {
 
 export interface Purged {
   type: "Purged";
-  head: Head;
+  header: Header;
   purge: Purge | null;
   count: number;
   orphans: number;
@@ -213,7 +213,7 @@ export interface Purged {
 
 export interface Retried {
   type: "Retried";
-  head: Head;
+  header: Header;
   mark: string;
 }
 
@@ -239,7 +239,7 @@ export interface Span {
 
 export interface StateVersion {
   type: "StateVersion";
-  head: Head;
+  header: Header;
   id: string;
   key: string;
   change: Change;
@@ -256,7 +256,7 @@ export interface StateVersion {
 
 export interface Swept {
   type: "Swept";
-  head: Head;
+  header: Header;
   upTo: number;
   cleaned: boolean;
   rules: number;
@@ -277,7 +277,7 @@ export interface Task {
 
 export interface TaskVersion {
   type: "TaskVersion";
-  head: Head;
+  header: Header;
   id: string;
   floor: number;
   owner: string;
@@ -289,14 +289,13 @@ export interface TaskVersion {
 
 export interface Term {
   type: "Term";
-  head: Head;
+  header: Header;
   afterVoid: boolean;
 }
 
 export interface Unchanged {
   type: "Unchanged";
-  head: Head;
-  version: number;
+  header: Header;
 }
 
 export type LogRecord =

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { idOf, partitionOf } from "@statekeel/machine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { recordTypes } from "../../scripts/record-types.ts";
 import released from "../avro/released.json" with { type: "json" };
 import { avroCompiler, singleObjectHeader } from "../src/avro.ts";
 import { createCodec, decodeRecord, encodeRecord, RECORD_TYPES } from "../src/codec.ts";
@@ -48,7 +49,7 @@ test("a new field with a default reads old records", () => {
 test("the header is Avro's single-object one", () => {
   // The specification's test data gives this fingerprint for "int".
   expect(singleObjectHeader(compile("int")).readBigUInt64LE(2)).toBe(8247732601305521295n);
-  expect(encodeRecord({ type: "Term", head }).subarray(0, 2)).toEqual(Buffer.from([0xc3, 0x01]));
+  expect(encodeRecord({ type: "Term", header }).subarray(0, 2)).toEqual(Buffer.from([0xc3, 0x01]));
 });
 
 test("records round-trip with any seq and payload, and a cut or padded one is refused", () => {
@@ -59,8 +60,8 @@ test("records round-trip with any seq and payload, and a cut or padded one is re
     sizes,
     (seq, key, size) => {
       const payload = { encoding: "identity", digest: "", bytes: Buffer.alloc(size, key || "x") };
-      const rest = { id: "i", change: "put", ordinal: 1, floor: 0, previous: -1, wasAbsent: true, earlier: [] };
-      const bytes = encodeRecord({ type: "StateVersion", head, key, seq, payload, ...rest });
+      const rest = { id: "i", change: "put", ordinal: 1, floor: 0, previous: -1, earlier: [] };
+      const bytes = encodeRecord({ type: "StateVersion", header, key, seq, payload, ...rest });
       const decoded = decodeRecord(bytes);
       expect(decoded).toMatchObject({ head, key, seq, ...rest });
       expect(decoded.payload.bytes.equals(payload.bytes)).toBe(true);
@@ -77,4 +78,8 @@ test("ids and partitions are what stored records rely on", () => {
   expect(idOf(identity, "bc")).toBe("ungWv48Bz-pBQUDeXa4iI7");
   expect(partitionOf(identity, "123456789")).toBe(0xcbf43926 % 1000);
   expect(["a", "a/b", "a/b/", "a/b/c/d", "//x"].map(scopeOf)).toEqual(["a", "a/b", "a/b", "a/b", "/"]);
+});
+
+test("the record types are those that the schemas give", () => {
+  expect(readFileSync(new URL("../src/records.ts", import.meta.url), "utf8")).toBe(recordTypes());
 });

@@ -209,7 +209,7 @@ test("an unscoped admin rebuilds the views through the API", async () => {
   const { store, root } = await deployGuarded(KAFKA);
   await root.put("k", 1);
   await root.stateOf("k");
-  await store.redis.call("zrem", `${store.namespace}:{envelopes-0}:index`, "kk");
+  await store.redis.call("zrem", `${store.namespace}:{envelopes-0}:v2:index`, "kk");
   expect(await root.ok("store.rebuild", {})).toEqual({ ok: true, views: 3 });
   expect((await root.ok("state.list", {})).keys).toEqual([{ key: "k", seq: 1 }]);
 });

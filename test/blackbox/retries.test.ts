@@ -147,6 +147,25 @@ describe.each([
     expect(await http.ok("calls.principals", {})).toEqual({ principals: [] });
   });
 
+  test("a first attempt that arrives after its own retry stores nothing, even once its record has forgotten that", async () => {
+    const { http } = await deploy(shape);
+    const late = [
+      ["state.put", { key: "p/a/run/1", seq: 1, state: { state: 1 }, request_id: "r" }],
+      ["tasks.put", { task: { task_id: "t", state: "working" }, request_id: "r" }],
+    ];
+    for (const [name, body] of late) await http.ok(name, { ...body, request_age_ms: 5 });
+    await http.ok("state.purge", { prefix: "p" });
+    for (let n = 0; n < 20; n++)
+      await http.ok("tasks.put", { task: { task_id: "t", state: "completed" }, request_id: `${n}` });
+
+    for (const [name, body] of late) expect((await http.call(name, body)).body.code).toBe("outcome_unknown");
+    expect([(await http.ok("state.list", {})).keys, (await http.ok("tasks.get", { task_id: "t" })).state]).toEqual([
+      [],
+      "completed",
+    ]);
+    await http.ok("state.put", { ...late[0][1], key: "p/a/run/2" });
+  });
+
   test("a repeat whose first attempt never came is stored, on a busy record and beside purges of others", async () => {
     const { http } = await deploy(shape);
     for (const n of range(40, 1)) {

@@ -27,7 +27,7 @@ test("the demo is labelled, every page of it is accessible in both themes and on
     "state?key=support/refunds/manifest/agent": "last_run",
     tasks: "deployer-0",
     "tasks?task_id=refunds-0": "The chain is sound: 3 records",
-    "calls?principal=scout&from=10": "This is a lawful gap",
+    "calls?principal=scout&from=10": "This is a lawful hole",
     "calls?principal=tampered-gateway": "The chain breaks at seq 4",
   };
   for (const options of [

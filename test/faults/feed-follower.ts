@@ -53,7 +53,7 @@ export class FeedFollower {
           onCursor(change.cursor);
         }
       } catch (error) {
-        if (error !== LAST && !signal.aborted && !error.passing) throw error;
+        if (error !== LAST && !signal.aborted && !error.retryable) throw error;
       }
     }
   }

@@ -49,15 +49,15 @@ test.each([
   {
     without: "the expected-offset rule",
     replacements: [
-      [/return offset === record\.head\.offset \? record : null/, "return record"],
+      [/if \(offset !== record\.header\.offset\) return null;/, ""],
       [/if \(found > from\) throw/, "if (false) throw"],
     ],
     faults: ["cut off"],
   },
-  { without: "the read barrier", replacements: [[/if \(reach >= end\)/g, "if (true)"]], faults: ["wipe Redis"] },
+  { without: "the read barrier", replacements: [[/if \(reached >= end\)/g, "if (true)"]], faults: ["wipe Redis"] },
   {
-    without: "the projector's position guard",
-    replacements: [[/if stamp ~= ARGV\[1\] then return 0 end/g, ""]],
+    without: "the projector's watermark guard",
+    replacements: [[/if watermark ~= ARGV\[1\] then return 0 end/g, ""]],
     faults: ["roll the views back unseen"],
     caughtBy: ["rebuiltViewsEqualLiveOnes"],
   },
@@ -65,7 +65,7 @@ test.each([
     // Four faults of 0.2.0. Each has a checker of its own, so one run shows them all.
     without: "its guards against rivals, late events, missing times and untold purges",
     replacements: [
-      [/return ifVersion === null && (put\.seq === row\?\.seq)/, "return $1"],
+      [/return ifRevision === null && (put\.seq === row\?\.seq)/, "return $1"],
       [/(var emptiedAt = .*) floor: offset,/, "$1 floor: 0,"],
       [/(function isDated\(\w+\) \{)/, "$1 return true;"],
       [/(function noticesFor\(.*\) \{)/, '$1 if (token.name === "tenant") return () => undefined;'],

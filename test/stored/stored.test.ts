@@ -39,7 +39,7 @@ describe.each(RELEASES)("what %s stored", (release) => {
   test("in Kafka", async () => {
     const store = await prepare({ ...KAFKA, flags: ["--max-envelope-bytes", "100000"] });
     for (const partition of (await openLog(store.namespace, undefined, 2)).partitions) {
-      await partition.append(decodeBatches(stored(`kafka/${partition.shard.name}.log`), 0).entries);
+      await partition.append(decodeBatches(stored(`kafka/${partition.id.name}.log`), 0).entries);
     }
     await store.start();
     await expectAnswers(store, "kafka");

@@ -17,7 +17,7 @@ export async function openInProcess(data: string, partitions?: number) {
   const storage = await openStorage({ folder: data, partitions }, { logger, signal });
   const roles = await Roles.start(
     { ...storage, logger, telemetry },
-    { id: "", address: "", roles: ROLES },
+    { id: "", address: "", roles: ROLES, release: "", linkKey: "" },
     settings,
     signal,
   );
@@ -41,11 +41,11 @@ export async function openInProcess(data: string, partitions?: number) {
 /** Everything in the views, for comparing them. */
 export async function dumpViews({ log, views }) {
   const dump = {};
-  for (const { shard } of log.partitions) {
-    const view = views.view(shard);
+  for (const { id } of log.partitions) {
+    const view = views.view(id);
     const rows = {};
     for await (const some of view.rows()) for (const [key, value] of some) rows[key] = value.toString("latin1");
-    dump[shard.name] = { rows, index: (await view.scan([{ prefix: "", limit: 1e6 }])).values[0] };
+    dump[id.name] = { rows, index: (await view.scan([{ prefix: "", limit: 1e6 }])).values[0] };
   }
   return dump;
 }

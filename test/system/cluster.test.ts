@@ -55,7 +55,7 @@ test("writers and projectors share the partitions out, and take over from the de
   // Only members of the store may talk to a writer, and it serves no data.
   const stranger = new Http(spareUrl);
   for (const headers of [{}, { authorization: `Member ${"A".repeat(43)}` }]) {
-    expect((await stranger.send("POST", "/internal/v1/writer", "x", headers)).status).toBe(401);
+    expect((await stranger.send("POST", "/internal/v2/writer", "x", headers)).status).toBe(401);
   }
   expect((await stranger.call("state.list", {})).body.code).toBe("unknown_route");
 });
@@ -116,7 +116,7 @@ test("it recovers unaided from a Redis that is full, has evicted an index, or is
   await redis.call("config", "set", "maxmemory", 0);
   expect(await held).toBe("a/b/1@2");
 
-  await redis.call("del", `${store.namespace}:{envelopes-0}:index`);
+  await redis.call("del", `${store.namespace}:{envelopes-0}:v2:index`);
   expect(await http.ok("state.list", { prefix: "" })).toEqual({ keys: [{ key: "a/b/1", seq: 2 }] });
 
   await redis.call("config", "set", "repl-diskless-sync-delay", 0);

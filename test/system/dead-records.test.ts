@@ -61,7 +61,7 @@ async function lastingViews(store, newTerms = 0) {
     view.index = view.index.filter((key) => !passing.includes(key));
     for (const key of passing) delete view.rows[key];
     const erasure = view.rows[ERASURE] && decodeRow(ERASURE, Buffer.from(view.rows[ERASURE], "latin1"));
-    view.rows[ERASURE] = { ...erasure, killedAt: undefined, killedTime: undefined };
+    view.rows[ERASURE] = { ...erasure, lastPurgeAt: undefined, lastPurgeTime: undefined };
   }
   return views;
 }

@@ -1,4 +1,4 @@
-import { EntryMaker } from "@statekeel/log";
+import { EntryEncoder } from "@statekeel/log";
 import { expect, test } from "vitest";
 import { BACKENDS, deploy, KAFKA } from "../support/deployment.ts";
 import { ERASING, filesOf, newMarker, untilGone } from "../support/disks.ts";
@@ -92,13 +92,13 @@ test("erasure survives a crash in mid-sweep, and takes void records too", async 
       await store.http.ok("state.commit", { ops });
     }
     const head = { offset: 1, time: 0, token: marker, command: "", last: true };
-    await partition.append([new EntryMaker().entry({ type: "Term", head })]);
+    await partition.append([new EntryEncoder().entry({ type: "Term", head })]);
     await store.http.ok("state.purge", { prefix: "p" });
 
-    const purgedAt = await partition.end();
-    await partition.read(purgedAt, { bytes: 1, waitMs: 100_000 });
+    const lastStepAt = await partition.end();
+    await partition.read(lastStepAt, { bytes: 1, waitMs: 100_000 });
     await store.kill();
-    cutShort = (await partition.end()) - purgedAt < 30_000;
+    cutShort = (await partition.end()) - lastStepAt < 30_000;
   }
   await untilGone(store, marker);
 });
@@ -112,7 +112,7 @@ test("an append that a cut-off writer delivers after the sweep is erased too, fr
   await untilGone(store, marker);
 
   const head = { offset: 2, time: 0, token: marker, command: "", last: true };
-  await partition.append([new EntryMaker().entry({ type: "Term", head })]);
+  await partition.append([new EntryEncoder().entry({ type: "Term", head })]);
   expect((await filesOf(store)).includes(marker)).toBe(true);
   await untilGone(store, marker);
 });

@@ -23,12 +23,12 @@ test("a writer that gives up its partition answers for the commands in flight an
   const store = await openInProcess(scratch("handover"));
   const { writer } = store.roles;
   const [partition] = store.log.partitions;
-  const { term } = await until("a term began", () => writer.greet(0, -1));
+  const { term } = await until("a term began", () => writer.handshake(0, -1));
   const submit = async (key) => {
     const put = { seq: 1n, envelope: Buffer.from('{"state":1}'), tombstone: false, kind: "" };
     const command = {
       type: "state.write",
-      writes: [{ id: key, key, put, ifVersion: null }],
+      writes: [{ id: key, key, put, ifRevision: null }],
       latestOnlyKinds: [],
       request: "",
     };
@@ -39,7 +39,7 @@ test("a writer that gives up its partition answers for the commands in flight an
   const append = gate(partition, "append");
   const flying = submit("a");
   await append.reached();
-  const lookup = gate(Object.getPrototypeOf(store.views.view(partition.shard)), "get");
+  const lookup = gate(Object.getPrototypeOf(store.views.view(partition.id)), "get");
   const deciding = submit("b");
   await lookup.reached();
   const stopped = writer.stop();

@@ -1,7 +1,7 @@
 import { createHook } from "node:async_hooks";
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { EntryMaker, entriesBetween, establishIdentity, readRecords, recordAt } from "@statekeel/log";
+import { EntryEncoder, entriesBetween, establishIdentity, readRecords, recordAt } from "@statekeel/log";
 import { expect, test } from "vitest";
 import { until } from "../servers/process.ts";
 import { kafkaAdmin } from "../support/admin.ts";
@@ -11,7 +11,7 @@ import { openLog } from "../support/log.ts";
 const fresh = () => `t${randomBytes(6).toString("hex")}`;
 const term = (offset, token) => ({
   type: "Term",
-  head: { offset, time: 0, token, command: "", last: true, epoch: 0 },
+  header: { offset, time: 0, token, command: "", last: true, epoch: 0 },
   afterVoid: false,
 });
 
@@ -23,7 +23,7 @@ test("of two rival writers' appends, exactly the acknowledged ones are valid", a
     for (const round of range(60)) {
       const end = await partition.end();
       const records = range(1 + (round % 3)).map((index) => term(end + index, `${name}.${round}.${index}`));
-      const maker = new EntryMaker();
+      const maker = new EntryEncoder();
       if ((await partition.append(records.map((record) => maker.entry(record)))) === end)
         acknowledged.push(...records);
     }
@@ -32,7 +32,7 @@ test("of two rival writers' appends, exactly the acknowledged ones are valid", a
   const { records, next } = await readRecords(logs[0].partitions[0], 0, { bytes: 2 ** 20 });
   expect(next).toBe(240);
   expect(records.length).toBeLessThan(240);
-  expect(records).toEqual(acknowledged.sort((a, b) => a.head.offset - b.head.offset));
+  expect(records).toEqual(acknowledged.sort((a, b) => a.header.offset - b.header.offset));
 });
 
 test("processes that race to found a store agree on its identity", async () => {
@@ -47,7 +47,7 @@ test("a reader gets past batches that compaction has emptied, and a fetch by off
   const [partition] = (await openLog(namespace)).partitions;
   const eager = { "max.compaction.lag.ms": 100, "delete.retention.ms": 0, "min.cleanable.dirty.ratio": 0.01 };
   await (await kafkaAdmin()).alter(`${namespace}.envelopes`, eager);
-  const maker = new EntryMaker();
+  const maker = new EntryEncoder();
   const entries = range(6).map((offset) => maker.entry(term(offset, "")));
   for (const at of [0, 2, 4]) await partition.append(entries.slice(at, at + 2));
   await partition.append([2, 3, 5].map((offset) => ({ key: entries[offset].key, value: null })));
@@ -62,14 +62,14 @@ test("a reader gets past batches that compaction has emptied, and a fetch by off
     offsets.push(...chunk.filter(({ value }) => value).map(({ offset }) => offset));
   }
   expect(offsets).toEqual([0, 1, 4]);
-  expect([await recordAt(partition, 2), (await recordAt(partition, 4))?.head.offset]).toEqual([null, 4]);
+  expect([await recordAt(partition, 2), (await recordAt(partition, 4))?.header.offset]).toEqual([null, 4]);
   expect((await readRecords(partition, 0, { bytes: 2 ** 20 })).gaps).toBe(true);
 });
 
 test("an idle connection sets no timers, and a long poll holds up no append", async () => {
   const [partition] = (await openLog(fresh())).partitions;
   const polling = partition.read(0, { bytes: 1000, waitMs: 100_000 });
-  await partition.append([new EntryMaker().entry(term(0, ""))]);
+  await partition.append([new EntryEncoder().entry(term(0, ""))]);
   expect((await polling).entries).toHaveLength(1);
 
   let timers = 0;

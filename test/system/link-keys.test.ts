@@ -12,18 +12,18 @@ import { makeCertificates } from "../support/certificates.ts";
 import { cli } from "../support/cli.ts";
 import { deploy, SPLIT, scratch } from "../support/deployment.ts";
 
-const ROUTE = "/internal/v1/writer";
+const ROUTE = "/internal/v2/writer";
 const TLS_IDENTITY = "statekeel-member";
 
 /** The secret in the log, and a way to read the writer's key from Redis. */
 async function secretsOf({ redis, namespace }) {
   const location = locateStore({ kafka: brokers(inject("kafka").address), redis: redis.url, namespace });
   const opening = { logger: pino({ level: "silent" }), signal: AbortSignal.timeout(60_000), existing: true };
-  const { identity, views, close } = await openStorage(location, opening);
+  const { identity, registry, close } = await openStorage(location, opening);
   onTestFinished(close);
   const postedKey = () =>
-    until("the writer posted its lease", async () =>
-      (await views.board.post(undefined, 0)).find(({ member }) => member.roles.includes("writer")),
+    until("the writer posted its heartbeat", async () =>
+      (await registry.post(undefined, 0)).find(({ member }) => member.roles.includes("writer")),
     ).then(({ member }) => member.linkKey ?? "");
   return { secret: identity.secret, postedKey };
 }
@@ -33,10 +33,10 @@ const derive = (secret: string, linkKey: string, purpose: string) =>
     .update(linkKey + purpose)
     .digest();
 
-async function greet(origin: string, secret: string, linkKey: string, connect = {}) {
+async function handshake(origin: string, secret: string, linkKey: string, connect = {}) {
   const client = new Client(origin, { connect });
   const headers = { authorization: `Member ${derive(secret, linkKey, ROUTE).toString("base64url")}` };
-  const body = new Packr().pack({ method: "greet", shard: 0, above: -1 });
+  const body = new Packr().pack({ method: "handshake", partitionIndex: 0, above: -1 });
   return client
     .request({ method: "POST", path: ROUTE, headers, body })
     .then(
@@ -55,17 +55,17 @@ test.each(["http", "https"])("a writer's link takes both the log's secret and it
   const [origin, key] = [`${scheme}://127.0.0.1:${writer.port}`, await postedKey()];
 
   const trust = tls ? { ca: readFileSync(tls.ca) } : {};
-  expect(await greet(origin, secret, "", trust)).toBe(401);
-  expect(await greet(origin, "", key, trust)).toBe(401);
-  expect(await greet(origin, secret, key, trust)).toBe(200);
+  expect(await handshake(origin, secret, "", trust)).toBe(401);
+  expect(await handshake(origin, "", key, trust)).toBe(401);
+  expect(await handshake(origin, secret, key, trust)).toBe(200);
   if (tls) {
     const shared = (linkKey: string) => ({
       ciphers: "TLS_AES_128_GCM_SHA256",
       pskCallback: () => ({ identity: TLS_IDENTITY, psk: derive(secret, linkKey, TLS_IDENTITY) }),
       checkServerIdentity: () => new Error("it showed a certificate"),
     });
-    expect(await greet(origin, secret, key, shared(""))).toMatch(/^ERR_SSL|ECONNRESET/);
-    expect(await greet(origin, secret, key, shared(key))).toBe(200);
+    expect(await handshake(origin, secret, key, shared(""))).toMatch(/^ERR_SSL|ECONNRESET/);
+    expect(await handshake(origin, secret, key, shared(key))).toBe(200);
   }
 
   const remote = ["--url", `${scheme}://127.0.0.1:${api.port}`, ...(tls ? ["--ca", tls.ca] : [])];
@@ -79,7 +79,7 @@ test.each(["http", "https"])("a writer's link takes both the log's secret and it
   await writer.stop();
   await writer.start();
   expect(await put(3)).toBe(0);
-  expect(await greet(origin, secret, key, trust)).toBe(401);
+  expect(await handshake(origin, secret, key, trust)).toBe(401);
 
   const statuses = await Promise.all([
     cli(["store", "status", ...remote]),

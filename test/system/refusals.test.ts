@@ -66,7 +66,7 @@ test("a topic that was created again is refused, with or without the views", asy
 
 test("the views of another store are refused", async () => {
   const [{ store }, other] = [await stoppedStore(), await stoppedStore()];
-  const rows = (owner) => `${owner.namespace}:{envelopes-0}:rows`;
+  const rows = (owner) => `${owner.namespace}:{envelopes-0}:v2:rows`;
   await store.redis.call("hset", rows(store), "!", await other.store.redis.call("hget", rows(other.store), "!"));
   expect(await refusalOf(store)).toMatch(/views belong to another store.*remove the keys/);
 });

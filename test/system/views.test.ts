@@ -1,14 +1,14 @@
-import { Stepper } from "@statekeel/projection";
+import { ViewUpdater } from "@statekeel/projection";
 import { parseRedisUrl } from "@statekeel/redis";
-import { shardsOf } from "@statekeel/schemas";
-import { openEmbeddedViews, openRedisViews, reachOf } from "@statekeel/views";
+import { partitionIdsOf } from "@statekeel/schemas";
+import { openEmbeddedViews, openRedisViews, readableOffset } from "@statekeel/views";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startRedis } from "../servers/redis.ts";
 import { deploy, KAFKA, scratch } from "../support/deployment.ts";
 import { range } from "../support/http.ts";
 
-const [SHARD, NEIGHBOUR] = shardsOf(2);
+const [PARTITION, NEIGHBOUR] = partitionIdsOf(2);
 const NONE = { rows: [], added: [], removed: [] };
 
 async function open(backend) {
@@ -17,7 +17,7 @@ async function open(backend) {
     ? await openRedisViews({ target: parseRedisUrl(redis.url), namespace: "n" })
     : openEmbeddedViews(scratch("views"));
   onTestFinished(async () => void (await Promise.all([views.close(), redis?.stop()])));
-  return { redis, views, view: views.view(SHARD) };
+  return { redis, views, view: views.view(PARTITION) };
 }
 
 describe.each(["Redis", "embedded"])("a view: %s", (backend) => {
@@ -27,8 +27,8 @@ describe.each(["Redis", "embedded"])("a view: %s", (backend) => {
     const bytes = (member) => Buffer.from(member);
     const members = [...new Set(fc.sample(text, { seed: 1, numRuns: 400 }))].map((rest) => `k${rest}`);
     members.sort((a, b) => bytes(a).compare(bytes(b)));
-    await view.step("", "s", { ...NONE, added: [...members, "j", "l"] });
-    await views.view(NEIGHBOUR).step("", "s", { ...NONE, added: ["kaaaa"] });
+    await view.apply("", "s", { ...NONE, added: [...members, "j", "l"] });
+    await views.view(NEIGHBOUR).apply("", "s", { ...NONE, added: ["kaaaa"] });
 
     const maybe = fc.option(text, { nil: undefined });
     const ranges = fc.record({
@@ -55,34 +55,34 @@ describe.each(["Redis", "embedded"])("a view: %s", (backend) => {
 
   test("a projector whose view has moved under it cannot step", async () => {
     const { view } = await open(backend);
-    const [first, rival] = [await Stepper.open(view, "store"), await Stepper.open(view, "store")];
-    const chunk = (next) => ({ records: [], next, end: next, gaps: false });
-    expect([await first.step(chunk(5)), await rival.step(chunk(3))]).toEqual([true, false]);
-    await view.clear((await view.get([])).stamp);
-    expect(await first.step(chunk(9))).toBe(false);
-    expect((await view.get([])).stamp).toBe("");
+    const [first, rival] = [await ViewUpdater.open(view, "store"), await ViewUpdater.open(view, "store")];
+    const chunk = (next) => ({ records: [], next, end: next, compacted: false });
+    expect([await first.advance(chunk(5)), await rival.advance(chunk(3))]).toEqual([true, false]);
+    await view.clear((await view.get([])).watermark);
+    expect(await first.advance(chunk(9))).toBe(false);
+    expect((await view.get([])).watermark).toBe("");
   });
 
   test("a view built over compacted gaps serves nobody until it has caught up", async () => {
     const { view } = await open(backend);
-    const stepper = await Stepper.open(view, "store");
-    const reach = async () => reachOf((await view.get([])).stamp, "store");
-    await stepper.step({ records: [], next: 5, end: 20, gaps: true });
+    const updater = await ViewUpdater.open(view, "store");
+    const reach = async () => readableOffset((await view.get([])).watermark, "store");
+    await updater.advance({ records: [], next: 5, end: 20, compacted: true });
     expect(await reach()).toBe(0);
-    await stepper.step({ records: [], next: 20, end: 30, gaps: false });
+    await updater.advance({ records: [], next: 20, end: 30, compacted: false });
     expect(await reach()).toBe(20);
   });
 });
 
 test("a Redis step that fails halfway leaves a view that nobody trusts, and that is built again", async () => {
   const { redis, view } = await open("Redis");
-  await view.step("", "s", NONE);
-  await redis.call("set", "n:{envelopes-0}:index", "not a sorted set");
+  await view.apply("", "s", NONE);
+  await redis.call("set", "n:{envelopes-0}:v2:index", "not a sorted set");
   await expect(
-    view.step("s", "t", { rows: [["r", Buffer.from("half")]], added: ["m"], removed: [] }),
+    view.apply("s", "t", { rows: [["r", Buffer.from("half")]], added: ["m"], removed: [] }),
   ).rejects.toThrow(/WRONGTYPE/);
-  expect(reachOf((await view.get([])).stamp, "store")).toBe(0);
-  expect((await Stepper.open(view, "store")).position).toBe(0);
+  expect(readableOffset((await view.get([])).watermark, "store")).toBe(0);
+  expect((await ViewUpdater.open(view, "store")).offset).toBe(0);
   expect((await view.get(["r"])).values).toEqual([null]);
 });
 
@@ -91,7 +91,7 @@ test("a purge has left Redis when it returns", async () => {
   for (const n of range(20)) {
     await store.http.put(`p/PURGED/${n}`, 1);
     await store.http.ok("state.purge", { prefix: "p" });
-    expect(String(await store.redis.call("hvals", `${store.namespace}:{envelopes-0}:rows`))).not.toContain(
+    expect(String(await store.redis.call("hvals", `${store.namespace}:{envelopes-0}:v2:rows`))).not.toContain(
       "PURGED",
     );
   }

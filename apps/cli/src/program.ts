@@ -6,7 +6,7 @@ import { tuneCollector } from "./collector.ts";
 import { addServeOptions, addStoreOptions } from "./options.ts";
 import { addOperationCommands } from "./remote/commands.ts";
 import { refuseRepeats } from "./repeats.ts";
-import { claimInputForFlags } from "./standard-input.ts";
+import { reserveStdinForFlags } from "./standard-input.ts";
 import { printable } from "./terminal.ts";
 import { addTokenCommands } from "./tokens/commands.ts";
 import { integerFrom } from "./values.ts";
@@ -56,7 +56,7 @@ export function createProgram(): Command {
 
   program.hook("preAction", (_program, command) => {
     try {
-      claimInputForFlags(command);
+      reserveStdinForFlags(command);
     } catch (error) {
       command.error(`error: ${messageOf(error)}`);
     }

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { STANDARD } from "@statekeel/archive/standard-stream";
-import { messageOf, Refusal } from "@statekeel/base";
+import { FatalError, messageOf } from "@statekeel/base";
 import { readInputSync } from "./standard-input.ts";
 
 /** A file's text, without the byte order mark and the final line break that editors add. */
@@ -10,6 +10,6 @@ export function readSetting(flag: string, path: string): string {
       .decode(path === STANDARD ? readInputSync() : readFileSync(path))
       .replace(/[\r\n]+$/, "");
   } catch (error) {
-    throw new Refusal(`${flag} cannot be read (${messageOf(error)}).`);
+    throw new FatalError(`${flag} cannot be read (${messageOf(error)}).`);
   }
 }

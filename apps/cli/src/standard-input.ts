@@ -1,6 +1,6 @@
 import { readSync } from "node:fs";
 import { STANDARD } from "@statekeel/archive/standard-stream";
-import { Refusal } from "@statekeel/base";
+import { FatalError } from "@statekeel/base";
 import type { Command } from "commander";
 
 const RETRY_MS = 10;
@@ -8,16 +8,16 @@ const RETRY_MS = 10;
 let holder: string | undefined;
 
 /** Comes before any reading, because a second reader would find the input empty, and the first would get both parts. */
-export function claimInput(use: string): void {
-  if (holder !== undefined) throw new Refusal(`Standard input cannot serve both ${holder} and ${use}.`);
+export function reserveStdin(use: string): void {
+  if (holder !== undefined) throw new FatalError(`Standard input cannot serve both ${holder} and ${use}.`);
   holder = use;
 }
 
-/** Claims it for every flag that takes a `<file>` and was given `-`. A command claims it for its own arguments. */
-export function claimInputForFlags(command: Command): void {
+/** Reserves it for every flag that takes a `<file>` and was given `-`. A command reserves it for its own arguments. */
+export function reserveStdinForFlags(command: Command): void {
   for (const option of command.options) {
     if (option.flags.endsWith("<file>") && command.getOptionValue(option.attributeName()) === STANDARD)
-      claimInput(`--${option.name()}`);
+      reserveStdin(`--${option.name()}`);
   }
 }
 

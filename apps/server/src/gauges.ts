@@ -11,10 +11,11 @@ const MEASURE_MS = 2000;
 
 /** Measures the partitions that this process writes or projects, whenever its metrics are collected. */
 export function gaugeBackends(backends: Backends, writer: Writer, eraseWithinMs: number): void {
-  const { log, views, roster } = backends;
+  const { log, views, membership } = backends;
   const { metrics } = backends.telemetry;
-  const owning = (["writer", "projector"] as const).filter((role) => roster.self.roles.includes(role));
-  const owned = (role: Role): Partition[] => log.partitions.filter(({ shard }) => roster.owns(role, shard.index));
+  const owning = (["writer", "projector"] as const).filter((role) => membership.self.roles.includes(role));
+  const owned = (role: Role): Partition[] =>
+    log.partitions.filter(({ id: partitionId }) => membership.isAssigned(role, partitionId.index));
 
   if (owning.includes("writer")) metrics.eraseWithin.of().value = eraseWithinMs / 1000;
   for (const role of owning) {
@@ -26,25 +27,25 @@ export function gaugeBackends(backends: Backends, writer: Writer, eraseWithinMs:
       metrics.partitionsOwned.of(role).value = now.length;
       before = now;
     };
-    roster.onChange(count);
+    membership.onChange(count);
     count();
   }
 
   /** A view keeps only the time of the latest purge, so that of the first one still waiting is kept here. */
   const waitingSince = new Map<Partition, { sweptUpTo: number; time: number; stopwatch: Stopwatch }>();
   const backlogOf = async (partition: Partition): Promise<number> => {
-    const { values } = await views.view(partition.shard).get([ERASURE]);
-    const { killedAt, killedTime, sweptUpTo, sweptTime, cleaned } =
+    const { values } = await views.view(partition.id).get([ERASURE]);
+    const { lastPurgeAt, lastPurgeTime, sweptUpTo, sweptTime, cleaned } =
       decodeRow(ERASURE, values[0]) ?? NOTHING_TO_ERASE;
-    if (cleaned && killedAt < sweptUpTo) {
+    if (cleaned && lastPurgeAt < sweptUpTo) {
       waitingSince.delete(partition);
       return 0;
     }
     let since = waitingSince.get(partition);
-    if (!since || (cleaned && since.sweptUpTo !== sweptUpTo) || since.time > killedTime) {
+    if (!since || (cleaned && since.sweptUpTo !== sweptUpTo) || since.time > lastPurgeTime) {
       since = {
         sweptUpTo,
-        time: cleaned ? killedTime : Math.min(killedTime, sweptTime),
+        time: cleaned ? lastPurgeTime : Math.min(lastPurgeTime, sweptTime),
         stopwatch: new Stopwatch(),
       };
       waitingSince.set(partition, since);
@@ -55,7 +56,7 @@ export function gaugeBackends(backends: Backends, writer: Writer, eraseWithinMs:
   const measure = async (): Promise<void> => {
     const readings: [Family<Cell>, label: string, value: number | bigint | null][] = [];
     const work = [...new Set(owning.flatMap(owned))].map(async (partition) => {
-      const { name } = partition.shard;
+      const { name } = partition.id;
       const { lag, log_bytes, view_bytes } = await measurePartition(backends, partition);
       readings.push(
         [metrics.lag, name, lag],

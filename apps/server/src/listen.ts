@@ -1,5 +1,5 @@
 import type { AddressInfo } from "node:net";
-import { messageOf, pause, Refusal } from "@statekeel/base";
+import { FatalError, messageOf, pause } from "@statekeel/base";
 import type { FastifyInstance } from "fastify";
 import type { ServerConfig } from "./config.ts";
 
@@ -10,7 +10,7 @@ export async function listen(server: FastifyInstance, { host, port, certificate 
     await server.listen({ host, port, backlog: 4096 });
   } catch (error) {
     const taken = (error as { code?: string }).code === "EADDRINUSE";
-    throw new Refusal(
+    throw new FatalError(
       taken
         ? `Port ${port} on ${host} is in use. Stop what holds it, or choose another with --port.`
         : `Cannot listen on ${host}:${port} (${messageOf(error)}). Check --host and --port.`,

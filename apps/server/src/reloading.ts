@@ -5,7 +5,7 @@ import type { Metrics } from "@statekeel/telemetry";
 const POLL_MS = 500;
 
 /** Names the content of a path, through any links, without reading it. */
-function versionOf(path: string): string {
+function fingerprintOf(path: string): string {
   try {
     const { ino, size, ctimeNs } = statSync(path, { bigint: true });
     return `${ino} ${size} ${ctimeNs}`;
@@ -20,15 +20,15 @@ function versionOf(path: string): string {
  */
 export class Reloading<Value> {
   value: Value;
-  #version: string;
+  #fingerprint: string;
   #report: (error?: unknown) => void = () => {};
 
-  /** `load` throws a `Refusal` for files that cannot be used. */
+  /** `load` throws a `FatalError` for files that cannot be used. */
   constructor(
     private readonly paths: readonly string[],
     private readonly load: () => Value,
   ) {
-    this.#version = paths.map(versionOf).join();
+    this.#fingerprint = paths.map(fingerprintOf).join();
     this.value = load();
   }
 
@@ -44,9 +44,9 @@ export class Reloading<Value> {
   }
 
   refresh(): void {
-    const version = this.paths.map(versionOf).join();
-    if (version === this.#version) return;
-    this.#version = version;
+    const fingerprint = this.paths.map(fingerprintOf).join();
+    if (fingerprint === this.#fingerprint) return;
+    this.#fingerprint = fingerprint;
     try {
       this.value = this.load();
       this.#report();

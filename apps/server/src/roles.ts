@@ -12,7 +12,7 @@ import { Upgrade } from "./upgrade.ts";
 const PROBE_MS = 900;
 const PING_MS = 750;
 
-/** The three services over one storage. The roster decides which of them have work in this process. */
+/** The three services over one storage. The membership decides which of them have work in this process. */
 export class Roles {
   readonly projector: Projector;
   readonly writer: Writer;
@@ -29,7 +29,7 @@ export class Roles {
   ) {
     this.projector = new Projector(backends);
     this.writer = new Writer(backends, this.projector, eraseWithinMs);
-    this.#writers = new Writers(backends.roster, backends.identity, this.writer);
+    this.#writers = new Writers(backends.membership, backends.identity, this.writer);
     this.#upgrade = new Upgrade(backends, this.#leaving.signal);
     this.store = new Store(backends, this.#writers, this.projector, policy);
     gaugeBackends(backends, this.writer, eraseWithinMs);
@@ -43,41 +43,41 @@ export class Roles {
     settings: RoleSettings,
     signal: AbortSignal,
   ): Promise<Roles> {
-    const roster = new Membership(
+    const membership = new Membership(
       { ...self, format: FORMAT_VERSION, withdrawn: false, serving: false },
       base.registry,
       base.logger,
     );
-    await new Backoff(base.logger, "join the other processes").persist(() => roster.join(), signal);
-    const roles = new Roles({ ...base, roster, runtime: NODE_RUNTIME }, settings, !!base.registry);
+    await new Backoff(base.logger, "join the other processes").persist(() => membership.join(), signal);
+    const roles = new Roles({ ...base, membership, runtime: NODE_RUNTIME }, settings, !!base.registry);
     await roles.writer.begun();
     return roles;
   }
 
   /** Throws the reason why this process cannot do its work now. */
   async probe(): Promise<void> {
-    const { log, views, roster } = this.backends;
+    const { log, views, membership } = this.backends;
     if (this.projector.halted) throw this.projector.halted;
-    if (roster.phase !== "serving") return this.#upgrade.probe();
-    for (const role of roster.self.roles.includes("api") ? (["writer", "projector"] as const) : []) {
-      if (!roster.ownerOf(role, 0)) throw new Error(`no ${role} is running`);
+    if (membership.phase !== "serving") return this.#upgrade.probe();
+    for (const role of membership.self.roles.includes("api") ? (["writer", "projector"] as const) : []) {
+      if (!membership.assigneeOf(role, 0)) throw new Error(`no ${role} is running`);
     }
     // Any partition will do: one without a leader is no reason to take every replica out of service.
     const answers = log.partitions
       .slice(0, 3)
-      .map((partition) => Promise.all([partition.end(), views.view(partition.shard).get([])]));
+      .map((partition) => Promise.all([partition.end(), views.view(partition.id).get([])]));
     await withTimeout(Promise.any(answers), PROBE_MS, "the log or the views");
   }
 
   /** Hands this process's partitions to the others. It keeps those that nobody else can take. */
   leave(): Promise<void> {
     this.#leaving.abort();
-    return this.backends.roster.offer(false);
+    return this.backends.membership.offer(false);
   }
 
   /** A process that reaches Redis and not Kafka would otherwise keep partitions that it cannot serve. */
   async #standAsideWhileCutOff(): Promise<void> {
-    const { log, roster, logger } = this.backends;
+    const { log, membership, logger } = this.backends;
     const { signal } = this.#leaving;
     for (let willing = true; !signal.aborted; await pause(PING_MS, signal)) {
       const ping = (): Promise<boolean> =>
@@ -89,7 +89,7 @@ export class Roles {
       if (reached === willing || signal.aborted) continue;
       willing = reached;
       if (!reached) logger.warn("no Kafka broker answers, so this process offers its partitions to the others");
-      await roster.offer(reached);
+      await membership.offer(reached);
     }
   }
 
@@ -98,6 +98,6 @@ export class Roles {
     this.#writers.close();
     await this.writer.stop();
     this.projector.stop();
-    await this.backends.roster.stop();
+    await this.backends.membership.stop();
   }
 }

@@ -3,10 +3,10 @@ import type { Server as HttpsServer } from "node:https";
 import { hostname } from "node:os";
 import { fileURLToPath } from "node:url";
 import { isLoopback, serveApi } from "@statekeel/api";
-import { type Logger, Refusal } from "@statekeel/base";
+import { FatalError, type Logger } from "@statekeel/base";
 import { type LinkSecrets, memberKey, newLinkKey, offers, serveWriter } from "@statekeel/cluster";
 import { createServer } from "@statekeel/http";
-import { HOLD_MS } from "@statekeel/schemas";
+import { DEADLINE_MS } from "@statekeel/schemas";
 import { Telemetry } from "@statekeel/telemetry";
 import type { ServerConfig } from "./config.ts";
 import { serveHealth } from "./health.ts";
@@ -19,7 +19,7 @@ import { openStorage } from "./storage.ts";
 const STOP_DELAY_MS = 1000;
 /** Beside the bundle. */
 const CONSOLE_FOLDER = fileURLToPath(new URL("console", import.meta.url));
-const DRAIN_MS = HOLD_MS + 2000;
+const DRAIN_MS = DEADLINE_MS + 2000;
 
 function announce(
   url: string,
@@ -117,9 +117,9 @@ async function run(
   await simulate?.(url, stop);
   if (!stop.aborted) await once(stop, "abort");
   logger.info("stopping: handing over partitions and finishing requests");
-  const { roster } = roles.backends;
+  const { membership } = roles.backends;
   await roles.leave();
-  const otherApi = roster.members.some((member) => offers(member, "api"));
+  const otherApi = membership.members.some((member) => offers(member, "api"));
   await drain(server, hasApi ? (config.stopDelayMs ?? (otherApi ? STOP_DELAY_MS : 0)) : 0, DRAIN_MS);
   await roles.stop();
   await telemetry.stop();
@@ -139,7 +139,7 @@ export async function runUntilStopped(config: ServerConfig, simulate?: Simulatio
     return 0;
   } catch (error) {
     if (error === stopping.signal.reason) return 0;
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof FatalError)) throw error;
     process.stderr.write(`statekeel cannot start: ${error.message}\n`);
     return 1;
   }

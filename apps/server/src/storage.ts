@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { Backoff, type Logger, Refusal } from "@statekeel/base";
+import { Backoff, FatalError, type Logger } from "@statekeel/base";
 import { openRedisRegistry, type Registry } from "@statekeel/cluster";
 import { lockFolder } from "@statekeel/disk";
 import { establishIdentity, type Log, openEmbeddedLog, openKafkaLog, readIdentity } from "@statekeel/log";
 import type { Storage } from "@statekeel/projection";
 import { FORMAT_VERSION, tooOld } from "@statekeel/schemas";
-import { openEmbeddedViews, openRedisViews, parseStamp, type Views } from "@statekeel/views";
+import { openEmbeddedViews, openRedisViews, parseWatermark, type Views } from "@statekeel/views";
 import type { Location } from "./config.ts";
 
 export interface OpenStorage extends Storage {
@@ -19,21 +19,21 @@ export interface OpenStorage extends Storage {
 async function checkViews(log: Log, views: Views): Promise<void> {
   for (const partition of log.partitions) {
     // In this order, because a view exists only after the identity, and trails the end.
-    const { stamp } = await views.view(partition.shard).get([]);
-    if (stamp === "") continue;
+    const { watermark } = await views.view(partition.id).get([]);
+    if (watermark === "") continue;
     const identity = await readIdentity(log);
     const cure = `If this log is the right one, remove ${views.location}, and they will be built again.`;
-    let position: number;
+    let offset: number;
     try {
-      position = parseStamp(stamp, identity?.store ?? "")?.position ?? 0;
+      offset = parseWatermark(watermark, identity?.store ?? "")?.offset ?? 0;
     } catch {
       const found = identity ? `holds store ${identity.store}` : "is empty, as if it was deleted and created again";
-      throw new Refusal(`The views belong to another store: the log (${log.location}) ${found}. ${cure}`);
+      throw new FatalError(`The views belong to another store: the log (${log.location}) ${found}. ${cure}`);
     }
     const end = await partition.end();
-    if (position > end) {
-      throw new Refusal(
-        `The view of ${partition.shard.name} is at offset ${position}, but the log ends at ${end}, so the log was ` +
+    if (offset > end) {
+      throw new FatalError(
+        `The view of ${partition.id.name} is at offset ${offset}, but the log ends at ${end}, so the log was ` +
           `truncated or is an older copy. ${cure}`,
       );
     }
@@ -78,7 +78,7 @@ export async function openStorage(
     } else {
       const { folder, partitions } = location;
       if (existing && !existsSync(join(folder, "log.mdb")))
-        throw new Refusal(`${folder} holds no store. Check --data.`);
+        throw new FatalError(`${folder} holds no store. Check --data.`);
       closers.push(lockFolder(folder));
       log = closing(await openEmbeddedLog(folder, partitions));
       views = closing(openEmbeddedViews(folder));

@@ -1,8 +1,8 @@
-import { Backoff, handled, pause, type Refusal } from "@statekeel/base";
+import { Backoff, type FatalError, handled, pause } from "@statekeel/base";
 import { type Backends, forwardingTargets, upgradeBlocker } from "@statekeel/cluster";
 import { decodeRow, FORMAT } from "@statekeel/machine";
 import { FORMAT_VERSION, tooOld } from "@statekeel/schemas";
-import { reachOf } from "@statekeel/views";
+import { readableOffset } from "@statekeel/views";
 
 const POLL_MS = 100;
 /** Views that reach the log's end this soon after it was asked for have caught up. */
@@ -16,14 +16,14 @@ export class Upgrade {
     private readonly backends: Backends,
     private readonly signal: AbortSignal,
   ) {
-    const { roster, logger } = backends;
+    const { membership, logger } = backends;
     handled(new Backoff(logger, "finish the upgrade").persist(() => this.#run(), signal));
-    void roster.until(() => roster.phase === "superseded").then(() => logger.error(this.#tooOld().message));
+    void membership.until(() => membership.phase === "superseded").then(() => logger.error(this.#tooOld().message));
   }
 
   /** For a process that does not serve. Throws the reason why it is not ready. */
   probe(): void {
-    const { members, phase, self } = this.backends.roster;
+    const { members, phase, self } = this.backends.membership;
     // An API is still of use, because it forwards.
     if (phase === "superseded" && !(self.roles.includes("api") && forwardingTargets(members, phase).length > 0))
       throw this.#tooOld();
@@ -34,14 +34,14 @@ export class Upgrade {
     if (blocker) throw new Error(blocker);
   }
 
-  #tooOld(): Refusal {
-    const { members, self } = this.backends.roster;
+  #tooOld(): FatalError {
+    const { members, self } = this.backends.membership;
     return tooOld(members.reduce((newest, member) => (member.format > newest.format ? member : newest), self));
   }
 
   async #run(): Promise<void> {
-    const { roster, views, log, logger } = this.backends;
-    if (roster.phase === "standby") {
+    const { membership, views, log, logger } = this.backends;
+    if (membership.phase === "standby") {
       logger.info(
         `processes of an older format serve the store, so this one builds the views of format ${FORMAT_VERSION} beside theirs`,
       );
@@ -51,27 +51,30 @@ export class Upgrade {
         await this.#untilEveryView((reached, _format, index) => reached >= (ends[index] as number));
       }
       this.#caughtUp = true;
-      roster.noteCaughtUp();
+      membership.noteCaughtUp();
     }
-    await roster.until(() => roster.phase === "serving");
+    await membership.until(() => membership.phase === "serving");
     await this.#untilEveryView((_reached, format) => format === FORMAT_VERSION);
     if (!(await views.readFormat().then((noted) => noted && noted.format >= FORMAT_VERSION)))
-      await views.writeFormat({ format: FORMAT_VERSION, release: roster.self.release });
-    if (roster.upgrading)
+      await views.writeFormat({ format: FORMAT_VERSION, release: membership.self.release });
+    if (membership.upgrading)
       logger.warn("purges do not reach the views of the older format until its last process has stopped");
-    await roster.until(() => !roster.upgrading);
-    await views.dropOlder(log.partitions.map(({ shard }) => shard));
+    await membership.until(() => !membership.upgrading);
+    await views.dropOlder(log.partitions.map(({ id: partitionId }) => partitionId));
   }
 
   async #untilEveryView(
     isMet: (reached: number, format: number | undefined, index: number) => boolean,
   ): Promise<void> {
     const { identity, log, views } = this.backends;
-    for (const { shard } of log.partitions) {
+    for (const { id: partitionId } of log.partitions) {
       for (; ; await pause(POLL_MS, this.signal)) {
         this.signal.throwIfAborted();
-        const { stamp, values } = await views.view(shard).get([FORMAT]);
-        if (isMet(reachOf(stamp, identity.store), decodeRow(FORMAT, values[0])?.format, shard.index)) break;
+        const { watermark, values } = await views.view(partitionId).get([FORMAT]);
+        if (
+          isMet(readableOffset(watermark, identity.store), decodeRow(FORMAT, values[0])?.format, partitionId.index)
+        )
+          break;
       }
     }
   }

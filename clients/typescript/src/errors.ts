@@ -20,11 +20,6 @@ export class StatekeelError extends Error {
   get retryable(): boolean {
     return ["unavailable", "overloaded", "timeout", "network"].includes(this.code);
   }
-
-  /** @deprecated Use `retryable`. */
-  get passing(): boolean {
-    return this.retryable;
-  }
 }
 
 export function parseProblem(body: string): { code: ProblemCode; detail: string } | undefined {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, obtain } from "@statekeel/base";
+import { getOrCreate, messageOf } from "@statekeel/base";
 import { isUnder } from "@statekeel/machine";
 import { Problem, parseEnvelope, scopeOf } from "@statekeel/schemas";
 
@@ -63,7 +63,7 @@ function byAgent(records: Found[]): Map<string, Found[]> {
   const agents = new Map<string, Found[]>();
   for (const record of records) {
     const agent = record.agent ?? known.find((one) => isUnder(one, record.key)) ?? scopeOf(record.key);
-    obtain(agents, agent, () => []).push(record);
+    getOrCreate(agents, agent, () => []).push(record);
   }
   // An import needs its prefix empty, so an agent comes before any whose keys lie below its own.
   return new Map([...agents].sort(([a], [b]) => (a < b ? -1 : 1)));

@@ -1,12 +1,12 @@
 import { closeSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { counted, messageOf, Refusal } from "@statekeel/base";
+import { counted, FatalError, messageOf } from "@statekeel/base";
 import { EXPORT_FORMAT, EXPORT_VERSION } from "@statekeel/schemas";
 import { type Found, readFolder, readRecord } from "./agentd-folder.ts";
+import { ChecksumWriter } from "./checksums.ts";
 import { EXPORT_LAYOUT } from "./export.ts";
-import { type Input, spool } from "./input.ts";
+import { type InputFile, spool } from "./input.ts";
 import { openScratch } from "./scratch.ts";
-import { Sealer } from "./sealed.ts";
 
 /** Turns the agents in agentd's own file store into exports. */
 
@@ -18,8 +18,8 @@ function lineOf({ key, path }: Found): Record<string, unknown> {
 
 /** The same folder always gives the same bytes, so that an interrupted import can go on. */
 function* blocksFor(prefix: string, records: Found[]): Generator<Buffer> {
-  const sealer = new Sealer();
-  sealer.add({
+  const writer = new ChecksumWriter();
+  writer.add({
     type: "header",
     format: EXPORT_FORMAT,
     version: EXPORT_VERSION,
@@ -30,34 +30,34 @@ function* blocksFor(prefix: string, records: Found[]): Generator<Buffer> {
     principal: null,
   });
   for (const record of records) {
-    sealer.add(lineOf(record));
-    yield* sealer.full.splice(0);
+    writer.add(lineOf(record));
+    yield* writer.full.splice(0);
   }
-  sealer.add(EXPORT_LAYOUT.closing(sealer));
-  sealer.flush();
-  yield* sealer.full;
+  writer.add(EXPORT_LAYOUT.closing(writer));
+  writer.flush();
+  yield* writer.full;
 }
 
 /** Makes an export of each agent in the folder, and has `use` take them once all are made. */
 export async function withAgentdExports(
   root: string,
-  use: (input: Input) => Promise<void>,
+  use: (input: InputFile) => Promise<void>,
   report: (fault: string) => void,
 ): Promise<void> {
   const { agents, faults } = readFolder(root);
   for (const fault of faults) report(fault);
   // An agent that came in without one of its records could not be given it by a second import.
   if (faults.length > 0)
-    throw new Refusal(
+    throw new FatalError(
       `Nothing was imported, because of the ${counted(faults.length, "file")} above. Mend or move each.`,
     );
   if (agents.size === 0)
-    throw new Refusal(`${root} holds no records of agentd. Name the folder in its store.file.path.`);
+    throw new FatalError(`${root} holds no records of agentd. Name the folder in its store.file.path.`);
 
   const scratch = openScratch(tmpdir());
   const codes = new Map<string, string | undefined>();
   try {
-    const inputs: Input[] = [];
+    const inputs: InputFile[] = [];
     for (const [agent, own] of agents) inputs.push(await spool(agent, blocksFor(agent, own), scratch));
     // One agent that is already there must not keep the others out.
     for (const input of inputs) {

@@ -1,11 +1,11 @@
 import { createPublicKey, type KeyObject, sign, verify } from "node:crypto";
 import { headLine, parseRequest } from "@statekeel/schemas";
 import type { Attested, HeadLine } from "./chain-check.ts";
+import { BadLine, checksummedLines } from "./checksums.ts";
 import { type Written, writeFromStore } from "./export.ts";
-import type { Input } from "./input.ts";
-import { BadLine, sealedLines } from "./sealed.ts";
-import type { CoverOptions } from "./selection.ts";
-import type { Remote } from "./source.ts";
+import type { Remote } from "./export-stream.ts";
+import type { InputFile } from "./input.ts";
+import type { CoverageOptions } from "./selection.ts";
 import type { Target } from "./target.ts";
 
 /** An attestation is an export's header and heads, closed by a signature of the last sum. */
@@ -18,7 +18,7 @@ export const publicKeyText = (key: KeyObject): string => key.export({ format: "j
 export function writeAttestation(
   remote: Remote,
   target: Target,
-  options: CoverOptions,
+  options: CoverageOptions,
   key: KeyObject,
 ): Promise<Written> {
   return writeFromStore(remote, target, options, {
@@ -43,7 +43,7 @@ function isSigned(digest: string, { public_key: x, signature }: Record<string, s
 
 /** Checks an attestation, shows each head to `visit`, and says who signed it and when. */
 export async function readAttestation(
-  input: Input,
+  input: InputFile,
   publicKey: KeyObject | undefined,
   visit: (head: HeadLine, salt: string) => void,
 ): Promise<Attested & { signer: string }> {
@@ -51,7 +51,7 @@ export async function readAttestation(
   let header: Record<string, string> | undefined;
   let signer: string | undefined;
   let last = 0;
-  for await (const lines of sealedLines(input)) {
+  for await (const lines of checksummedLines(input)) {
     for (const { number, bytes, previous } of lines) {
       last = number;
       const fail = (fault: string): never => {

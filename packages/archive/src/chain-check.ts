@@ -1,18 +1,18 @@
 import { tmpdir } from "node:os";
-import { coversAll, idOf, namesIn, type Run, runOf, sortable } from "@statekeel/machine";
+import { coversAll, idOf, namesIn, type Segment, segmentOf, sortable } from "@statekeel/machine";
 import { type ChainKind, type ExportLine, Problem } from "@statekeel/schemas";
 import { ChainJudge, type Findings } from "./chain-judge.ts";
 import {
   entry,
   type PackedLink,
-  type PackedRun,
+  type PackedSegment,
   packLink,
-  packRun,
+  packSegment,
   readEntry,
   recent,
   splitChain,
   unpackLink,
-  unpackRun,
+  unpackSegment,
 } from "./entries.ts";
 import type { Header } from "./read.ts";
 import { Sorter } from "./sorter.ts";
@@ -36,8 +36,8 @@ export class ChainCheck {
   #unlistedUntil = "";
 
   note(line: ExportLine, number: number, header: Header): void {
-    const add = (of: ChainKind, id: string, run: Run, stored: boolean): void =>
-      this.#sorter.add(entry(of, id, sortable(run.from) + sortable(number), number, stored, packRun(run)));
+    const add = (of: ChainKind, id: string, run: Segment, stored: boolean): void =>
+      this.#sorter.add(entry(of, id, sortable(run.from) + sortable(number), number, stored, packSegment(run)));
     const addFact = (salt: string | undefined, fact: string): void => {
       this.#sorter.add(fact);
       if (salt === undefined) return;
@@ -49,13 +49,13 @@ export class ChainCheck {
       throw new Problem("bad_request", "Its id is not that of its name.");
     switch (line.type) {
       case "call":
-        add("calls", idFor(line.call.principal), runOf(line.call), true);
+        add("calls", idFor(line.call.principal), segmentOf(line.call), true);
         break;
       case "event":
         add(
           "events",
           idFor(line.event.task_id),
-          runOf({ ...line.event, digest_version: line.event.digest_version ?? null }),
+          segmentOf({ ...line.event, digest_version: line.event.digest_version ?? null }),
           true,
         );
         break;
@@ -125,8 +125,8 @@ export class ChainCheck {
       } else if (place === TASK_PURGED) {
         judge.taskPurged = true;
       } else {
-        const [number, stored, run] = fields as [number, boolean, PackedRun];
-        judge.take({ line: number, stored, run: unpackRun(run) });
+        const [number, stored, run] = fields as [number, boolean, PackedSegment];
+        judge.take({ line: number, stored, run: unpackSegment(run) });
       }
     }
     judge?.finish(isCovered);

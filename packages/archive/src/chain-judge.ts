@@ -1,4 +1,4 @@
-import { ChainWalk, type Run } from "@statekeel/machine";
+import { ChainWalk, type Segment } from "@statekeel/machine";
 import { type ChainKind, type Flaw, type Link, quoted } from "@statekeel/schemas";
 import { splitChain } from "./entries.ts";
 
@@ -30,7 +30,7 @@ const FAULTS_KEPT = 20;
 
 interface Step {
   line: number;
-  run: Run;
+  run: Segment;
   stored: boolean;
 }
 

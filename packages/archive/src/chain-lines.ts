@@ -1,27 +1,27 @@
 import { chunkOf, correctedTime, holesByChunk, idOf, publicSalt, sortable, timeText } from "@statekeel/machine";
 import type { ChainKind, ChainTrace, OpeningNote, Purged } from "@statekeel/schemas";
-import { Closing, type Line } from "./closing.ts";
+import { ChainTrailer, type Line } from "./chain-trailer.ts";
 import {
   entry,
   type PackedLink,
-  type PackedRun,
+  type PackedSegment,
   packLink,
-  packRun,
+  packSegment,
   readEntry,
   recent,
   splitChain,
   unpackLink,
-  unpackRun,
+  unpackSegment,
 } from "./entries.ts";
+import type { Frame } from "./export-stream.ts";
 import type { Selection } from "./selection.ts";
 import { Sorter } from "./sorter.ts";
-import type { Frame } from "./source.ts";
 
 /** They sort in this order, and before a chain's chunks, whose places begin with a letter. */
 const [NAME, DIGEST, SALT, FLOOR, TASK_PURGED, ENDED, IMPORTED_HOLES] = ["0", "1", "2", "3", "4", "5", "6"];
 
 /**
- * Works out the lines that close an export: each chain's lawful gaps, and its head. An export of a part names
+ * Works out the lines that close an export: each chain's holes, and its head. An export of a part names
  * chains with the public salt, and tells only of those that are its principals'.
  */
 export class ChainLines {
@@ -39,9 +39,9 @@ export class ChainLines {
     for (const [id, principal] of selection.owners) this.#name("calls", id, principal);
   }
 
-  note({ record, shard }: Frame): void {
-    const { offset } = record.head;
-    const time = (): number => correctedTime(this.opening.corrections[shard] ?? [], record.head);
+  note({ record, partitionIndex }: Frame): void {
+    const { offset } = record.header;
+    const time = (): number => correctedTime(this.opening.corrections[partitionIndex] ?? [], record.header);
     if (record.type === "TaskVersion") {
       this.#name("events", record.id, record.task.task_id);
     } else if (record.type === "EventVersion" || record.type === "CallMade") {
@@ -64,19 +64,20 @@ export class ChainLines {
     } else if (record.type === "ChainTrace") {
       if (record.salt && record.of === "events") this.#unlisted(time());
       // Every partition has a copy of an inherited chain.
-      if (!record.salt || (this.selection.whole && shard % this.opening.partitions === 0)) this.#noteTrace(record);
+      if (!record.salt || (this.selection.whole && partitionIndex % this.opening.partitions === 0))
+        this.#noteTrace(record);
     }
   }
 
   *lines(): Generator<Line> {
     const { whole } = this.selection;
     const salt = publicSalt(this.opening);
-    let closing: Closing | undefined;
+    let closing: ChainTrailer | undefined;
     for (const line of this.#sorter.sorted()) {
       const { chain, place, fields } = readEntry<unknown[]>(line);
       if (closing?.chain !== chain) {
         yield* closing?.finish() ?? [];
-        closing = new Closing(chain);
+        closing = new ChainTrailer(chain);
         if (whole) closing.id = splitChain(chain).id;
       }
       const [first, ...rest] = fields;
@@ -101,14 +102,14 @@ export class ChainLines {
           if (fields.length > closing.ended.length) closing.ended = (fields as PackedLink[]).map(unpackLink);
           break;
         case IMPORTED_HOLES:
-          yield* closing.add(first as number, (rest[0] as PackedRun[]).map(unpackRun));
+          yield* closing.add(first as number, (rest[0] as PackedSegment[]).map(unpackSegment));
           break;
         default: {
-          const [offset, ...fact] = rest as [number, PackedRun[]] | [number, ...PackedLink];
+          const [offset, ...fact] = rest as [number, PackedSegment[]] | [number, ...PackedLink];
           yield* closing.take(
             first as string,
             offset,
-            fact.length === 1 ? fact[0].map(unpackRun) : unpackLink(fact),
+            fact.length === 1 ? fact[0].map(unpackSegment) : unpackLink(fact),
           );
         }
       }
@@ -118,7 +119,7 @@ export class ChainLines {
       yield { type: "unlisted_purges", time: timeText(this.#unlistedAt) };
   }
 
-  #notePurge({ head: { offset }, tasks, chains }: Purged): void {
+  #notePurge({ header: { offset }, tasks, chains }: Purged): void {
     const { whole, owners } = this.selection;
     for (const { id, owner, digest } of tasks) {
       this.#add("events", id, FLOOR + sortable(offset), offset);
@@ -126,20 +127,20 @@ export class ChainLines {
       if (owners.has(owner)) this.#add("events", id, DIGEST, digest);
     }
     for (const { of, id, chunk, holes, owner, digest } of chains) {
-      this.#inChunk(of, id, chunk, offset, holes.map(packRun));
+      this.#inChunk(of, id, chunk, offset, holes.map(packSegment));
       if (owners.has(owner)) this.#add(of, id, DIGEST, digest);
     }
   }
 
-  #noteTrace({ head: { offset }, of, id, salt, holes, ended, taskPurged }: ChainTrace): void {
+  #noteTrace({ header: { offset }, of, id, salt, holes, ended, taskPurged }: ChainTrace): void {
     if (salt) this.#add(of, id, SALT, salt);
     if (taskPurged) this.#add(of, id, TASK_PURGED);
     if (ended.length > 0) this.#add(of, id, ENDED, ...ended.map(packLink));
     if (of === "calls") {
-      this.#add(of, id, IMPORTED_HOLES + sortable(offset), offset, holes.map(packRun));
+      this.#add(of, id, IMPORTED_HOLES + sortable(offset), offset, holes.map(packSegment));
       return;
     }
-    for (const [chunk, some] of holesByChunk(holes)) this.#inChunk(of, id, chunk, offset, some.map(packRun));
+    for (const [chunk, some] of holesByChunk(holes)) this.#inChunk(of, id, chunk, offset, some.map(packSegment));
   }
 
   #unlisted(time: number): void {

@@ -1,5 +1,5 @@
-import { obtain } from "@statekeel/base";
-import { ID_LENGTH, type Run } from "@statekeel/machine";
+import { getOrCreate } from "@statekeel/base";
+import { ID_LENGTH, type Segment } from "@statekeel/machine";
 import type { ChainKind, Flaw, Link } from "@statekeel/schemas";
 
 /** Facts about chains, as lines that sort by chain and then by `place`. */
@@ -28,7 +28,7 @@ export type PackedLink = [seq: string, hash: string];
 export const packLink = ({ seq, hash }: Link): PackedLink => [String(seq), hash];
 export const unpackLink = ([seq, hash]: PackedLink): Link => ({ seq: BigInt(seq), hash });
 
-export type PackedRun = [
+export type PackedSegment = [
   from: string,
   to: string,
   prev_hash: string,
@@ -37,13 +37,13 @@ export type PackedRun = [
   flawKind?: Flaw["kind"],
 ];
 
-export function packRun({ from, to, prev_hash, hash, flaw }: Run): PackedRun {
-  const edges: PackedRun = [String(from), String(to), prev_hash, hash];
+export function packSegment({ from, to, prev_hash, hash, flaw }: Segment): PackedSegment {
+  const edges: PackedSegment = [String(from), String(to), prev_hash, hash];
   if (flaw) edges.push(String(flaw.seq), flaw.kind);
   return edges;
 }
 
-export function unpackRun([from, to, prev_hash, hash, seq, kind]: PackedRun): Run {
+export function unpackSegment([from, to, prev_hash, hash, seq, kind]: PackedSegment): Segment {
   return {
     from: BigInt(from),
     to: BigInt(to),
@@ -58,6 +58,6 @@ export function recent<Value>(): (key: string, make: () => Value) => Value {
   const values = new Map<string, Value>();
   return (key, make) => {
     if (values.size > 8192) values.clear();
-    return obtain(values, key, make);
+    return getOrCreate(values, key, make);
   };
 }

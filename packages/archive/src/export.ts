@@ -3,40 +3,40 @@ import { Readable } from "node:stream";
 import { changeOf, LatePurges, publicSalt } from "@statekeel/machine";
 import { EXPORT_FORMAT, EXPORT_VERSION } from "@statekeel/schemas";
 import { ChainLines } from "./chain-lines.ts";
+import { ChecksumWriter } from "./checksums.ts";
+import { download, type ExportStream, type Frame, type Remote, sourceOf } from "./export-stream.ts";
 import { OwnerNames } from "./owner-names.ts";
 import { openScratch, readScratch } from "./scratch.ts";
-import { Sealer } from "./sealed.ts";
-import { type CoverOptions, coverOf, Selection } from "./selection.ts";
-import { download, type Frame, type Remote, type Source, sourceOf } from "./source.ts";
+import { type CoverageOptions, coverageOf, Selection } from "./selection.ts";
 import type { Target } from "./target.ts";
 
 /** What a file holds, and how it ends. */
-export interface Layout {
+export interface FileLayout {
   format: string;
   /** Whether a line of this type is wanted. */
   holds(type: string): boolean;
-  closing(sealer: Sealer): Record<string, unknown>;
+  closing(writer: ChecksumWriter): Record<string, unknown>;
 }
 
-export const EXPORT_LAYOUT: Layout = {
+export const EXPORT_LAYOUT: FileLayout = {
   format: EXPORT_FORMAT,
   holds: () => true,
   closing: ({ counts, sum }) => ({ type: "manifest", counts: { ...counts, header: undefined }, digest: sum }),
 };
 
 async function* blocks(
-  { opening, frames }: Source,
+  { opening, frames }: ExportStream,
   selection: Selection,
   owners: OwnerNames,
-  layout: Layout,
+  layout: FileLayout,
   folder: string,
   keeps: (frame: Frame) => boolean,
-  sealer: Sealer,
+  writer: ChecksumWriter,
 ): AsyncGenerator<Buffer> {
   const { whole, cover } = selection;
   const chains = new ChainLines(folder, opening, selection);
 
-  sealer.add({
+  writer.add({
     type: "header",
     format: layout.format,
     version: EXPORT_VERSION,
@@ -48,26 +48,27 @@ async function* blocks(
   });
   for await (const some of frames) {
     for (const frame of some) {
-      const { record, shard } = frame;
+      const { record, partitionIndex } = frame;
       if (!keeps(frame) || !selection.keeps(record)) continue;
       chains.note(frame);
       // A purge's counts are of the whole store.
       if (record.type === "Purged" && !(whole && record.purge)) continue;
-      const change = changeOf(record, opening.corrections[shard] ?? []);
+      const change = changeOf(record, opening.corrections[partitionIndex] ?? []);
       if (!change || !layout.holds(change.type as string)) continue;
       change.owner = owners.ownerOf(record);
-      if (record.type === "CallMade" && record.call.request_id && !record.claim) change.reused_request_id = true;
-      sealer.add(change);
+      if (record.type === "CallMade" && record.call.request_id && !record.requestKey)
+        change.reused_request_id = true;
+      writer.add(change);
     }
-    yield* sealer.full.splice(0);
+    yield* writer.full.splice(0);
   }
   for (const line of chains.lines()) {
-    if (layout.holds(line.type as string)) sealer.add(line);
-    if (sealer.full.length > 0) yield* sealer.full.splice(0);
+    if (layout.holds(line.type as string)) writer.add(line);
+    if (writer.full.length > 0) yield* writer.full.splice(0);
   }
-  sealer.add(layout.closing(sealer));
-  sealer.flush();
-  yield* sealer.full;
+  writer.add(layout.closing(writer));
+  writer.flush();
+  yield* writer.full;
 }
 
 export interface Written {
@@ -84,14 +85,14 @@ export interface Written {
 export async function writeFromStore(
   { connection, progress }: Remote,
   target: Target,
-  options: CoverOptions,
-  layout: Layout = EXPORT_LAYOUT,
+  options: CoverageOptions,
+  layout: FileLayout = EXPORT_LAYOUT,
 ): Promise<Written> {
   const { folder } = target;
   const spool = openScratch(folder);
   async function* spooled(): AsyncGenerator<Buffer> {
     for await (const chunk of download(connection, {
-      ...coverOf(options),
+      ...coverageOf(options),
       chains: layout.holds("put") ? undefined : true,
     })) {
       writeFileSync(spool, chunk);
@@ -103,24 +104,24 @@ export async function writeFromStore(
   const latePurges = new LatePurges(live.opening.salt);
   let selection = new Selection(options, live.opening);
   const owners = new OwnerNames(live.opening, selection.owners);
-  const noting = ({ shard, record }: Frame): boolean => {
-    if (record.head.offset >= (live.opening.ends[shard] as number)) latePurges.note(record);
+  const noting = ({ partitionIndex, record }: Frame): boolean => {
+    if (record.header.offset >= (live.opening.ends[partitionIndex] as number)) latePurges.note(record);
     owners.note(record);
     return true;
   };
-  let sealer = new Sealer();
-  let draft = await target.draft(blocks(live, selection, owners, layout, folder, noting, sealer));
+  let writer = new ChecksumWriter();
+  let draft = await target.draft(blocks(live, selection, owners, layout, folder, noting, writer));
   if (latePurges.any || owners.incomplete) {
     closeSync(draft);
     const again = await sourceOf(Readable.from(readScratch(spool), { objectMode: false }), progress);
-    [sealer, selection] = [new Sealer(), new Selection(options, live.opening)];
+    [writer, selection] = [new ChecksumWriter(), new Selection(options, live.opening)];
     draft = await target.draft(
-      blocks(again, selection, owners, layout, folder, ({ record }) => !latePurges.takes(record), sealer),
+      blocks(again, selection, owners, layout, folder, ({ record }) => !latePurges.takes(record), writer),
     );
   }
   // First, so that the disk never holds three copies.
   closeSync(spool);
   const remarks = selection.conclude();
   await target.deliver(draft);
-  return { counts: sealer.counts, remarks };
+  return { counts: writer.counts, remarks };
 }

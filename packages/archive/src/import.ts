@@ -1,11 +1,11 @@
-import { pause, Refusal } from "@statekeel/base";
+import { FatalError, pause } from "@statekeel/base";
 import type { Connection } from "@statekeel/client/connection";
 import { StatekeelError } from "@statekeel/client/core";
 import { type ExportLine, MIB, payloadIn } from "@statekeel/schemas";
-import type { Input } from "./input.ts";
+import { checksummedLines } from "./checksums.ts";
+import type { Remote } from "./export-stream.ts";
+import type { InputFile } from "./input.ts";
 import { type Checked, checkExport, type Header } from "./read.ts";
-import { sealedLines } from "./sealed.ts";
-import type { Remote } from "./source.ts";
 
 const BATCH_BYTES = MIB;
 const ATTEMPTS = 5;
@@ -31,14 +31,14 @@ async function post(
   }
 }
 
-async function sendLines({ connection, progress }: Remote, input: Input, id: string): Promise<void> {
+async function sendLines({ connection, progress }: Remote, input: InputFile, id: string): Promise<void> {
   let [batch, bytes, first, last]: [Buffer[], number, number, Buffer | undefined] = [[], 0, 1, undefined];
   const send = async (): Promise<void> => {
     await post(connection, "lines", { id, first }, Buffer.concat(batch));
     [batch, bytes, first] = [[], 0, first + batch.length / 2];
   };
   try {
-    for await (const lines of sealedLines(input, (done, total) => progress.show("importing", done, total))) {
+    for await (const lines of checksummedLines(input, (done, total) => progress.show("importing", done, total))) {
       for (const line of lines) {
         last = line.bytes;
         batch.push(last, LINE_FEED);
@@ -51,7 +51,7 @@ async function sendLines({ connection, progress }: Remote, input: Input, id: str
     progress.clear();
   }
   if (!last?.includes(id))
-    throw new Refusal(
+    throw new FatalError(
       "The file changed while it was being imported. Run statekeel import --abandon, and purge what came in.",
     );
 }
@@ -59,7 +59,7 @@ async function sendLines({ connection, progress }: Remote, input: Input, id: str
 /** Checks the whole of an export, which must be rereadable, and then stores it. `onUnfinished` hears of a failure after that began. */
 export async function importExport(
   remote: Remote,
-  input: Input,
+  input: InputFile,
   onUnfinished: (header: Header) => void,
 ): Promise<Checked & { resumed: boolean }> {
   let largest = 0;

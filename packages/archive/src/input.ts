@@ -7,7 +7,7 @@ import { openScratch, readScratch } from "./scratch.ts";
 import { STANDARD } from "./standard-stream.ts";
 
 /** Bytes to read: a file, standard input or a scratch copy. */
-export interface Input {
+export interface InputFile {
   /** For messages. */
   name: string;
   /** Unknown for a pipe, which can also be read only once. */
@@ -17,7 +17,7 @@ export interface Input {
 
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 
-export function inputAt(path: string): Input {
+export function inputAt(path: string): InputFile {
   if (path === STANDARD) return { name: "standard input", size: undefined, read: () => process.stdin };
   const stats = statSync(path);
   return {
@@ -28,20 +28,24 @@ export function inputAt(path: string): Input {
 }
 
 /** Adds the blocks to the end of a scratch file, from where they can be read any number of times. */
-export async function spool(name: string, blocks: ReturnType<Input["read"]>, scratch: number): Promise<Input> {
+export async function spool(
+  name: string,
+  blocks: ReturnType<InputFile["read"]>,
+  scratch: number,
+): Promise<InputFile> {
   const start = fstatSync(scratch).size;
   for await (const block of blocks) writeFileSync(scratch, block);
   const end = fstatSync(scratch).size;
   return { name, size: end - start, read: () => readScratch(scratch, start, end) };
 }
 
-export async function rereadable(input: Input): Promise<Input> {
+export async function rereadable(input: InputFile): Promise<InputFile> {
   return input.size === undefined ? spool(input.name, input.read(), openScratch(tmpdir())) : input;
 }
 
 /** Its bytes, unpacked if they are gzip. A pipe has no name to tell that by, so its first bytes do. */
 export async function* unpacked(
-  { size, read }: Input,
+  { size, read }: InputFile,
   onProgress: (done: number, total: number) => void,
 ): AsyncGenerator<Buffer> {
   let done = 0;

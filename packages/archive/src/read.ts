@@ -1,8 +1,8 @@
-import { coverFault } from "@statekeel/machine";
+import { coverageFault } from "@statekeel/machine";
 import { EXPORT_VERSION, type ExportLine, Problem, parseLine } from "@statekeel/schemas";
-import type { Input } from "./input.ts";
+import { BadLine, type ChecksummedLine, checksummedLines } from "./checksums.ts";
+import type { InputFile } from "./input.ts";
 import type { ProgressListener } from "./progress.ts";
-import { BadLine, type SealedLine, sealedLines } from "./sealed.ts";
 
 export type Header = ExportLine & { type: "header" };
 
@@ -15,7 +15,7 @@ export interface Checked {
 
 /** Checks an export against its sums and its manifest, and shows each line to `visit`. Throws a `BadLine` for the first fault. */
 export async function checkExport(
-  input: Input,
+  input: InputFile,
   visit: (line: ExportLine, number: number, header: Header) => void,
   progress: ProgressListener,
 ): Promise<Checked> {
@@ -24,7 +24,7 @@ export async function checkExport(
   let digest: string | undefined;
   let last = 0;
 
-  const take = ({ number, bytes, previous }: SealedLine): string | undefined => {
+  const take = ({ number, bytes, previous }: ChecksummedLine): string | undefined => {
     if (digest) return "It comes after the manifest.";
     const line = parseLine(bytes);
     if (!header !== (line.type === "header")) return "An export has one header, as its first line.";
@@ -37,7 +37,7 @@ export async function checkExport(
     if (line.type !== "manifest") {
       counts[line.type] = (counts[line.type] ?? 0) + 1;
       visit(line, number, header as Header);
-      return coverFault(line, header as Header);
+      return coverageFault(line, header as Header);
     }
     digest = line.sum;
     const differs = Object.keys({ ...counts, ...line.counts }).some(
@@ -49,7 +49,7 @@ export async function checkExport(
   };
 
   try {
-    for await (const lines of sealedLines(input, (done, total) => progress.show("checking", done, total))) {
+    for await (const lines of checksummedLines(input, (done, total) => progress.show("checking", done, total))) {
       for (const line of lines) {
         last = line.number;
         const fault = take(line);

@@ -1,8 +1,8 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { handled, Refusal } from "@statekeel/base";
-import { EntryMaker, genesisFor, openEmbeddedLog, type SparsePartition } from "@statekeel/log";
+import { FatalError, handled } from "@statekeel/base";
+import { EntryEncoder, genesisFor, openEmbeddedLog, type SparsePartition } from "@statekeel/log";
 import {
   CHAIN_TABLES,
   correctedTime,
@@ -12,7 +12,7 @@ import {
   subjectOf,
   type TaskRow,
 } from "@statekeel/machine";
-import { Stepper } from "@statekeel/projection";
+import { ViewUpdater } from "@statekeel/projection";
 import {
   type ChainKind,
   type ChainTrace,
@@ -24,26 +24,26 @@ import {
   type Purged,
 } from "@statekeel/schemas";
 import { openEmbeddedViews, type View } from "@statekeel/views";
+import { download, type ExportStream, type Frame, type Remote, sourceOf } from "./export-stream.ts";
 import { OwnPurges } from "./own-purges.ts";
 import { removingAfter } from "./scratch.ts";
-import { type CoverOptions, coverOf, Selection } from "./selection.ts";
-import { download, type Frame, type Remote, type Source, sourceOf } from "./source.ts";
+import { type CoverageOptions, coverageOf, Selection } from "./selection.ts";
 import { placeIfFree } from "./target.ts";
 
-export interface ReplayOptions extends CoverOptions {
+export interface ReplayOptions extends CoverageOptions {
   until: number;
   into: string;
 }
 
 const PENDING_BYTES_MAX = 2 * MIB;
 
-const hasGaps = (record: LogRecord): record is Purged | ChainTrace =>
+const hasHoles = (record: LogRecord): record is Purged | ChainTrace =>
   record.type === "Purged" ? record.chains.length > 0 : record.type === "ChainTrace" && !record.salt;
 
 /** One partition of the new store. Its records keep their offsets, by which they point to each other. */
 class Copy {
   #flushing: Promise<void> = Promise.resolve();
-  readonly #keys = new EntryMaker();
+  readonly #keys = new EntryEncoder();
   /** The chains that began again after the moment. What happened to them then is not about the chain that stood. */
   readonly restarted = new Set<string>();
   #frames: Pick<Frame, "record" | "bytes">[] = [];
@@ -51,14 +51,14 @@ class Copy {
   constructor(
     private readonly partition: SparsePartition,
     private readonly view: View,
-    private readonly stepper: Stepper,
+    private readonly updater: ViewUpdater,
   ) {}
 
   add(record: LogRecord, bytes: Buffer = Buffer.from(encodeRecord(record))): void {
     this.#frames.push({ record, bytes });
   }
 
-  /** A later purge still takes its victims. But its gaps beyond where a chain then ended would read as a break. */
+  /** A later purge still takes its victims. But its holes beyond where a chain then ended would read as a break. */
   async asItBearsOnThePast(record: Purged | ChainTrace): Promise<LogRecord> {
     await this.flush();
     if (record.type === "ChainTrace") return { ...record, holes: (await this.#clipped(record))?.holes ?? [] };
@@ -66,13 +66,13 @@ class Copy {
     return { ...record, chains: chains.filter((victim) => victim !== undefined) };
   }
 
-  async #clipped<Gaps extends { of: ChainKind; id: string; holes: Hole[] }>(
-    gaps: Gaps,
-  ): Promise<(Gaps & { head: Link }) | undefined> {
-    const key: RowKey<TaskRow | PrincipalRow> = CHAIN_TABLES[gaps.of].summaries.key(gaps.id);
+  async #clipped<Holed extends { of: ChainKind; id: string; holes: Hole[] }>(
+    holed: Holed,
+  ): Promise<(Holed & { head: Link }) | undefined> {
+    const key: RowKey<TaskRow | PrincipalRow> = CHAIN_TABLES[holed.of].summaries.key(holed.id);
     const head = decodeRow(key, (await this.view.get([key])).values[0])?.chain.head;
-    const holes = gaps.holes.filter(({ from }) => head && from <= head.seq);
-    return head && holes.length > 0 && !this.restarted.has(gaps.id) ? { ...gaps, head, holes } : undefined;
+    const holes = holed.holes.filter(({ from }) => head && from <= head.seq);
+    return head && holes.length > 0 && !this.restarted.has(holed.id) ? { ...holed, head, holes } : undefined;
   }
 
   flush(): Promise<void> {
@@ -83,23 +83,23 @@ class Copy {
 
   async #store(frames: Pick<Frame, "record" | "bytes">[]): Promise<void> {
     const records = frames.map(({ record }) => record);
-    const next = (records.at(-1)?.head.offset ?? -1) + 1;
+    const next = (records.at(-1)?.header.offset ?? -1) + 1;
     if (next === 0) return;
-    const entries = frames.map(({ record: { head }, bytes }) => ({
-      offset: head.offset,
-      key: this.#keys.key(head.offset),
+    const entries = frames.map(({ record: { header }, bytes }) => ({
+      offset: header.offset,
+      key: this.#keys.key(header.offset),
       value: bytes,
     }));
     await Promise.all([
       this.partition.place(entries),
-      this.stepper.step({ records, next, end: next, gaps: false }),
+      this.updater.advance({ records, next, end: next, compacted: false }),
     ]);
   }
 }
 
 async function copyInto(
   folder: string,
-  { opening, frames }: Source,
+  { opening, frames }: ExportStream,
   untilMs: number,
   selection: Selection,
 ): Promise<number> {
@@ -114,9 +114,9 @@ async function copyInto(
   const views = openEmbeddedViews(folder, true);
   const copies: Copy[] = [];
   for (const partition of log.partitions) {
-    const view = views.view(partition.shard);
-    const copy = new Copy(partition, view, await Stepper.open(view, identity.store));
-    copy.add(genesisFor(partition.shard, identity, opening.time));
+    const view = views.view(partition.id);
+    const copy = new Copy(partition, view, await ViewUpdater.open(view, identity.store));
+    copy.add(genesisFor(partition.id, identity, opening.time));
     copies.push(copy);
   }
 
@@ -125,14 +125,14 @@ async function copyInto(
   const ownPurges = selection.whole ? undefined : new OwnPurges(selection.owners.keys());
   let [count, pending] = [0, 0];
   for await (const some of frames) {
-    for (const { shard, record: sent, bytes } of some) {
+    for (const { partitionIndex, record: sent, bytes } of some) {
       const record = selection.keeps(sent) && (ownPurges ? ownPurges.narrow(sent) : sent);
       if (!record) continue;
-      const copy = copies[shard] as Copy;
-      const isLater = correctedTime(opening.corrections[shard] ?? [], record.head) > untilMs;
+      const copy = copies[partitionIndex] as Copy;
+      const isLater = correctedTime(opening.corrections[partitionIndex] ?? [], record.header) > untilMs;
       if (subjectOf(record)) count++;
       if (isLater && record.type === "ChainRestarted") copy.restarted.add(record.id);
-      else if (isLater && hasGaps(record)) copy.add(await copy.asItBearsOnThePast(record));
+      else if (isLater && hasHoles(record)) copy.add(await copy.asItBearsOnThePast(record));
       else copy.add(record, record === sent ? bytes : undefined);
       pending += bytes.length;
     }
@@ -153,7 +153,7 @@ function placeStore(from: string, into: string): void {
   for (const file of ["log.mdb", "views.mdb"]) {
     if (!placeIfFree(join(from, file), join(into, file))) {
       for (const path of placed) rmSync(path);
-      throw new Refusal(`${join(into, file)} appeared during the replay. Give --into a new folder.`);
+      throw new FatalError(`${join(into, file)} appeared during the replay. Give --into a new folder.`);
     }
     placed.push(join(into, file));
   }
@@ -166,10 +166,11 @@ export async function replayStore(
 ): Promise<{ count: number; remarks: string[] }> {
   const { until, into } = options;
   if (statSync(into, { throwIfNoEntry: false })?.isFile())
-    throw new Refusal(`${into} is a file. Give --into a new folder.`);
-  const [occupant] = existsSync(into) ? readdirSync(into) : [];
-  if (occupant) throw new Refusal(`${into} is not empty: it holds ${occupant}. Give --into a new folder.`);
-  const source = await sourceOf(download(connection, { until, ...coverOf(options) }), progress);
+    throw new FatalError(`${into} is a file. Give --into a new folder.`);
+  const [existingData] = existsSync(into) ? readdirSync(into) : [];
+  if (existingData)
+    throw new FatalError(`${into} is not empty: it holds ${existingData}. Give --into a new folder.`);
+  const source = await sourceOf(download(connection, { until, ...coverageOf(options) }), progress);
   mkdirSync(into, { recursive: true });
   // The files take their places only when they are whole.
   const partial = mkdtempSync(join(into, ".partial-"));

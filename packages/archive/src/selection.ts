@@ -1,31 +1,31 @@
 import { counted } from "@statekeel/base";
 import {
   asNames,
-  type Cover,
+  type Coverage,
   coversAll,
   idOf,
   isLatestOnly,
   isUnder,
-  kindedOf,
+  keyAndKindOf,
   namesIn,
   subjectOf,
 } from "@statekeel/machine";
 import type { LogRecord, OpeningNote } from "@statekeel/schemas";
 
-export interface CoverOptions {
+export interface CoverageOptions {
   prefix?: string[];
   principal?: string[];
   credentials?: boolean;
 }
 
-export const coverOf = ({ prefix, principal }: CoverOptions): Cover => ({
+export const coverageOf = ({ prefix, principal }: CoverageOptions): Coverage => ({
   prefix: asNames(prefix),
   principal: asNames(principal),
 });
 
 /** What the flags of an export or a replay select, and what each of them has matched so far. */
 export class Selection {
-  readonly cover: Cover;
+  readonly cover: Coverage;
   /** The principals, by their ids in the store. */
   readonly owners: Map<string, string>;
   readonly #secretKinds: readonly string[] | undefined;
@@ -33,8 +33,8 @@ export class Selection {
   readonly #unmatchedOwners: Set<string>;
   readonly #credentials = new Set<string>();
 
-  constructor(options: CoverOptions, opening: OpeningNote) {
-    this.cover = coverOf(options);
+  constructor(options: CoverageOptions, opening: OpeningNote) {
+    this.cover = coverageOf(options);
     this.owners = new Map(namesIn(this.cover.principal).map((name) => [idOf(opening, name), name]));
     // The whole store is a backup. A part of it is usually for someone else.
     this.#secretKinds = this.whole || options.credentials ? undefined : opening.latestOnlyKinds;
@@ -53,7 +53,7 @@ export class Selection {
       this.#secretKinds &&
       record.type === "StateVersion" &&
       record.payload &&
-      isLatestOnly(this.#secretKinds, kindedOf(record))
+      isLatestOnly(this.#secretKinds, keyAndKindOf(record))
     ) {
       this.#credentials.add(record.id);
       return false;

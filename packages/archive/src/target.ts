@@ -16,7 +16,7 @@ import { dirname, join, resolve } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { constants, createGzip } from "node:zlib";
-import { Refusal } from "@statekeel/base";
+import { FatalError } from "@statekeel/base";
 import { MIB } from "@statekeel/schemas";
 import { openScratch, readScratch, removingAfter } from "./scratch.ts";
 import { STANDARD } from "./standard-stream.ts";
@@ -56,9 +56,10 @@ export class Target {
     this.folder = path === STANDARD ? tmpdir() : dirname(resolve(path));
     this.name = path === STANDARD ? "standard output" : path;
     if (path === STANDARD) return;
-    if (!existsSync(this.folder)) throw new Refusal(`The folder ${dirname(path)} does not exist. Make it first.`);
+    if (!existsSync(this.folder))
+      throw new FatalError(`The folder ${dirname(path)} does not exist. Make it first.`);
     if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
-      throw new Refusal(`${path} is not a plain file. Name one to write.`);
+      throw new FatalError(`${path} is not a plain file. Name one to write.`);
     if (!policy.replace && lstatSync(path, { throwIfNoEntry: false })) throw this.#taken();
   }
 
@@ -96,7 +97,7 @@ export class Target {
     });
   }
 
-  #taken(): Refusal {
-    return new Refusal(`${this.path} exists. ${this.policy.ifTaken}`);
+  #taken(): FatalError {
+    return new FatalError(`${this.path} exists. ${this.policy.ifTaken}`);
   }
 }

@@ -2,7 +2,7 @@ import type { KeyObject } from "node:crypto";
 import { readAttestation } from "./attestation.ts";
 import { type Attested, ChainCheck } from "./chain-check.ts";
 import type { Findings } from "./chain-judge.ts";
-import type { Input } from "./input.ts";
+import type { InputFile } from "./input.ts";
 import type { ProgressListener } from "./progress.ts";
 import { type Checked, checkExport } from "./read.ts";
 
@@ -12,8 +12,8 @@ export interface Verification extends Checked, Findings {
 
 /** Checks an export and its chains, and those against an attestation if there is one. Throws a `BadLine` for a damaged file. */
 export async function verifyExport(
-  input: Input,
-  against: { input: Input; publicKey: KeyObject | undefined } | undefined,
+  input: InputFile,
+  against: { input: InputFile; publicKey: KeyObject | undefined } | undefined,
   progress: ProgressListener,
 ): Promise<Verification> {
   const check = new ChainCheck();

@@ -8,7 +8,7 @@ export function compareUtf8(a: string, b: string): number {
 }
 
 /** The value under `key`, which `make` supplies on first use. */
-export function obtain<K, V>(map: Map<K, V>, key: K, make: () => V): V {
+export function getOrCreate<K, V>(map: Map<K, V>, key: K, make: () => V): V {
   let value = map.get(key);
   if (value === undefined) {
     value = make();

@@ -2,8 +2,8 @@
  * A fault that waiting will not cure. Its message names the cause and the cure, for an operator.
  * Every other error from a back end is taken as passing, and the work is tried again.
  */
-export class Refusal extends Error {
-  override readonly name = "Refusal";
+export class FatalError extends Error {
+  override readonly name = "FatalError";
 }
 
 export function messageOf(error: unknown): string {

@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
-import { messageOf, Refusal } from "./errors.ts";
+import { FatalError, messageOf } from "./errors.ts";
 import { NODE_RUNTIME, type Runtime } from "./runtime.ts";
 
 /** A condition variable. A notification that nobody waits for is lost, so check the condition before waiting. */
-export class Bell {
+export class Condition {
   #sleepers = new Set<() => void>();
 
   constructor(private readonly runtime: Runtime = NODE_RUNTIME) {}
@@ -20,7 +20,7 @@ export class Bell {
     });
   }
 
-  ring(): void {
+  notifyAll(): void {
     for (const wake of this.#sleepers) wake();
   }
 }
@@ -65,7 +65,7 @@ export function withTimeout<T>(work: Promise<T>, timeoutMs: number, what: string
   });
 }
 
-/** Short enough that a held request notices a recovery at once. */
+/** Short enough that a waiting request notices a recovery at once. */
 const BACKOFF_MS_MAX = 250;
 const REPORT_EVERY_MS = 5000;
 
@@ -86,7 +86,7 @@ export class Backoff {
     const now = this.runtime.monotonic();
     if (this.#reportedAt === undefined || now - this.#reportedAt > REPORT_EVERY_MS) {
       this.#reportedAt = now;
-      if (error instanceof Refusal) this.logger.error(`cannot ${this.doing}: ${error.message}`);
+      if (error instanceof FatalError) this.logger.error(`cannot ${this.doing}: ${error.message}`);
       else this.logger.warn(`waiting to ${this.doing}: ${messageOf(error)}`);
     }
     await pause(Math.min(this.pauseMsMax, 5 * 2 ** this.#failures++), signal, this.runtime);
@@ -99,7 +99,7 @@ export class Backoff {
     this.#reportedAt = undefined;
   }
 
-  /** Repeats `attempt` until it succeeds, meets a `Refusal`, or `signal` aborts. */
+  /** Repeats `attempt` until it succeeds, meets a `FatalError`, or `signal` aborts. */
   async persist<T>(attempt: () => Promise<T>, signal: AbortSignal): Promise<T> {
     for (;;) {
       signal.throwIfAborted();
@@ -108,7 +108,7 @@ export class Backoff {
         this.succeeded();
         return result;
       } catch (error) {
-        if (error instanceof Refusal) throw error;
+        if (error instanceof FatalError) throw error;
         await this.failed(error, signal);
       }
     }

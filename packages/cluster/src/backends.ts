@@ -7,7 +7,7 @@ import type { Membership } from "./membership.ts";
 
 /** What every role works on. */
 export interface Backends extends Storage {
-  roster: Membership;
+  membership: Membership;
   logger: Logger;
   telemetry: Telemetry;
   runtime: Runtime;
@@ -24,7 +24,7 @@ export class Assignments<Worker extends { stop(): unknown }> {
     private readonly role: Role,
     private readonly start: (partition: Partition) => Worker,
   ) {
-    backends.roster.onChange(() => void this.#rebalance());
+    backends.membership.onChange(() => void this.#rebalance());
     void this.#rebalance();
   }
 
@@ -34,12 +34,12 @@ export class Assignments<Worker extends { stop(): unknown }> {
   }
 
   #rebalance(): Promise<unknown> {
-    const { log, roster } = this.backends;
+    const { log, membership } = this.backends;
     const stopping: unknown[] = [];
     for (const partition of log.partitions) {
-      const { index } = partition.shard;
+      const { index } = partition.id;
       const worker = this.workers.get(index);
-      if (this.#stopped || !roster.owns(this.role, index)) {
+      if (this.#stopped || !membership.isAssigned(this.role, index)) {
         stopping.push(worker?.stop());
         this.workers.delete(index);
       } else if (!worker) {

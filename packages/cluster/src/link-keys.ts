@@ -23,7 +23,7 @@ function derive({ identity, linkKey }: LinkSecrets, purpose: string): Buffer {
   return createHmac("sha256", identity.secret).update(linkKey).update(purpose).digest();
 }
 
-export function passOf(secrets: LinkSecrets, route: string): string {
+export function authorizationFor(secrets: LinkSecrets, route: string): string {
   return `Member ${derive(secrets, route).toString("base64url")}`;
 }
 

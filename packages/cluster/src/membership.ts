@@ -1,6 +1,6 @@
-import { Backoff, Bell, type Logger, pause } from "@statekeel/base";
+import { Backoff, Condition, type Logger, pause } from "@statekeel/base";
 import { FORMAT_VERSION } from "@statekeel/schemas";
-import { byId, type Member, ownerAmong, type Registry, type Role } from "./member.ts";
+import { assigneeAmong, byId, type Member, type Registry, type Role } from "./member.ts";
 import { nextPhase, type Phase } from "./upgrade.ts";
 
 /** A process that dies keeps its partitions for at most `TTL_MS + BEAT_MS`. */
@@ -19,7 +19,7 @@ export class Membership {
   phase: Phase;
   readonly #heartbeats = new Map<string, { member: Member; expiresAt: number }>();
   readonly #listeners = new Set<() => void>();
-  readonly #wake = new Bell();
+  readonly #wake = new Condition();
   /** Those of this process's format. */
   #peers: readonly Member[];
   #caughtUp = false;
@@ -47,15 +47,16 @@ export class Membership {
    * `self` when it is this process. One that has withdrawn keeps a role that nobody else has. During an upgrade,
    * any process stands in for a role that its format still lacks.
    */
-  ownerOf(role: Role, index: number): Member | undefined {
+  assigneeOf(role: Role, index: number): Member | undefined {
     if (this.phase !== "serving" && !(this.phase === "standby" && role === "projector")) return undefined;
-    let owner = ownerAmong(this.#peers, role, index) ?? (this.self.roles.includes(role) ? this.self : undefined);
-    if (!owner && role !== "api" && this.upgrading) owner = ownerAmong(this.#peers, "api", index);
-    return owner?.id === this.self.id ? this.self : owner;
+    let assignee =
+      assigneeAmong(this.#peers, role, index) ?? (this.self.roles.includes(role) ? this.self : undefined);
+    if (!assignee && role !== "api" && this.upgrading) assignee = assigneeAmong(this.#peers, "api", index);
+    return assignee?.id === this.self.id ? this.self : assignee;
   }
 
-  owns(role: Role, index: number): boolean {
-    return this.ownerOf(role, index) === this.self;
+  isAssigned(role: Role, index: number): boolean {
+    return this.assigneeOf(role, index) === this.self;
   }
 
   onChange(listener: () => void): () => void {
@@ -86,7 +87,7 @@ export class Membership {
   /** Asks for the heartbeats now, rather than at the next one. */
   refresh(): void {
     this.#stale = true;
-    this.#wake.ring();
+    this.#wake.notifyAll();
   }
 
   /** Says that the views of this format have reached the log's end. */

@@ -1,16 +1,17 @@
 import { measurePartition, type Storage } from "@statekeel/projection";
 import type { Output } from "@statekeel/schemas";
-import { type Member, ownerAmong, type Role } from "./member.ts";
+import { assigneeAmong, type Member, type Role } from "./member.ts";
 
 export async function statusOf(stored: Storage, members: readonly Member[]): Promise<Output<"store.status">> {
   const format = Math.max(...members.map((member) => (member.serving ? member.format : 0)));
   const serving = members.filter((member) => member.serving && member.format === format);
   const partitions = stored.log.partitions.map(async (partition) => {
-    const owner = (role: Role): string | null => ownerAmong(serving, role, partition.shard.index)?.address ?? null;
+    const assignee = (role: Role): string | null =>
+      assigneeAmong(serving, role, partition.id.index)?.address ?? null;
     return {
-      partition: partition.shard.name,
-      writer: owner("writer"),
-      projector: owner("projector"),
+      partition: partition.id.name,
+      writer: assignee("writer"),
+      projector: assignee("projector"),
       ...(await measurePartition(stored, partition)),
     };
   });

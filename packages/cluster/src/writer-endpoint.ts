@@ -18,7 +18,7 @@ export interface Submission {
 /** `undecided`: this attempt did nothing, and never will. `unknown`: it may be in the log. */
 export type Result = Outcome | { kind: "undecided" } | { kind: "unknown" };
 
-export interface Greeting {
+export interface Handshake {
   term: number;
   /** The partition's end, as far as the writer knows. */
   end: number;
@@ -29,13 +29,13 @@ export interface Reply {
   end: number;
 }
 
-/** A writer as the API sees it, in this process or in another. Partitions go by their shard's index. */
+/** A writer as the API sees it, in this process or in another. Partitions go by their index. */
 export interface WriterEndpoint {
   /** The writer's term, after it has begun one above `above`. Null if it has none to offer yet. */
-  greet(shard: number, above: number): Promise<Greeting | null>;
+  handshake(partitionIndex: number, above: number): Promise<Handshake | null>;
   /** Commands are decided in the term that they name, and in no other; and not once `abandoned`. */
   submit(
-    shard: number,
+    partitionIndex: number,
     term: number,
     submissions: Submission[],
     abandoned: (index: number) => boolean,

@@ -1,11 +1,11 @@
 import { timingSafeEqual } from "node:crypto";
-import { Budget, Intake } from "@statekeel/http";
+import { Budget, IncomingRequest } from "@statekeel/http";
 import { BATCH_BYTES_MAX, FORMAT_VERSION, MIB, Problem } from "@statekeel/schemas";
 import type { FastifyInstance } from "fastify";
 import { Packr } from "msgpackr";
 import { Pool } from "undici";
-import { type LinkSecrets, memberTls, passOf } from "./link-keys.ts";
-import type { Greeting, Reply, Submission, WriterEndpoint } from "./writer-endpoint.ts";
+import { authorizationFor, type LinkSecrets, memberTls } from "./link-keys.ts";
+import type { Handshake, Reply, Submission, WriterEndpoint } from "./writer-endpoint.ts";
 
 /** Both ends of the link from an API to a writer in another process: MessagePack over HTTP. */
 
@@ -16,8 +16,8 @@ const BUDGET_BYTES = 384 * MIB;
 const SILENCE_MS = 4000;
 
 type Call =
-  | { method: "greet"; shard: number; above: number }
-  | { method: "submit"; shard: number; term: number; submissions: Submission[] };
+  | { method: "handshake"; partitionIndex: number; above: number }
+  | { method: "submit"; partitionIndex: number; term: number; submissions: Submission[] };
 
 /** Payloads are copied out, or each cached row would keep its whole request in memory. */
 const packr = new Packr({ copyBuffers: true });
@@ -32,17 +32,17 @@ export function serveWriter(
   server.post(ROUTE, async (request, reply) => {
     const opened = open();
     if (!opened) throw new Problem("unavailable", "This writer is still starting.");
-    pass ??= Buffer.from(passOf(opened.secrets, ROUTE));
+    pass ??= Buffer.from(authorizationFor(opened.secrets, ROUTE));
     const offered = Buffer.from(request.headers.authorization ?? "");
     if (offered.length !== pass.length || !timingSafeEqual(offered, pass)) {
       throw new Problem("unauthorized", "Only the processes of this store may use this route.");
     }
-    const intake = new Intake(request.raw, reply.raw, budget);
-    const call: Call = packr.unpack(await intake.body(BATCH_BYTES_MAX + 8 * MIB));
+    const incoming = new IncomingRequest(request.raw, reply.raw, budget);
+    const call: Call = packr.unpack(await incoming.body(BATCH_BYTES_MAX + 8 * MIB));
     const answer =
-      call.method === "greet"
-        ? await opened.writer.greet(call.shard, call.above)
-        : await opened.writer.submit(call.shard, call.term, call.submissions, () => intake.hungUp);
+      call.method === "handshake"
+        ? await opened.writer.handshake(call.partitionIndex, call.above)
+        : await opened.writer.submit(call.partitionIndex, call.term, call.submissions, () => incoming.hungUp);
     return reply.type("application/vnd.msgpack").send(packr.pack(answer));
   });
 }
@@ -60,15 +60,15 @@ export class RemoteWriter implements WriterEndpoint {
       bodyTimeout: SILENCE_MS,
       connect: { ...memberTls(secrets), timeout: 1000, maxCachedSessions: 0 },
     });
-    this.#headers = { authorization: passOf(secrets, ROUTE) };
+    this.#headers = { authorization: authorizationFor(secrets, ROUTE) };
   }
 
-  greet(shard: number, above: number): Promise<Greeting | null> {
-    return this.#call({ method: "greet", shard, above });
+  handshake(partitionIndex: number, above: number): Promise<Handshake | null> {
+    return this.#call({ method: "handshake", partitionIndex, above });
   }
 
-  submit(shard: number, term: number, submissions: Submission[]): Promise<Reply> {
-    return this.#call({ method: "submit", shard, term, submissions });
+  submit(partitionIndex: number, term: number, submissions: Submission[]): Promise<Reply> {
+    return this.#call({ method: "submit", partitionIndex, term, submissions });
   }
 
   /** Fails the calls in flight. */

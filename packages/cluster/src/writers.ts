@@ -1,4 +1,4 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import type { Identity } from "@statekeel/schemas";
 import type { Member } from "./member.ts";
 import type { Membership } from "./membership.ts";
@@ -10,7 +10,7 @@ export const linkNameOf = ({ address, linkKey }: Member): string => `${address} 
 
 /** Finds the writer that a partition is assigned to. */
 export interface WriterDirectory {
-  ownerOf(shard: number): WriterEndpoint | undefined;
+  assigneeOf(partitionIndex: number): WriterEndpoint | undefined;
 }
 
 /** Keeps a link to each writer in another process. */
@@ -18,22 +18,22 @@ export class Writers implements WriterDirectory {
   readonly #remote = new Map<string, RemoteWriter>();
 
   constructor(
-    private readonly roster: Membership,
+    private readonly membership: Membership,
     private readonly identity: Identity,
     private readonly local: WriterEndpoint,
   ) {
     // Do not wait out a silent writer whose lease has ended.
-    roster.onChange(() => this.#closeExcept(roster.members.map(linkNameOf)));
+    membership.onChange(() => this.#closeExcept(membership.members.map(linkNameOf)));
   }
 
-  ownerOf(shard: number): WriterEndpoint | undefined {
-    const owner = this.roster.ownerOf("writer", shard);
-    if (owner === this.roster.self) return this.local;
-    if (!owner) return undefined;
-    const { address, linkKey } = owner;
-    return obtain(
+  assigneeOf(partitionIndex: number): WriterEndpoint | undefined {
+    const assignee = this.membership.assigneeOf("writer", partitionIndex);
+    if (assignee === this.membership.self) return this.local;
+    if (!assignee) return undefined;
+    const { address, linkKey } = assignee;
+    return getOrCreate(
       this.#remote,
-      linkNameOf(owner),
+      linkNameOf(assignee),
       () => new RemoteWriter(address, { identity: this.identity, linkKey }),
     );
   }

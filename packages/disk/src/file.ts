@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { open, type RootDatabase } from "lmdb";
 
 /** A null value removes the key. */
-export type Write = readonly [key: Buffer, value: Buffer | null];
+export type FileWrite = readonly [key: Buffer, value: Buffer | null];
 
 export interface KeyRange {
   start: Buffer;
@@ -21,7 +21,7 @@ function removeDatabase(path: string): void {
   for (const file of [path, `${path}-lock`]) rmSync(file, { force: true });
 }
 
-function writeTo(database: Database, writes: readonly Write[]): Promise<unknown> {
+function writeTo(database: Database, writes: readonly FileWrite[]): Promise<unknown> {
   return database.batch(() => {
     for (const [key, value] of writes) void (value ? database.put(key, value) : database.remove(key));
   });
@@ -90,7 +90,7 @@ export class DiskFile {
   }
 
   /** Atomic, and on the disk when it resolves. */
-  async write(writes: readonly Write[]): Promise<void> {
+  async write(writes: readonly FileWrite[]): Promise<void> {
     while (this.#swapping) await this.#swapping;
     const written = writeTo(this.#database, writes).then(() => {
       if (this.#changed) for (const [key] of writes) this.#changed.set(key.toString("latin1"), key);
@@ -111,7 +111,7 @@ export class DiskFile {
       const changed = new Map<string, Buffer>();
       this.#changed = changed;
       const catchUp = (): Promise<unknown> => {
-        const writes = Array.from(changed.values(), (key): Write => [key, this.get(key)]);
+        const writes = Array.from(changed.values(), (key): FileWrite => [key, this.get(key)]);
         changed.clear();
         return writeTo(copy, writes);
       };
@@ -139,7 +139,7 @@ export class DiskFile {
   async #copyInto(copy: Database, filter: (key: Buffer, value: Buffer) => Buffer | null): Promise<void> {
     for (let start: Buffer | undefined, more = true; more; ) {
       if (this.#closed) throw new Error("the file was closed");
-      const writes: Write[] = [];
+      const writes: FileWrite[] = [];
       let bytes = 0;
       more = false;
       for (const { key, value } of this.#database.getRange({ start })) {

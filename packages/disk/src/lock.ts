@@ -1,6 +1,6 @@
 import { accessSync, constants, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, Refusal } from "@statekeel/base";
+import { FatalError, messageOf } from "@statekeel/base";
 import { open } from "lmdb";
 
 /**
@@ -14,12 +14,12 @@ export function lockFolder(folder: string): () => Promise<void> {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     accessSync(folder, constants.W_OK);
   } catch (error) {
-    throw new Refusal(
+    throw new FatalError(
       `Cannot use ${folder} for data (${messageOf(error)}). Give --data a folder you can write to.`,
     );
   }
-  const inUse = (holder: string): Refusal =>
-    new Refusal(`${folder} is in use by ${holder}. Stop it, or give --data another folder.`);
+  const inUse = (holder: string): FatalError =>
+    new FatalError(`${folder} is in use by ${holder}. Stop it, or give --data another folder.`);
 
   const database = open({ path: join(folder, "owner.mdb"), noSubdir: true, overlappingSync: false });
   let reading: { done(): void };

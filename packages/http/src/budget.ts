@@ -1,9 +1,9 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import { Problem } from "@statekeel/schemas";
 
 export interface Holder {
   /** How much of the budget it has. */
-  readonly held: number;
+  readonly reserved: number;
 }
 
 interface Waiter {
@@ -30,7 +30,7 @@ export class Budget {
   constructor(public free: number) {}
 
   share(name: string): Share {
-    return obtain(this.#shares, name, () => new Share(this));
+    return getOrCreate(this.#shares, name, () => new Share(this));
   }
 
   admitWaiters(): void {
@@ -52,9 +52,9 @@ export class Budget {
  */
 export class Share {
   readonly #waiters: Waiter[] = [];
-  #held = 0;
+  #reserved = 0;
   #overdrawn: Holder | undefined;
-  /** The part of `#held` that the budget does not cover. */
+  /** The part of `#reserved` that the budget does not cover. */
   #overdraft = 0;
 
   constructor(private readonly budget: Budget) {}
@@ -65,7 +65,7 @@ export class Share {
 
   /** Returns nothing when there is room at once. */
   take(holder: Holder, bytes: number, waitMs: number): Promise<void> | undefined {
-    const urgent = holder.held > 0;
+    const urgent = holder.reserved > 0;
     if ((urgent || !this.hasWaiters) && this.#grant(holder, bytes)) return undefined;
     if (this.#waiters.length >= WAITERS_MAX) return Promise.reject(overloaded());
     return new Promise((resolve, reject) => {
@@ -85,13 +85,13 @@ export class Share {
     });
   }
 
-  /** Call it after lowering the holder's `held`. */
+  /** Call it after lowering the holder's `reserved`. */
   give(holder: Holder, bytes: number): void {
-    this.#held -= bytes;
+    this.#reserved -= bytes;
     const repaid = Math.min(bytes, this.#overdraft);
     this.#overdraft -= repaid;
     this.budget.free += bytes - repaid;
-    if (holder === this.#overdrawn && holder.held === 0) this.#overdrawn = undefined;
+    if (holder === this.#overdrawn && holder.reserved === 0) this.#overdrawn = undefined;
     if (this.budget.waiting.size > 0) this.budget.admitWaiters();
   }
 
@@ -114,14 +114,14 @@ export class Share {
   }
 
   #grant(holder: Holder, bytes: number): boolean {
-    if (this.#held + bytes <= GREED * (this.budget.free - bytes)) {
+    if (this.#reserved + bytes <= GREED * (this.budget.free - bytes)) {
       this.budget.free -= bytes;
     } else {
-      if ((holder.held === 0 && this.#held > 0) || (this.#overdrawn ?? holder) !== holder) return false;
+      if ((holder.reserved === 0 && this.#reserved > 0) || (this.#overdrawn ?? holder) !== holder) return false;
       this.#overdrawn = holder;
       this.#overdraft += bytes;
     }
-    this.#held += bytes;
+    this.#reserved += bytes;
     return true;
   }
 }

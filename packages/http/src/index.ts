@@ -1,4 +1,4 @@
 export * from "./budget.ts";
-export * from "./claim.ts";
-export * from "./intake.ts";
+export * from "./incoming-request.ts";
+export * from "./reservation.ts";
 export * from "./server.ts";

@@ -47,7 +47,7 @@ export interface ServerSettings {
   tls?: (Certificate & Pick<TlsOptions, "pskCallback">) | undefined;
 }
 
-/** A server on which every error is a problem document, and routes read their own bodies through an `Intake`. */
+/** A server on which every error is a problem document, and routes read their own bodies through an `IncomingRequest`. */
 export function createServer(
   logger: Logger,
   { describeRoutes, clientTimeoutMs, tls }: ServerSettings,

@@ -4,16 +4,16 @@ import { Budget, type Share } from "../src/budget.ts";
 
 /** Takes `first`, then all of `more` at once as a list over several partitions does, and gives everything back. */
 async function request(share: Share, first: number, more: number[]) {
-  const holder = { held: 0 };
+  const holder = { reserved: 0 };
   const take = async (bytes: number) => {
     await share.take(holder, bytes, 5000);
-    holder.held += bytes;
+    holder.reserved += bytes;
   };
   await take(first);
   await Promise.all(more.map(take));
-  const { held } = holder;
-  holder.held = 0;
-  share.give(holder, held);
+  const { reserved } = holder;
+  holder.reserved = 0;
+  share.give(holder, reserved);
 }
 
 test("any mix of requests finishes, and gives the whole budget back", async () => {
@@ -34,7 +34,10 @@ test("any mix of requests finishes, and gives the whole budget back", async () =
 test("a share that has overdrawn takes no room from another", () => {
   const budget = new Budget(120);
   const [greedy, other] = [budget.share("greedy"), budget.share("other")];
-  expect([greedy.take({ held: 0 }, 80, 1), greedy.take({ held: 1 }, 500, 1)]).toEqual([undefined, undefined]);
-  expect([other.take({ held: 0 }, 10, 1), other.take({ held: 0 }, 10, 1)]).toEqual([undefined, undefined]);
-  expect(budget.share("large").take({ held: 0 }, 70, 1)).toBeUndefined();
+  expect([greedy.take({ reserved: 0 }, 80, 1), greedy.take({ reserved: 1 }, 500, 1)]).toEqual([
+    undefined,
+    undefined,
+  ]);
+  expect([other.take({ reserved: 0 }, 10, 1), other.take({ reserved: 0 }, 10, 1)]).toEqual([undefined, undefined]);
+  expect(budget.share("large").take({ reserved: 0 }, 70, 1)).toBeUndefined();
 });

@@ -1,19 +1,19 @@
 import { join } from "node:path";
-import { Bell, slices } from "@statekeel/base";
-import { DiskFile, type Write } from "@statekeel/disk";
-import { BATCH_BYTES_MAX, type Shard, shardsOf } from "@statekeel/schemas";
+import { Condition, slices } from "@statekeel/base";
+import { DiskFile, type FileWrite } from "@statekeel/disk";
+import { BATCH_BYTES_MAX, type PartitionId, partitionIdsOf } from "@statekeel/schemas";
 import { refuseOtherPartitionCount } from "./genesis.ts";
-import type { Chunk, Entry, Log, Partition, ReadOptions, StoredEntry } from "./port.ts";
+import type { Entry, FetchResult, Log, Partition, ReadOptions, StoredEntry } from "./port.ts";
 import { decodeBatches, encodeBatch } from "./record-batch.ts";
 import { entriesBetween } from "./records.ts";
 
-/** The file maps (shard index, offset after the batch) to a record batch, and this key to the partition count. */
+/** The file maps (partition index, offset after the batch) to a record batch, and this key to the partition count. */
 const PARTITIONS_KEY = Buffer.from([0xff, 0xff]);
 const OFFSET_MAX = 2 ** 48 - 1;
 
-function batchKey(shard: Shard, next: number): Buffer {
+function batchKey(partitionId: PartitionId, next: number): Buffer {
   const key = Buffer.allocUnsafe(8);
-  key.writeUInt16BE(shard.index);
+  key.writeUInt16BE(partitionId.index);
   key.writeUIntBE(Math.min(next, OFFSET_MAX), 2, 6);
   return key;
 }
@@ -29,7 +29,7 @@ const PLACED_PER_BATCH = 128;
 class EmbeddedPartition implements SparsePartition {
   readonly appendBytesMax = 2 * BATCH_BYTES_MAX;
   readonly cleanAfterMs = 0;
-  readonly #grew = new Bell();
+  readonly #grew = new Condition();
   #end = 0;
   /** Counted when first asked for, and kept up from then on. */
   #bytes: number | undefined;
@@ -37,9 +37,9 @@ class EmbeddedPartition implements SparsePartition {
 
   constructor(
     private readonly file: DiskFile,
-    readonly shard: Shard,
+    readonly id: PartitionId,
   ) {
-    const newest = { start: batchKey(shard, OFFSET_MAX), end: batchKey(shard, 0), reverse: true, limit: 1 };
+    const newest = { start: batchKey(id, OFFSET_MAX), end: batchKey(id, 0), reverse: true, limit: 1 };
     for (const key of file.keys(newest)) this.#end = key.readUIntBE(2, 6);
   }
 
@@ -47,10 +47,10 @@ class EmbeddedPartition implements SparsePartition {
     const appended = this.#appending.then(async () => {
       const base = this.#end;
       const batch = encodeBatch(entries, { base });
-      await this.file.write([[batchKey(this.shard, base + entries.length), batch]]);
+      await this.file.write([[batchKey(this.id, base + entries.length), batch]]);
       if (this.#bytes !== undefined) this.#bytes += batch.length;
       this.#end += entries.length;
-      this.#grew.ring();
+      this.#grew.notifyAll();
       return base;
     });
     this.#appending = appended.catch(() => {});
@@ -58,23 +58,23 @@ class EmbeddedPartition implements SparsePartition {
   }
 
   async place(entries: readonly StoredEntry[]): Promise<void> {
-    const writes = Array.from(slices(entries, PLACED_PER_BATCH), (some): Write => {
+    const writes = Array.from(slices(entries, PLACED_PER_BATCH), (some): FileWrite => {
       const offsets = some.map(({ offset }) => offset);
       this.#end = (offsets.at(-1) as number) + 1;
       return [
-        batchKey(this.shard, this.#end),
+        batchKey(this.id, this.#end),
         encodeBatch(some, { base: offsets[0], sparse: { offsets, next: this.#end } }),
       ];
     });
     await this.file.write(writes);
   }
 
-  async read(from: number, { bytes, waitMs }: ReadOptions): Promise<Chunk> {
+  async read(from: number, { bytes, waitMs }: ReadOptions): Promise<FetchResult> {
     if (from >= this.#end && waitMs) await this.#grew.wait(waitMs);
     const batches: StoredEntry[][] = [];
     let next = from;
     let room = bytes;
-    const range = { start: batchKey(this.shard, from + 1), end: batchKey(this.shard, this.#end + 1) };
+    const range = { start: batchKey(this.id, from + 1), end: batchKey(this.id, this.#end + 1) };
     for (const { value } of from < this.#end ? this.file.entries(range) : []) {
       const batch = decodeBatches(value, from);
       batches.push(batch.entries);
@@ -92,7 +92,7 @@ class EmbeddedPartition implements SparsePartition {
   async bytes(): Promise<number> {
     if (this.#bytes !== undefined) return this.#bytes;
     this.#bytes = 0;
-    const range = { start: batchKey(this.shard, 0), end: batchKey(this.shard, this.#end + 1) };
+    const range = { start: batchKey(this.id, 0), end: batchKey(this.id, this.#end + 1) };
     for (const { value } of this.file.entries(range)) this.#bytes += value.length;
     return this.#bytes;
   }
@@ -107,7 +107,7 @@ class EmbeddedPartition implements SparsePartition {
     if (forgotten.size === 0) return;
     await this.file.rewrite((key, batch) => {
       // The newest batch stays, because its key is the partition's end.
-      if (key.readUInt16BE() !== this.shard.index || key.readUIntBE(2, 6) >= end) return batch;
+      if (key.readUInt16BE() !== this.id.index || key.readUIntBE(2, 6) >= end) return batch;
       const { entries, next } = decodeBatches(batch, 0);
       const kept = entries.filter((entry) => !forgotten.has(entry.key.toString("latin1")));
       if (kept.length === entries.length) return batch;
@@ -132,7 +132,7 @@ export async function openEmbeddedLog(
   if (!stored) await file.write([[PARTITIONS_KEY, Buffer.from(String(partitions))]]);
   return {
     location,
-    partitions: shardsOf(partitions).map((shard) => new EmbeddedPartition(file, shard)),
+    partitions: partitionIdsOf(partitions).map((partitionId) => new EmbeddedPartition(file, partitionId)),
     ping: async () => {},
     close: () => file.close(),
   };

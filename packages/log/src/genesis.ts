@@ -1,8 +1,8 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { present, Refusal } from "@statekeel/base";
-import { FORMAT_VERSION, type Genesis, type Identity, KIB, type Shard, tooOld } from "@statekeel/schemas";
+import { FatalError, present } from "@statekeel/base";
+import { FORMAT_VERSION, type Genesis, type Identity, KIB, type PartitionId, tooOld } from "@statekeel/schemas";
 import type { Log, Partition } from "./port.ts";
-import { EntryMaker, readRecords, recordAt } from "./records.ts";
+import { EntryEncoder, readRecords, recordAt } from "./records.ts";
 
 const RESTORE = "Restore the log, or start a new store under another --namespace or --data.";
 
@@ -10,7 +10,7 @@ async function genesisOf(partition: Partition): Promise<Genesis | undefined> {
   if ((await partition.end()) === 0) return undefined;
   const record = await recordAt(partition, 0);
   if (record?.type === "Genesis") return record;
-  throw new Refusal(`${partition.shard.name} has lost its first records, so it was truncated. ${RESTORE}`);
+  throw new FatalError(`${partition.id.name} has lost its first records, so it was truncated. ${RESTORE}`);
 }
 
 /** Whether anything has happened in the partition since its founding. Void rivals for offset 0 do not count. */
@@ -19,12 +19,12 @@ async function isUsed(partition: Partition): Promise<boolean> {
   return records.length > 1;
 }
 
-export function genesisFor(shard: Shard, identity: Identity, time: number): Genesis {
+export function genesisFor(partitionId: PartitionId, identity: Identity, time: number): Genesis {
   return {
     type: "Genesis",
-    head: { offset: 0, time, token: "", command: "", last: true, epoch: 0 },
+    header: { offset: 0, time, token: "", command: "", last: true, epoch: 0 },
     format: FORMAT_VERSION,
-    shard: shard.name,
+    partition: partitionId.name,
     store: identity.store,
     partitions: identity.partitions,
     salt: identity.salt,
@@ -33,20 +33,20 @@ export function genesisFor(shard: Shard, identity: Identity, time: number): Gene
 }
 
 async function writeGenesis(partition: Partition, identity: Identity, time: number): Promise<Genesis> {
-  await partition.append([new EntryMaker().entry(genesisFor(partition.shard, identity, time))], time);
+  await partition.append([new EntryEncoder().entry(genesisFor(partition.id, identity, time))], time);
   // Another process may have won offset 0, and then its record is the one that counts.
   return present(await genesisOf(partition), "the first record");
 }
 
-/** Throws a `Refusal` unless the partition still begins as one of this store's. */
+/** Throws a `FatalError` unless the partition still begins as one of this store's. */
 export async function checkGenesis(partition: Partition, identity: Identity): Promise<void> {
-  const { name } = partition.shard;
+  const { name } = partition.id;
   const genesis = await genesisOf(partition);
-  if (!genesis) throw new Refusal(`${name} is empty, so its topic was deleted and created again. ${RESTORE}`);
+  if (!genesis) throw new FatalError(`${name} is empty, so its topic was deleted and created again. ${RESTORE}`);
   if (genesis.format > FORMAT_VERSION) throw tooOld({ format: genesis.format, release: "" });
-  if (genesis.store !== identity.store || genesis.shard !== name) {
-    throw new Refusal(
-      `${name} holds ${genesis.shard} of store ${genesis.store}, not of store ${identity.store}. ${RESTORE}`,
+  if (genesis.store !== identity.store || genesis.partition !== name) {
+    throw new FatalError(
+      `${name} holds ${genesis.partition} of store ${genesis.store}, not of store ${identity.store}. ${RESTORE}`,
     );
   }
 }
@@ -62,7 +62,7 @@ export async function readIdentity(log: Log): Promise<Identity | undefined> {
  */
 export async function establishIdentity(log: Log, now: () => number = Date.now): Promise<Identity> {
   const [first] = log.partitions as [Partition];
-  const partitions = log.partitions.filter(({ shard }) => shard.stream === "envelopes").length;
+  const partitions = log.partitions.filter(({ id: partitionId }) => partitionId.stream === "envelopes").length;
   // Asked first: no partition is used until all are founded, so from then on an empty one has lost its records.
   const used = (await Promise.all(log.partitions.map(isUsed))).includes(true);
 
@@ -73,7 +73,7 @@ export async function establishIdentity(log: Log, now: () => number = Date.now):
     if (!used) identity = await writeGenesis(first, identity, now());
   }
   if (identity.partitions !== partitions) {
-    throw new Refusal(
+    throw new FatalError(
       `The store was created with ${identity.partitions} partitions, and ${log.location} now has ${partitions}. ` +
         `Records cannot move between partitions. ${RESTORE}`,
     );
@@ -89,7 +89,7 @@ export async function establishIdentity(log: Log, now: () => number = Date.now):
 
 export function refuseOtherPartitionCount(asked: number | undefined, actual: number): void {
   if (asked === undefined || asked === actual) return;
-  throw new Refusal(
+  throw new FatalError(
     `--partitions is ${asked}, but the store was created with ${actual}, and that cannot change. Leave the setting out.`,
   );
 }

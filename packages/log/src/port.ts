@@ -1,9 +1,9 @@
-import type { Shard } from "@statekeel/schemas";
+import type { PartitionId } from "@statekeel/schemas";
 
 export interface Entry {
   /** Unique to one attempt to append one record. */
   key: Buffer;
-  /** Null is a tombstone: it asks the log to forget the entry with the same key. */
+  /** Null is a deletion marker, which Kafka calls a tombstone: it asks the log to forget the entry with the same key. */
   value: Buffer | null;
 }
 
@@ -11,12 +11,12 @@ export interface StoredEntry extends Entry {
   offset: number;
 }
 
-export interface Chunk {
+export interface FetchResult {
   /** Whole appends, from the offset asked for. Offsets that the log has forgotten are missing. */
   entries: StoredEntry[];
   /** Where to read on. */
   next: number;
-  /** The partition's end when the chunk was read. Not good enough for a barrier: see `end`. */
+  /** The partition's end when these were read. Not good enough for a barrier: see `end`. */
   end: number;
 }
 
@@ -31,7 +31,7 @@ export interface ReadOptions {
 
 /** One partition. It stores whatever it is given; `records.ts` says what counts. */
 export interface Partition {
-  readonly shard: Shard;
+  readonly id: PartitionId;
   /** The most that one append may hold, counting `ENTRY_OVERHEAD_BYTES` for each entry. */
   readonly appendBytesMax: number;
   /**
@@ -40,12 +40,12 @@ export interface Partition {
    * time now, for a caller that knows it better than this process does.
    */
   append(entries: readonly Entry[], timeMs?: number): Promise<number>;
-  read(from: number, options: ReadOptions): Promise<Chunk>;
+  read(from: number, options: ReadOptions): Promise<FetchResult>;
   /** An offset above every entry that was acknowledged, to anyone, before this call. */
   end(): Promise<number>;
-  /** How long after tombstones `clean` is due. */
+  /** How long after deletion markers `clean` is due. */
   readonly cleanAfterMs: number;
-  /** With one more append after it, makes the entries that have tombstones leave the disks. */
+  /** With one more append after it, makes the entries that have deletion markers leave the disks. */
   clean(): Promise<void>;
   /** What one copy of the partition takes on disk. */
   bytes(): Promise<number>;
@@ -55,7 +55,7 @@ export interface Partition {
 export const ENTRY_OVERHEAD_BYTES = 128;
 
 export interface Log {
-  /** In the order of `shardsOf`. */
+  /** In the order of `partitionIdsOf`. */
   readonly partitions: readonly Partition[];
   /** Where the log is, for messages. */
   readonly location: string;

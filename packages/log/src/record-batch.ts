@@ -1,5 +1,5 @@
 import { crc32c } from "@node-rs/crc32";
-import { Refusal } from "@statekeel/base";
+import { FatalError } from "@statekeel/base";
 import type { Entry, StoredEntry } from "./port.ts";
 
 /**
@@ -126,10 +126,12 @@ export function decodeBatches(bytes: Buffer, from: number): { entries: StoredEnt
 
 function checkBatch(batch: Buffer, base: number): void {
   if (batch[MAGIC_AT] !== 2 || batch.readUInt32BE(CRC_AT) !== crc32c(batch.subarray(ATTRIBUTES_AT))) {
-    throw new Refusal(`The log is damaged at offset ${base}: a checksum is wrong. Restore it from a sound copy.`);
+    throw new FatalError(
+      `The log is damaged at offset ${base}: a checksum is wrong. Restore it from a sound copy.`,
+    );
   }
   if (batch.readInt16BE(ATTRIBUTES_AT) & FOREIGN_ATTRIBUTES) {
-    throw new Refusal(
+    throw new FatalError(
       `The records at offset ${base} are compressed or transactional, so Statekeel did not write them. ` +
         "Let nothing else write to its topics.",
     );

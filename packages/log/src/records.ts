@@ -1,6 +1,6 @@
-import { handled, messageOf, NODE_RUNTIME, Refusal, type Runtime } from "@statekeel/base";
+import { FatalError, handled, messageOf, NODE_RUNTIME, type Runtime } from "@statekeel/base";
 import { decodeRecord, encodeRecord, FORMAT_VERSION, type LogRecord, MIB, tooOld } from "@statekeel/schemas";
-import type { Chunk, Entry, Partition, ReadOptions, StoredEntry } from "./port.ts";
+import type { Entry, FetchResult, Partition, ReadOptions, StoredEntry } from "./port.ts";
 
 /**
  * The expected-offset rule. Each record states the offset at which its writer expects it, and counts
@@ -14,7 +14,7 @@ const OFFSET_BYTES = 6;
  * Makes the entries of one run of appends, which must never try an offset twice. Their keys are then
  * unique, and compaction cannot take a void record for a newer copy of a valid one.
  */
-export class EntryMaker {
+export class EntryEncoder {
   readonly #nonce: Buffer;
 
   constructor(runtime: Runtime = NODE_RUNTIME) {
@@ -29,41 +29,41 @@ export class EntryMaker {
   }
 
   entry(record: LogRecord): Entry {
-    return { key: this.key(record.head.offset), value: encodeRecord(record) };
+    return { key: this.key(record.header.offset), value: encodeRecord(record) };
   }
 }
 
-/** The record in an entry, or null for a void one or a tombstone. Anything else stops the partition. */
+/** The record in an entry, or null for a void one or a deletion marker. Anything else stops the partition. */
 export function recordIn(partition: Partition, { offset, value }: StoredEntry): LogRecord | null {
   if (value === null) return null;
   let record: LogRecord;
   try {
     record = decodeRecord(value);
   } catch (error) {
-    throw new Refusal(
-      `The record at offset ${offset} of ${partition.shard.name} cannot be read: ${messageOf(error)}. ` +
+    throw new FatalError(
+      `The record at offset ${offset} of ${partition.id.name} cannot be read: ${messageOf(error)}. ` +
         "If a newer Statekeel wrote it, upgrade this one. Let nothing else write to its topics.",
     );
   }
-  if (offset < record.head.offset) {
-    throw new Refusal(
-      `The record at offset ${offset} of ${partition.shard.name} was written at ${record.head.offset}, so the log ` +
+  if (offset < record.header.offset) {
+    throw new FatalError(
+      `The record at offset ${offset} of ${partition.id.name} was written at ${record.header.offset}, so the log ` +
         "was truncated, or is a renumbered copy. Use the original log, or a copy that keeps its offsets.",
     );
   }
-  if (offset !== record.head.offset) return null;
+  if (offset !== record.header.offset) return null;
   if (record.type === "FormatRaised" && record.format > FORMAT_VERSION) throw tooOld(record);
   return record;
 }
 
-export interface RecordChunk extends Chunk {
+export interface FetchedRecords extends FetchResult {
   /** The valid records, which `entries` then match one for one. */
   records: LogRecord[];
   /** Whether compaction has taken any offset before `next`. */
-  gaps: boolean;
+  compacted: boolean;
 }
 
-function recordsOf(partition: Partition, from: number, { entries: all, next, end }: Chunk): RecordChunk {
+function recordsOf(partition: Partition, from: number, { entries: all, next, end }: FetchResult): FetchedRecords {
   const [records, entries]: [LogRecord[], StoredEntry[]] = [[], []];
   for (const entry of all) {
     const record = recordIn(partition, entry);
@@ -71,10 +71,14 @@ function recordsOf(partition: Partition, from: number, { entries: all, next, end
     records.push(record);
     entries.push(entry);
   }
-  return { records, entries, next, end, gaps: all.length < next - from };
+  return { records, entries, next, end, compacted: all.length < next - from };
 }
 
-export async function readRecords(partition: Partition, from: number, options: ReadOptions): Promise<RecordChunk> {
+export async function readRecords(
+  partition: Partition,
+  from: number,
+  options: ReadOptions,
+): Promise<FetchedRecords> {
   return recordsOf(partition, from, await partition.read(from, options));
 }
 
@@ -85,19 +89,23 @@ export async function recordAt(partition: Partition, offset: number): Promise<Lo
 }
 
 /** The entries from `from` up to `to`, a fetch at a time. The next is fetched while the caller works on this one. */
-export async function* entriesBetween(partition: Partition, from: number, to: number): AsyncGenerator<Chunk> {
-  const fetch = (at: number): Promise<Chunk> | undefined =>
+export async function* entriesBetween(partition: Partition, from: number, to: number): AsyncGenerator<FetchResult> {
+  const fetch = (at: number): Promise<FetchResult> | undefined =>
     at < to ? handled(partition.read(at, { bytes: MIB })) : undefined;
   for (let at = from, fetching = fetch(at); fetching; ) {
     const { entries, next, end } = await fetching;
-    if (next === at) throw new Error(`${partition.shard.name} has nothing to read at offset ${at}, below ${to}`);
+    if (next === at) throw new Error(`${partition.id.name} has nothing to read at offset ${at}, below ${to}`);
     at = Math.min(next, to);
     fetching = fetch(at);
     yield { entries: entries.filter(({ offset }) => offset < to), next: at, end };
   }
 }
 
-export async function* recordsBetween(partition: Partition, from: number, to: number): AsyncGenerator<RecordChunk> {
+export async function* recordsBetween(
+  partition: Partition,
+  from: number,
+  to: number,
+): AsyncGenerator<FetchedRecords> {
   let at = from;
   for await (const fetched of entriesBetween(partition, from, to)) {
     yield recordsOf(partition, at, fetched);

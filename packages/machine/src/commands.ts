@@ -1,10 +1,10 @@
 import type { LogRecord } from "@statekeel/schemas";
 import { INHERITED_SALTS } from "./chains/inherited.ts";
-import { type Decision, type Next, NOTHING_STORED, type Outcome, type Peek } from "./core/decision.ts";
+import { type Decision, type LoadedRows, type Next, NOTHING_STORED, type Outcome } from "./core/decision.ts";
 import type { ByType, CommandRules, NamedChain } from "./core/kind.ts";
 import type { RowKey, Rows } from "./core/table.ts";
 import { IMPORT_STEP, type ImportStep } from "./import-step.ts";
-import { WRITES, type Write } from "./kinds.ts";
+import { type KindCommand, WRITES } from "./kinds.ts";
 import { CLOCK, CLOCK_HISTORY } from "./partition/clock.ts";
 import { ERASURE } from "./partition/erasure.ts";
 import { IMPORT } from "./partition/import-job.ts";
@@ -13,7 +13,7 @@ import { FORMAT, SALT } from "./partition/rows.ts";
 import { decideAdoption, rowsToAdopt } from "./purges/adoption.ts";
 
 /** What the API asks of a writer. Commands and outcomes are plain data, because both may cross the network. */
-export type Command = Write | ImportStep;
+export type Command = KindCommand | ImportStep;
 
 const COMMANDS: ByType<Command, "command"> = { ...WRITES, "import.step": IMPORT_STEP };
 const rulesFor = (command: Command): CommandRules<Command> => COMMANDS[command.type] as CommandRules<Command>;
@@ -35,12 +35,12 @@ export const outcomeOf = (command: Command, records: readonly LogRecord[]): Outc
   rulesFor(command).outcome(records);
 
 /** The chain that a command names, if the partition has inherited any. */
-function inheritableChain(command: Command, rows: Peek): NamedChain | undefined {
+function inheritableChain(command: Command, rows: LoadedRows): NamedChain | undefined {
   return rows.peek(INHERITED_SALTS) ? rulesFor(command).chain?.(command) : undefined;
 }
 
 /** The other rows that must be loaded before `decide`. Loading them may show that more are needed. */
-export function rowsToDecide(command: Command, rows: Peek): RowKey[] {
+export function rowsToDecide(command: Command, rows: LoadedRows): RowKey[] {
   const own = rulesFor(command).rowsToDecide(command, rows);
   const chain = inheritableChain(command, rows);
   return chain ? [...own, ...rowsToAdopt(chain, rows)] : own;
@@ -53,7 +53,7 @@ export function callChainOf(command: Command): string | undefined {
 }
 
 /** Rows, the next offset and the time go in, and the records to append or an outcome come out. */
-export function decide(command: Command, rows: Rows & Peek, next: Next): Decision {
+export function decide(command: Command, rows: Rows & LoadedRows, next: Next): Decision {
   const rules = rulesFor(command);
   const job = rows.get(IMPORT)?.job;
   if (job && rules.isLocked(command, job, rows)) return { kind: "importing" };

@@ -1,15 +1,18 @@
 import type { ChainKind, ExportLine } from "@statekeel/schemas";
-import { type Cover, coversAll, coversKey, coversPrincipal } from "./partition/import-job.ts";
+import { type Coverage, coversAll, coversKey, coversPrincipal } from "./partition/import-job.ts";
 
-const ofChain = (line: { of: ChainKind; name?: string | undefined }, cover: Cover): boolean => {
+const ofChain = (line: { of: ChainKind; name?: string | undefined }, cover: Coverage): boolean => {
   if (line.of === "events") return coversPrincipal(cover, null);
   return line.name === undefined ? coversAll(cover) : coversPrincipal(cover, line.name);
 };
-const ofKey = ({ key }: { key: string }, cover: Cover): boolean => coversKey(cover, key);
-const ofTask = ({ owner }: { owner?: string | undefined }, cover: Cover): boolean => coversPrincipal(cover, owner);
+const ofKey = ({ key }: { key: string }, cover: Coverage): boolean => coversKey(cover, key);
+const ofTask = ({ owner }: { owner?: string | undefined }, cover: Coverage): boolean =>
+  coversPrincipal(cover, owner);
 const always = (): boolean => true;
 
-const IS_COVERED: { [Type in ExportLine["type"]]: (line: ExportLine & { type: Type }, cover: Cover) => boolean } = {
+const IS_COVERED: {
+  [Type in ExportLine["type"]]: (line: ExportLine & { type: Type }, cover: Coverage) => boolean;
+} = {
   put: ofKey,
   tombstone: ofKey,
   delete: ofKey,
@@ -27,7 +30,7 @@ const IS_COVERED: { [Type in ExportLine["type"]]: (line: ExportLine & { type: Ty
 };
 
 /** Why a line cannot be in an export that says it covers this, if it cannot. */
-export function coverFault(line: ExportLine, cover: Cover): string | undefined {
-  const isCovered = IS_COVERED[line.type] as (line: ExportLine, cover: Cover) => boolean;
+export function coverageFault(line: ExportLine, cover: Coverage): string | undefined {
+  const isCovered = IS_COVERED[line.type] as (line: ExportLine, cover: Coverage) => boolean;
   return isCovered(line, cover) ? undefined : "It is outside what the header says that the file covers.";
 }

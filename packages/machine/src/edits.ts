@@ -11,7 +11,7 @@ export interface Changes {
   removed: string[];
 }
 
-/** `before` is undefined for a row that was replaced unseen, which only a table without `members` allows. */
+/** `before` is undefined for a row that was replaced unseen, which only a table without `indexEntries` allows. */
 interface Edit {
   before: unknown;
   after: unknown;
@@ -34,7 +34,7 @@ export class Edits {
     };
     fold(record, noting);
     this.#clockSet ||= record.type === "ClockSet";
-    this.#time = record.type === "ClockSet" ? record.head.time : Math.max(this.#time, record.head.time);
+    this.#time = record.type === "ClockSet" ? record.header.time : Math.max(this.#time, record.header.time);
   }
 
   /** Moves the partition's clock on. Call it after the last `fold`, with `CLOCK` loaded. */
@@ -57,15 +57,15 @@ export class Edits {
   changes(): Changes {
     const changes: Changes = { rows: [], added: [], removed: [] };
     for (const [key, { before, after }] of this.#edits) {
-      const { encode, members, listed } = tableOf(key);
+      const { encode, indexEntries, listed } = tableOf(key);
       changes.rows.push([key, after === null ? null : encode(after)]);
       if (listed && after === null) changes.removed.push(key);
       else if (listed && !before) changes.added.push(key);
-      if (!members) continue;
-      const had = before === null ? [] : members(before, idIn(key));
-      const has = after === null ? [] : members(after, idIn(key));
-      for (const member of had) if (!has.includes(member)) changes.removed.push(member);
-      for (const member of has) if (!had.includes(member)) changes.added.push(member);
+      if (!indexEntries) continue;
+      const had = before === null ? [] : indexEntries(before, idIn(key));
+      const has = after === null ? [] : indexEntries(after, idIn(key));
+      for (const entry of had) if (!has.includes(entry)) changes.removed.push(entry);
+      for (const entry of has) if (!had.includes(entry)) changes.added.push(entry);
     }
     return changes;
   }

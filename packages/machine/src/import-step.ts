@@ -1,9 +1,9 @@
 import { concatMap } from "@statekeel/base";
 import type { LogRecord } from "@statekeel/schemas";
-import { type Decision, type Fact, type Next, NOTHING_STORED, type Peek } from "./core/decision.ts";
+import { type Decision, type LoadedRows, type NewRecord, type Next, NOTHING_STORED } from "./core/decision.ts";
 import type { CommandRules } from "./core/kind.ts";
 import type { MutableRows, RowKey, Rows } from "./core/table.ts";
-import { WRITES, type Write } from "./kinds.ts";
+import { type KindCommand, WRITES } from "./kinds.ts";
 import { IMPORT } from "./partition/import-job.ts";
 import { fold } from "./records.ts";
 
@@ -12,7 +12,7 @@ export interface Restored {
   line: number;
   time: number;
   token: string;
-  write: Write;
+  write: KindCommand;
 }
 
 export interface ImportStep {
@@ -21,11 +21,11 @@ export interface ImportStep {
   items: Restored[];
 }
 
-const rulesFor = (write: Write): CommandRules<Write> => WRITES[write.type] as CommandRules<Write>;
+const rulesFor = (write: KindCommand): CommandRules<KindCommand> => WRITES[write.type] as CommandRules<KindCommand>;
 export const restoredBytes = ({ write }: Restored): number => rulesFor(write).bytes(write);
 
 /** Earlier lines of the step change the rows, so each line loads all that it could need. */
-const NOTHING_LOADED: Peek = { peek: () => undefined };
+const NOTHING_LOADED: LoadedRows = { peek: () => undefined };
 
 /** The lines and the note of how far they go are one append, so a step may be sent any number of times. */
 function decideImportStep({ id, items }: ImportStep, loaded: Rows, next: Next): Decision {
@@ -33,37 +33,37 @@ function decideImportStep({ id, items }: ImportStep, loaded: Rows, next: Next): 
   const job = loaded.get(IMPORT)?.job;
   if (job?.id !== id || job.closing) return { kind: "importing" };
   const changed = new Map<RowKey, unknown>();
-  const rows: MutableRows & Peek = {
+  const rows: MutableRows & LoadedRows = {
     peek: (key) => rows.get(key),
     get: <Row>(key: RowKey<Row>) => (changed.has(key) ? (changed.get(key) as Row | null) : loaded.get(key)),
     set: (key, row) => void changed.set(key, row),
   };
 
-  const facts: Fact[] = [];
+  const records: NewRecord[] = [];
   let { done } = job;
   for (const { line, time, token, write } of items) {
     if (line <= done) continue;
     done = line;
-    const decision = rulesFor(write).decide(write, rows, { ...next, offset: offset + facts.length });
+    const decision = rulesFor(write).decide(write, rows, { ...next, offset: offset + records.length });
     if (!Array.isArray(decision)) {
       if (decision.kind === "stored" || decision.kind === "recorded") continue;
       return { kind: "clash", line };
     }
-    for (const fact of decision) {
+    for (const record of decision) {
       // A time that is still to come was given by a fast clock, and would drag this store's along.
-      fact.head = {
-        offset: offset + facts.length,
+      record.header = {
+        offset: offset + records.length,
         time: Math.min(time, next.time),
         token,
         command: "",
         last: false,
         epoch,
       };
-      fold(fact as LogRecord, rows);
-      facts.push(fact);
+      fold(record as LogRecord, rows);
+      records.push(record);
     }
   }
-  return done === job.done ? NOTHING_STORED : [...facts, { type: "Importing", job: { ...job, done } }];
+  return done === job.done ? NOTHING_STORED : [...records, { type: "Importing", job: { ...job, done } }];
 }
 
 export const IMPORT_STEP: CommandRules<ImportStep> = {

@@ -12,7 +12,7 @@ import { TASKS } from "./tasks/kind.ts";
 
 /** Every kind of data. A new one is added to each of these, and the compiler says so. */
 
-export type Write =
+export type KindCommand =
   StateWrites | StateRestore | TaskPut | EventAppend | CallAppend | CallRecord | PurgeCommand | PartitionCommand;
 
 const RECORDS: ByType<LogRecord, "record"> = {
@@ -22,14 +22,14 @@ const RECORDS: ByType<LogRecord, "record"> = {
   ...PURGES.records,
   ...PARTITION.records,
 };
-export const WRITES: ByType<Write, "command"> = {
+export const WRITES: ByType<KindCommand, "command"> = {
   ...KEYS.commands,
   ...TASKS.commands,
   ...CALLS.commands,
   ...PURGES.commands,
   ...PARTITION.commands,
 };
-const LINES: Kind<never, never, ExportLine, Write>["lines"] = {
+const LINES: Kind<never, never, ExportLine, KindCommand>["lines"] = {
   ...KEYS.lines,
   ...TASKS.lines,
   ...CALLS.lines,
@@ -39,8 +39,8 @@ const LINES: Kind<never, never, ExportLine, Write>["lines"] = {
 
 export const rulesOf = (record: Pick<LogRecord, "type">): RecordRules<LogRecord> => RECORDS[record.type];
 
-export function placementsOf(line: ExportLine, context: RestoreContext): Placement<Write>[] {
-  const restore = LINES[line.type] as (line: ExportLine, context: RestoreContext) => Placement<Write>[];
+export function placementsOf(line: ExportLine, context: RestoreContext): Placement<KindCommand>[] {
+  const restore = LINES[line.type] as (line: ExportLine, context: RestoreContext) => Placement<KindCommand>[];
   return restore(line, context);
 }
 

@@ -1,9 +1,9 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import type { LogRecord } from "@statekeel/schemas";
 import type { MutableRows, RowKey } from "./core/table.ts";
 import { ERASURE } from "./partition/erasure.ts";
 import { SALT } from "./partition/rows.ts";
-import { fold, isDead, rowsToFold, rowsToJudge } from "./records.ts";
+import { fold, isPurged, rowsToFold, rowsToJudge } from "./records.ts";
 
 /** Rows of which only one is kept. */
 function onlyRow(kept: RowKey, salt: string): MutableRows {
@@ -32,7 +32,7 @@ export class LatePurges {
     const changed = new Set<RowKey>();
     fold(record, { ...onlyRow(ERASURE, this.salt), set: (key) => void changed.add(key) });
     changed.delete(ERASURE);
-    for (const key of changed) obtain(this.#byRow, key, () => []).push(record);
+    for (const key of changed) getOrCreate(this.#byRow, key, () => []).push(record);
   }
 
   takes(record: LogRecord): boolean {
@@ -42,8 +42,8 @@ export class LatePurges {
     const rows = onlyRow(key, this.salt);
     fold(record, rows);
     return later.some((purge) => {
-      if (purge.head.offset > record.head.offset) fold(purge, rows);
-      return isDead(record, rows);
+      if (purge.header.offset > record.header.offset) fold(purge, rows);
+      return isPurged(record, rows);
     });
   }
 }

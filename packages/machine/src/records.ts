@@ -1,6 +1,6 @@
 import type { Correction, LogRecord, Payload } from "@statekeel/schemas";
 import type { FeedChange, Subject } from "./core/kind.ts";
-import { type Version, versionOf } from "./core/revisions.ts";
+import { type LocalRevision, revisionOf } from "./core/revisions.ts";
 import type { MutableRows, RowKey, Rows } from "./core/table.ts";
 import { rulesOf } from "./kinds.ts";
 import { correctedTime } from "./partition/clock.ts";
@@ -10,7 +10,7 @@ import { correctedTime } from "./partition/clock.ts";
 export const rowsToFold = (record: LogRecord): RowKey[] => rulesOf(record).rowsToFold(record);
 export const fold = (record: LogRecord, rows: MutableRows): void => rulesOf(record).fold(record, rows);
 
-/** The rows that must be loaded before `isDead`. */
+/** The rows that must be loaded before `isPurged`. */
 export function rowsToJudge(record: LogRecord): RowKey[] {
   const { lifetime } = rulesOf(record);
   return typeof lifetime === "string" ? [] : [lifetime.rowKey(record)];
@@ -20,10 +20,10 @@ export function rowsToJudge(record: LogRecord): RowKey[] {
  * Whether a record is purged, so that no answer may show it and the log may drop it. Being superseded
  * does not purge a record. The rows must come from a view that has passed it.
  */
-export function isDead(record: LogRecord, rows: Rows): boolean {
+export function isPurged(record: LogRecord, rows: Rows): boolean {
   const { lifetime } = rulesOf(record);
   if (typeof lifetime === "string") return lifetime === "transient";
-  return record.head.offset < (lifetime.floor(record, rows) ?? Number.POSITIVE_INFINITY);
+  return record.header.offset < (lifetime.floor(record, rows) ?? Number.POSITIVE_INFINITY);
 }
 
 /** Undefined unless the record is users' data. */
@@ -47,18 +47,18 @@ export function changeOf(
   record: LogRecord,
   corrections: readonly Correction[],
   payloads = true,
-  format?: (version: Version) => string,
+  format?: (version: LocalRevision) => string,
 ): FeedChange | undefined {
-  const { head } = record;
-  const timeOf = (time: number): string => timeText(correctedTime(corrections, { offset: head.offset, time }));
+  const { header } = record;
+  const timeOf = (time: number): string => timeText(correctedTime(corrections, { offset: header.offset, time }));
   if (record.type === "Purged") {
     const { count, orphans } = record;
     const purge = record.purge ? { ...record.purge, time: timeOf(record.purge.time) } : undefined;
-    return { type: "purge", time: timeOf(head.time), token: head.token, purge, count, orphans };
+    return { type: "purge", time: timeOf(header.time), token: header.token, purge, count, orphans };
   }
   const { content } = rulesOf(record);
   if (typeof content === "string") return undefined;
-  const change = content.change(record, timeOf(head.time), payloads ? textOf : () => undefined);
-  if (format && content.hasRevision) change.revision = format(versionOf(head));
+  const change = content.change(record, timeOf(header.time), payloads ? textOf : () => undefined);
+  if (format && content.hasRevision) change.revision = format(revisionOf(header));
   return change;
 }

@@ -1,10 +1,17 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { EMPTY_TRAIL, extendTrail, spansOf, spansToGather, trimTrail, walkVersions } from "../src/keys/history.ts";
+import {
+  EMPTY_FRONTIER,
+  extendFrontier,
+  spansOf,
+  spansToGather,
+  trimFrontier,
+  walkVersions,
+} from "../src/keys/history.ts";
 
 function build(count, lifeLength) {
   const records = new Map();
-  let trail = EMPTY_TRAIL;
+  let frontier = EMPTY_FRONTIER;
   for (let ordinal = 1; ordinal <= count; ordinal++) {
     const head = { offset: ordinal * 3, time: ordinal, token: "" };
     const record = {
@@ -12,15 +19,15 @@ function build(count, lifeLength) {
       change: "put",
       seq: BigInt(ordinal % lifeLength),
       ordinal,
-      earlier: spansToGather(trail, ordinal),
+      earlier: spansToGather(frontier, ordinal),
     };
     records.set(head.offset, record);
-    trail = extendTrail(trail, record);
+    frontier = extendFrontier(frontier, record);
   }
-  return { records, trail };
+  return { records, frontier };
 }
 
-async function walk({ records, trail }, floor, mayHold) {
+async function walk({ records, frontier }, floor, mayHold) {
   const offsets = [];
   let fetches = 0;
   const fetch = async (offset) => {
@@ -28,7 +35,7 @@ async function walk({ records, trail }, floor, mayHold) {
     expect(offset).toBeGreaterThanOrEqual(floor);
     return records.get(offset);
   };
-  for await (const { offset } of walkVersions(spansOf(trail), floor, mayHold, fetch)) offsets.push(offset);
+  for await (const { offset } of walkVersions(spansOf(frontier), floor, mayHold, fetch)) offsets.push(offset);
   return { offsets, fetches };
 }
 
@@ -40,7 +47,7 @@ test("a walk finds exactly the versions asked for, newest first, and fetches not
     fc.bigInt(0n, 40n),
     async (count, life, floor, seq) => {
       const history = build(count, life);
-      history.trail = trimTrail(history.trail, floor);
+      history.frontier = trimFrontier(history.frontier, floor);
       const alive = [...history.records.values()].filter(({ head }) => head.offset >= floor).reverse();
       const offsetsOf = (records) => records.map(({ head }) => head.offset);
       expect((await walk(history, floor, () => true)).offsets).toEqual(offsetsOf(alive));
@@ -51,9 +58,9 @@ test("a walk finds exactly the versions asked for, newest first, and fetches not
   await fc.assert(property, { seed: 1 });
 });
 
-test("among 70,000 versions, the trail stays short and any version is at most four fetches away", async () => {
+test("among 70,000 versions, the frontier stays short and any version is at most four fetches away", async () => {
   const history = build(70_000, 1e9);
-  expect(spansOf(history.trail)).toHaveLength(10);
+  expect(spansOf(history.frontier)).toHaveLength(10);
   for (const seq of [1n, 4097n, 33_333n, 69_999n]) {
     const { offsets, fetches } = await walk(history, 0, ({ seqMin, seqMax }) => seqMin <= seq && seq <= seqMax);
     expect(offsets).toEqual([Number(seq) * 3]);

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decide, outcomeOf } from "../src/commands.ts";
 import { requestDigest } from "../src/core/requests.ts";
-import { NO_VERSION } from "../src/core/revisions.ts";
+import { NO_REVISION } from "../src/core/revisions.ts";
 import { SALT } from "../src/partition/rows.ts";
 import { fold } from "../src/records.ts";
 
@@ -24,24 +24,24 @@ function partition() {
     if (!Array.isArray(decision)) return decision;
     const records = decision.map((fact, index) => ({
       ...fact,
-      head: { ...next, offset: log.length + index, token: "" },
+      header: { ...next, offset: log.length + index, token: "" },
     }));
     for (const record of records) fold(record, rows);
     log.push(...records);
-    return outcomeOf(records);
+    return outcomeOf(command, records);
   };
   return { send, write: (...writes) => send(writes), log };
 }
 
 const versionAt = (offset) => (typeof offset === "number" ? offset.toString(36) : offset);
-const put = (seq, text, ifVersion = null, key = "k") => ({
+const put = (seq, text, ifRevision = null, key = "k") => ({
   id: key,
   key,
   put: { seq: BigInt(seq), envelope: Buffer.from(text), tombstone: text === "null", kind: "" },
-  ifVersion: versionAt(ifVersion),
+  ifRevision: versionAt(ifRevision),
 });
-const remove = (ifVersion = null, key = "k") => ({ id: key, key, put: null, ifVersion: versionAt(ifVersion) });
-const stored = (...offsets) => ({ kind: "stored", versions: offsets.map(versionAt) });
+const remove = (ifRevision = null, key = "k") => ({ id: key, key, put: null, ifRevision: versionAt(ifRevision) });
+const stored = (...offsets) => ({ kind: "stored", revisions: offsets.map(versionAt) });
 const conflict = (cause, latest) => ({ kind: "conflict", cause, latest });
 const CRED = "p/a/cred/1";
 
@@ -52,7 +52,7 @@ test.each([
   ["a large retry is told by its digest", [put(1, "a".repeat(1e5))], put(1, "a".repeat(1e5)), stored(0)],
   ["so is a large rival", [put(1, "a".repeat(1e5))], put(1, "b".repeat(1e5)), conflict("seq", 1n)],
   ["a tombstone guards its seq", [put(3, "null")], put(2, "a"), conflict("seq", 3n)],
-  ["a tombstone counts as absent", [put(3, "null")], put(4, "a", NO_VERSION), stored(1)],
+  ["a tombstone counts as absent", [put(3, "null")], put(4, "a", NO_REVISION), stored(1)],
   ["a delete clears a tombstone's guard", [put(3, "null"), remove()], put(1, "a"), stored(2)],
   ["a delete clears the seq", [put(3, "a"), remove()], put(3, "a"), stored(2)],
   ["a condition does not excuse a low seq", [put(3, "a")], put(2, "b", 0), conflict("seq", 3n)],
@@ -70,7 +70,7 @@ test.each([
     remove(0, CRED),
     conflict("revision", 0n),
   ],
-  ["a rival's tombstone loses", [put(1, "null", NO_VERSION)], put(1, "null", NO_VERSION), conflict("seq", 1n)],
+  ["a rival's tombstone loses", [put(1, "null", NO_REVISION)], put(1, "null", NO_REVISION), conflict("seq", 1n)],
   ["a conditional delete of what never was conflicts", [], remove(5), conflict("revision", 0n)],
 ])("%s", (_name, given, when, then) => {
   const { write } = partition();
@@ -86,10 +86,10 @@ test("a commit without an id is a retry only if all of it is", () => {
 });
 
 test("any commit that was stored gets its first answer again, through the next 15, and a refused one stores nothing", () => {
-  const condition = fc.option(fc.oneof(fc.constant(NO_VERSION), fc.nat(8)), { freq: 2 });
+  const condition = fc.option(fc.oneof(fc.constant(NO_REVISION), fc.nat(8)), { freq: 2 });
   const write = fc
     .tuple(fc.nat(9), fc.constantFrom("a", "b", "null"), condition, fc.constantFrom("x", "y", CRED))
-    .map(([seq, text, ifVersion, key]) => (seq < 4 ? remove(ifVersion, key) : put(seq, text, ifVersion, key)));
+    .map(([seq, text, ifRevision, key]) => (seq < 4 ? remove(ifRevision, key) : put(seq, text, ifRevision, key)));
   const commit = fc.uniqueArray(write, { minLength: 1, selector: ({ key }) => key });
   let repeats = 0;
   const property = fc.property(fc.array(commit, { minLength: 90, maxLength: 150, size: "max" }), (commits) => {
@@ -100,10 +100,10 @@ test("any commit that was stored gets its first answer again, through the next 1
       const outcome = send(writes, `r${id}`);
       if (outcome.kind === "conflict") expect(log).toHaveLength(before);
       const after = log.length;
-      if (after > before) landed.push({ id, writes, versions: outcome.versions.slice(0, writes.length) });
+      if (after > before) landed.push({ id, writes, revisions: outcome.revisions.slice(0, writes.length) });
       const oldest = landed.at(-16) ?? landed[0];
       if (!oldest) continue;
-      expect(send(oldest.writes, `r${oldest.id}`)).toMatchObject({ kind: "stored", versions: oldest.versions });
+      expect(send(oldest.writes, `r${oldest.id}`)).toMatchObject({ kind: "stored", revisions: oldest.versions });
       expect(log).toHaveLength(after);
       if (landed.length > 16) repeats++;
     }

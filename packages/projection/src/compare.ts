@@ -1,14 +1,14 @@
-import { compareUtf8, pause, Refusal } from "@statekeel/base";
+import { compareUtf8, FatalError, pause } from "@statekeel/base";
 import type { Partition } from "@statekeel/log";
-import { reachOf, type Stamped, type View } from "@statekeel/views";
-import { Stepper } from "./stepper.ts";
+import { readableOffset, type View, type Watermarked } from "@statekeel/views";
+import { ViewUpdater } from "./view-updater.ts";
 
 const STEP = 500;
 const WAIT_MS_MAX = 10_000;
 
-/** The lowest member above a page, if more may follow it. */
-function afterFullPage(members: readonly string[]): string | undefined {
-  return members.length === STEP ? `${members.at(-1)}\0` : undefined;
+/** The lowest entry above a page, if more may follow it. */
+function afterFullPage(indexEntries: readonly string[]): string | undefined {
+  return indexEntries.length === STEP ? `${indexEntries.at(-1)}\0` : undefined;
 }
 
 export interface Difference {
@@ -20,7 +20,7 @@ export interface Difference {
 
 /**
  * Compares a live view with a fresh fold of the log in `scratch`. The live one may be moving, so each
- * part of it is read first, and the fresh one is then brought to the position of that very read.
+ * part of it is read first, and the fresh one is then brought to the offset of that very read.
  */
 export class Comparison {
   rows = 0;
@@ -30,8 +30,8 @@ export class Comparison {
     private readonly live: View,
     private readonly scratch: View,
     private readonly store: string,
-    private readonly stepper: Stepper,
-    private readonly onProgress: (position: number) => void,
+    private readonly updater: ViewUpdater,
+    private readonly onProgress: (offset: number) => void,
   ) {}
 
   static async open(
@@ -39,14 +39,14 @@ export class Comparison {
     live: View,
     scratch: View,
     store: string,
-    onProgress: (position: number) => void,
+    onProgress: (offset: number) => void,
   ): Promise<Comparison> {
-    return new Comparison(partition, live, scratch, store, await Stepper.open(scratch, store), onProgress);
+    return new Comparison(partition, live, scratch, store, await ViewUpdater.open(scratch, store), onProgress);
   }
 
   /** How far the comparison has come in the log. */
-  get position(): number {
-    return this.stepper.position;
+  get offset(): number {
+    return this.updater.offset;
   }
 
   async *differences(): AsyncGenerator<Difference> {
@@ -72,7 +72,7 @@ export class Comparison {
       const range = { prefix: "", from, limit: STEP };
       const [have] = (await this.#inStep(() => this.live.scan([range]))) as [string[]];
       // Compare only as far as both pages go.
-      const want = await this.#members(from, afterFullPage(have));
+      const want = await this.#indexEntries(from, afterFullPage(have));
       const to: string | undefined = afterFullPage(want) ?? afterFullPage(have);
       for (const name of want) if (!have.includes(name)) yield { what: "index entry", name, fault: "missing" };
       for (const name of have) {
@@ -83,21 +83,21 @@ export class Comparison {
     }
   }
 
-  async #members(from: string, to: string | undefined): Promise<string[]> {
+  async #indexEntries(from: string, to: string | undefined): Promise<string[]> {
     return (await this.scratch.scan([{ prefix: "", from, to, limit: STEP }])).values[0] as string[];
   }
 
   /** Reads from the live view, and returns once the fresh fold stands where the live one did. */
-  async #inStep<T>(read: () => Promise<Stamped<T>>): Promise<T[]> {
+  async #inStep<T>(read: () => Promise<Watermarked<T>>): Promise<T[]> {
     for (let waitedMs = 0; waitedMs < WAIT_MS_MAX; waitedMs += 50) {
-      const { stamp, values } = await read();
-      const position = reachOf(stamp, this.store);
-      await this.stepper.foldUpTo(this.partition, position, this.onProgress);
-      if (position > 0 && position === this.position && this.stepper.settled) return values;
+      const { watermark, values } = await read();
+      const offset = readableOffset(watermark, this.store);
+      await this.updater.foldUpTo(this.partition, offset, this.onProgress);
+      if (offset > 0 && offset === this.offset && this.updater.settled) return values;
       await pause(50);
     }
-    throw new Refusal(
-      `The view of ${this.partition.shard.name} is too far behind its log to compare. Let a projector catch up first.`,
+    throw new FatalError(
+      `The view of ${this.partition.id.name} is too far behind its log to compare. Let a projector catch up first.`,
     );
   }
 }

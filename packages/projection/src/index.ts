@@ -1,6 +1,6 @@
 export * from "./compare.ts";
 export * from "./rebuild.ts";
 export * from "./status.ts";
-export * from "./stepper.ts";
 export * from "./storage.ts";
 export * from "./view-access.ts";
+export * from "./view-updater.ts";

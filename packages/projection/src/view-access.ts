@@ -1,7 +1,7 @@
 import { concatMap } from "@statekeel/base";
-import { type Edits, ERASURE, isDead, RowCache, type RowKey, rowsToJudge } from "@statekeel/machine";
-import type { LogRecord, Shard } from "@statekeel/schemas";
-import { reachOf, type Stamped, type View } from "@statekeel/views";
+import { type Edits, ERASURE, isPurged, RowCache, type RowKey, rowsToJudge } from "@statekeel/machine";
+import type { LogRecord, PartitionId } from "@statekeel/schemas";
+import { readableOffset, type View, type Watermarked } from "@statekeel/views";
 
 /** An acknowledged append. */
 export interface Appended {
@@ -15,37 +15,37 @@ export interface Appended {
 /** The projector in this process, as its writer and its API see it. It follows only the partitions assigned to it. */
 export interface LocalProjector {
   /** Spares it a fetch of what a writer has just appended. Null says that the writer's term is over. */
-  hand(shard: Shard, appended: Appended | null): void;
+  onAppend(partitionId: PartitionId, appended: Appended | null): void;
   /** Spares a reader the wait for a view that lacks only such appends. */
-  editsBetween(shard: Shard, position: number, end: number): Edits[] | undefined;
-  /** For a reader that found the view short of `position`: resolves when it is worth looking again. */
-  catchUp(shard: Shard, position: number, attempt: number): Promise<void>;
+  editsBetween(partitionId: PartitionId, offset: number, end: number): Edits[] | undefined;
+  /** For a reader that found the view short of `offset`: resolves when it is worth looking again. */
+  catchUp(partitionId: PartitionId, offset: number, attempt: number): Promise<void>;
 }
 
 export interface ViewAccess {
-  shard: Shard;
+  partitionId: PartitionId;
   view: View;
   store: string;
   projector: LocalProjector;
 }
 
 /**
- * Queries a view until the answer comes from one that has reached `position`. `onBehind` hears how far it has
+ * Queries a view until the answer comes from one that has reached `offset`. `onBehind` hears how far it has
  * come, and ends the wait by throwing. In a long wait, the query has no keys until the view has caught up.
  */
 export async function queryAtLeast<Key, Value>(
-  { shard, store, projector }: ViewAccess,
-  position: number,
+  { partitionId, store, projector }: ViewAccess,
+  offset: number,
   keys: readonly Key[],
-  query: (keys: readonly Key[]) => Promise<Stamped<Value>>,
+  query: (keys: readonly Key[]) => Promise<Watermarked<Value>>,
   onBehind: (reached: number) => void,
 ): Promise<Value[]> {
   for (let attempt = 0; ; attempt++) {
-    const { stamp, values } = await query(attempt < 3 ? keys : []);
-    const reached = reachOf(stamp, store);
-    if (reached < position) {
+    const { watermark, values } = await query(attempt < 3 ? keys : []);
+    const reached = readableOffset(watermark, store);
+    if (reached < offset) {
       onBehind(reached);
-      await projector.catchUp(shard, position, attempt);
+      await projector.catchUp(partitionId, offset, attempt);
     } else if (values.length === keys.length) return values;
     else attempt = 0;
   }
@@ -55,16 +55,16 @@ export async function queryAtLeast<Key, Value>(
 export type RowLoader = (keys: RowKey[]) => Promise<unknown[]>;
 
 /**
- * Gives the test of which of these records are purged, by a view whose last purge is at `killedAt` or later.
+ * Gives the test of which of these records are purged, by a view whose last purge is at `lastPurgeAt` or later.
  * It also gives that view's own last purge.
  */
 export async function judgePurged(
   records: readonly LogRecord[],
-  killedAt: number,
+  lastPurgeAt: number,
   load: RowLoader,
-): Promise<{ isPurged(record: LogRecord): boolean; killedAt: number }> {
+): Promise<{ isPurged(record: LogRecord): boolean; lastPurgeAt: number }> {
   // Only a later record can purge one.
-  const mayBePurged = ({ head }: LogRecord): boolean => head.offset < killedAt;
+  const mayBePurged = ({ header }: LogRecord): boolean => header.offset < lastPurgeAt;
   const rows = new RowCache(0);
   const keys = rows.missing(concatMap(records, (record) => (mayBePurged(record) ? rowsToJudge(record) : [])));
   if (keys.length > 0) {
@@ -72,7 +72,7 @@ export async function judgePurged(
     for (const [at, row] of (await load(keys)).entries()) rows.set(keys[at] as RowKey, row);
   }
   return {
-    isPurged: (record) => mayBePurged(record) && isDead(record, rows),
-    killedAt: rows.peek(ERASURE)?.killedAt ?? killedAt,
+    isPurged: (record) => mayBePurged(record) && isPurged(record, rows),
+    lastPurgeAt: rows.peek(ERASURE)?.lastPurgeAt ?? lastPurgeAt,
   };
 }

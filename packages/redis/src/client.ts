@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import type { ConnectionOptions } from "node:tls";
-import { isCertificateFault, messageOf, Refusal, withTimeout } from "@statekeel/base";
+import { FatalError, isCertificateFault, messageOf, withTimeout } from "@statekeel/base";
 import { Cluster, Redis, type RedisOptions } from "ioredis";
 import type { RedisTarget } from "./url.ts";
 
@@ -27,7 +27,7 @@ function createClient({ target, tls = {}, sentinelPassword }: RedisSettings): Re
     username,
     password,
     tls: tlsFor(nodes[0]?.host),
-    // Callers decide what to send again, from the view's stamp.
+    // Callers decide what to send again, from the view's watermark.
     autoResendUnfulfilledCommands: false,
     maxRetriesPerRequest: 0,
     connectTimeout: SILENCE_MS,
@@ -70,19 +70,19 @@ function createClient({ target, tls = {}, sentinelPassword }: RedisSettings): Re
 
 /** Says whether waiting could help. */
 function explainFailure(error: unknown, { place, tls }: RedisTarget): Error {
-  if (error instanceof Refusal) return error;
+  if (error instanceof FatalError) return error;
   const reason = messageOf(error);
   if (/WRONGPASS|NOAUTH|DB index/.test(reason)) {
-    return new Refusal(`${place} refused us (${reason}). Check the user, password and database in --redis.`);
+    return new FatalError(`${place} refused us (${reason}). Check the user, password and database in --redis.`);
   }
   if (/NOPERM/.test(reason)) {
-    return new Refusal(`${place} refused us (${reason}). Give the user the rights that docs/settings.md lists.`);
+    return new FatalError(`${place} refused us (${reason}). Give the user the rights that docs/settings.md lists.`);
   }
   if (/cluster support disabled|unknown command.*sentinel/i.test(reason)) {
-    return new Refusal(`${place} is a plain Redis (${reason}). Begin --redis with redis://.`);
+    return new FatalError(`${place} is a plain Redis (${reason}). Begin --redis with redis://.`);
   }
   if (isCertificateFault(error)) {
-    return new Refusal(`TLS with ${place} failed (${reason}). Check --redis-ca, --redis-cert and --redis-key.`);
+    return new FatalError(`TLS with ${place} failed (${reason}). Check --redis-ca, --redis-cert and --redis-key.`);
   }
   return new Error(`${place} does not answer ${tls ? "over TLS" : "without TLS"} (${reason})`);
 }
@@ -114,17 +114,17 @@ export async function checkServers(client: RedisClient, { place }: RedisTarget):
     const info = await server.info();
     const policy = /^maxmemory_policy:(\S+)/m.exec(info)?.[1] ?? "noeviction";
     if (policy !== "noeviction") {
-      throw new Refusal(
+      throw new FatalError(
         `${place} has maxmemory-policy ${policy}, so it may drop part of a view. Set it to noeviction.`,
       );
     }
     if (server === client && info.includes("cluster_enabled:1")) {
-      throw new Refusal(`${place} is a cluster. Begin --redis with redis+cluster://.`);
+      throw new FatalError(`${place} is a cluster. Begin --redis with redis+cluster://.`);
     }
   }
 }
 
-/** Makes one attempt to open something on its own connections. It throws a `Refusal` for what waiting will not cure. */
+/** Makes one attempt to open something on its own connections. It throws a `FatalError` for what waiting will not cure. */
 export async function openOnRedis<Opened extends object>(
   settings: RedisSettings,
   open: (connect: () => Promise<RedisClient>, close: () => void) => Promise<Opened>,

@@ -1,4 +1,4 @@
-import { Refusal } from "@statekeel/base";
+import { FatalError } from "@statekeel/base";
 
 export interface RedisTarget {
   mode: "single" | "sentinel" | "cluster";
@@ -43,6 +43,6 @@ export function parseRedisUrl(text: string): RedisTarget {
       place: `Redis at ${hosts}`,
     };
   } catch {
-    throw new Refusal(FORMS);
+    throw new FatalError(FORMS);
   }
 }

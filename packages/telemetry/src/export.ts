@@ -14,7 +14,7 @@ import {
   ConsoleSpanExporter,
   type SpanExporter,
 } from "@opentelemetry/sdk-trace-base";
-import { type Logger, messageOf, Refusal } from "@statekeel/base";
+import { FatalError, type Logger, messageOf } from "@statekeel/base";
 import type { Metrics } from "./metrics.ts";
 import { producerOf } from "./producer.ts";
 import type { Destination } from "./telemetry.ts";
@@ -41,7 +41,7 @@ const REPORT_EVERY_MS = 60_000;
 
 function millisecondsIn(variable: string, otherwise: number): number {
   const ms = Number(process.env[variable] || otherwise);
-  if (!(ms > 0)) throw new Refusal(`${variable} must be a number of milliseconds.`);
+  if (!(ms > 0)) throw new FatalError(`${variable} must be a number of milliseconds.`);
   return ms;
 }
 

@@ -1,4 +1,4 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 
 /**
  * Plain numbers, which OpenTelemetry reads when it collects. Its own instruments hash their labels on
@@ -43,7 +43,7 @@ export class Family<Series extends Cell | Buckets> {
   ) {}
 
   of(first = "", second = ""): Series {
-    return obtain(obtain(this.#series, first, newMap<Series>), second, this.make);
+    return getOrCreate(getOrCreate(this.#series, first, newMap<Series>), second, this.make);
   }
 
   clear(): void {

@@ -1,4 +1,4 @@
-import { type Logger, Refusal, withTimeout } from "@statekeel/base";
+import { FatalError, type Logger, withTimeout } from "@statekeel/base";
 import { Metrics } from "./metrics.ts";
 import type { Tracing } from "./trace.ts";
 
@@ -20,9 +20,9 @@ export function destinationOf(signal: "TRACES" | "METRICS", env = process.env): 
   const exporter = exporters.join();
   if (exporter === "") return undefined;
   if (exporter === "console") return exporter;
-  if (exporter !== "otlp") throw new Refusal(`${variable} must be otlp, console or none.`);
+  if (exporter !== "otlp") throw new FatalError(`${variable} must be otlp, console or none.`);
   const protocol = PROTOCOLS.find((known) => known === (otlp("PROTOCOL") || PROTOCOLS[0]));
-  if (!protocol) throw new Refusal(`OTEL_EXPORTER_OTLP_PROTOCOL must be one of ${PROTOCOLS.join(", ")}.`);
+  if (!protocol) throw new FatalError(`OTEL_EXPORTER_OTLP_PROTOCOL must be one of ${PROTOCOLS.join(", ")}.`);
   return protocol;
 }
 

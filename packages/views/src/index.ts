@@ -1,4 +1,4 @@
 export * from "./embedded.ts";
 export * from "./port.ts";
 export * from "./redis/views.ts";
-export * from "./stamp.ts";
+export * from "./watermark.ts";

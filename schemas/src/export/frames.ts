@@ -2,7 +2,7 @@ import type { Correction } from "../records.ts";
 
 /**
  * What `GET /v1/export` sends to the commands: records as the log has them. A frame is its body's length in four
- * bytes, its shard's index in two, and the body. The first and the last are notes, in JSON.
+ * bytes, its partition's index in two, and the body. The first and the last are notes, in JSON.
  */
 
 export const FRAME_HEAD_BYTES = 6;
@@ -13,9 +13,9 @@ export interface OpeningNote {
   salt: string;
   partitions: number;
   time: number;
-  /** Each shard's end when the export began. A purge from there on may have killed records that were already sent. */
+  /** Each partition's end when the export began. A purge from there on may have taken records that were already sent. */
   ends: Record<number, number>;
-  /** By shard, for the times of its records. */
+  /** By partition index, for the times of its records. */
   corrections: Record<number, Correction[]>;
   /** The kinds of key that hold credentials. */
   latestOnlyKinds: readonly string[];
@@ -23,11 +23,11 @@ export interface OpeningNote {
 
 export type ClosingNote = { ok: true } | { ok: false; detail: string };
 
-export function joinFrames(frames: readonly (readonly [shard: number, body: Buffer])[]): Buffer {
+export function joinFrames(frames: readonly (readonly [partitionIndex: number, body: Buffer])[]): Buffer {
   const bytes = Buffer.allocUnsafe(frames.reduce((sum, [, body]) => sum + FRAME_HEAD_BYTES + body.length, 0));
   let at = 0;
-  for (const [shard, body] of frames) {
-    at = bytes.writeUInt16BE(shard, bytes.writeUInt32BE(body.length, at));
+  for (const [partitionIndex, body] of frames) {
+    at = bytes.writeUInt16BE(partitionIndex, bytes.writeUInt32BE(body.length, at));
     bytes.set(body, at);
     at += body.length;
   }

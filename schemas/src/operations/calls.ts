@@ -40,7 +40,7 @@ export const CALL_OPERATIONS = {
   "calls.append": {
     summary: "Store a tool call at the seq that it names. A different call at that seq is a fork, and is refused.",
     right: "write",
-    reach: itsCaller,
+    needsGrant: itsCaller,
     input: z.strictObject({ call, ...retry }),
     output: z.object({ ok }),
     refusals: ["fork", "purged"],
@@ -48,7 +48,7 @@ export const CALL_OPERATIONS = {
   "calls.record": {
     summary: "Add a tool call to the end of its principal's chain. A repeated request_id returns the first record.",
     right: "write",
-    reach: itsCaller,
+    needsGrant: itsCaller,
     input: z.strictObject({
       call: call
         .omit({ seq: true, prev_hash: true, hash: true })
@@ -61,21 +61,21 @@ export const CALL_OPERATIONS = {
   "calls.list": {
     summary: "List a principal's tool calls by ascending seq.",
     right: "read",
-    reach: onePrincipal,
+    needsGrant: onePrincipal,
     input: z.strictObject({ principal: identifier, ...chainPage }),
     output: z.object({ calls: z.array(call), cursor: nextCursor }),
   },
   "calls.principals": {
     summary: "List the principals that have a tool call, in UTF-8 byte order.",
     right: "read",
-    reach: { over: "principals" },
+    needsGrant: { over: "principals" },
     input: z.strictObject(page),
     output: z.object({ principals: z.array(z.string()), cursor: nextCursor }),
   },
   "calls.verify": {
     summary: "Check the hash chain of a principal's tool calls. A purge is not a break, and hides none.",
     right: "read",
-    reach: onePrincipal,
+    needsGrant: onePrincipal,
     input: z.strictObject({ principal: identifier }),
     output: verdict,
   },

@@ -6,7 +6,7 @@ export const RIGHTS = ["read", "write", "admin"] as const;
 export type Right = (typeof RIGHTS)[number];
 
 /**
- * What a scoped token needs for an operation.
+ * What a restricted token needs for an operation.
  *
  * - `keys`, `principals`: some of that kind, and each one that `named` finds in the input.
  * - `store`: it cannot have it, because the operation spans everyone's data.
@@ -14,7 +14,7 @@ export type Right = (typeof RIGHTS)[number];
  *
  * Where the input does not say whose data is meant, as in a list or for a task id, the handler narrows.
  */
-export interface Reach {
+export interface GrantNeeded {
   readonly over: "keys" | "principals" | "store" | "own";
   named?(input: never): readonly string[];
 }
@@ -23,7 +23,7 @@ export interface Reach {
 export interface Operation {
   readonly summary: string;
   readonly right: Right;
-  readonly reach: Reach;
+  readonly needsGrant: GrantNeeded;
   readonly input: z.ZodObject;
   readonly output: z.ZodType;
   /** The problems that are ordinary outcomes of this operation. */
@@ -37,10 +37,10 @@ export interface Operation {
   readonly bulk?: boolean;
 }
 
-export function keysIn<Input>(named: (input: Input) => readonly string[]): Reach {
+export function keysIn<Input>(named: (input: Input) => readonly string[]): GrantNeeded {
   return { over: "keys", named };
 }
 
-export function principalsIn<Input>(named: (input: Input) => readonly string[]): Reach {
+export function principalsIn<Input>(named: (input: Input) => readonly string[]): GrantNeeded {
   return { over: "principals", named };
 }

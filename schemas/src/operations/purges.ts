@@ -13,14 +13,14 @@ export const PURGE_OPERATIONS = {
   "state.purge": {
     summary: "Erase the keys under a prefix, with their history.",
     right: "admin",
-    reach: keysIn(({ prefix }: { prefix: string }) => [prefix]),
+    needsGrant: keysIn(({ prefix }: { prefix: string }) => [prefix]),
     input: z.strictObject({ prefix: identifier.describe("Whole segments: p/a1 does not reach p/a10."), dry_run }),
     output: purged,
   },
   "tasks.purge": {
     summary: "Erase terminal tasks last updated before a time, with their events.",
     right: "admin",
-    reach: { over: "store" },
+    needsGrant: { over: "store" },
     input: z.strictObject({
       before,
       orphans: flag.optional().describe("Also take old events that have no task."),
@@ -31,14 +31,14 @@ export const PURGE_OPERATIONS = {
   "calls.purge": {
     summary: "Erase the tool calls made before a time.",
     right: "admin",
-    reach: { over: "store" },
+    needsGrant: { over: "store" },
     input: z.strictObject({ before, dry_run }),
     output: purged,
   },
   "purges.list": {
     summary: "List the purges that were made, newest first.",
     right: "read",
-    reach: { over: "own" },
+    needsGrant: { over: "own" },
     input: z.strictObject(page),
     output: z.object({
       purges: z.array(

@@ -105,7 +105,7 @@ export const STATE_OPERATIONS = {
   "state.put": {
     summary: "Store an envelope, if its seq is above the stored one.",
     right: "write",
-    reach: oneKey,
+    needsGrant: oneKey,
     input: put,
     output: stored,
     refusals: ["conflict"],
@@ -113,7 +113,7 @@ export const STATE_OPERATIONS = {
   "state.get": {
     summary: "Read a key's latest envelope, or an earlier version.",
     right: "read",
-    reach: oneKey,
+    needsGrant: oneKey,
     input: get,
     output: found,
     record: "state",
@@ -121,7 +121,7 @@ export const STATE_OPERATIONS = {
   "state.list": {
     summary: "List the keys that begin with a prefix, in UTF-8 byte order.",
     right: "read",
-    reach: { over: "keys" },
+    needsGrant: { over: "keys" },
     input: z.strictObject({
       prefix: text().default("").describe("Plain bytes. Empty lists every key."),
       envelopes: flag.optional().describe("Also give each key's revision and envelope."),
@@ -135,7 +135,7 @@ export const STATE_OPERATIONS = {
   "state.browse": {
     summary: "List what lies just below a prefix: keys, and folders of keys.",
     right: "read",
-    reach: { over: "keys" },
+    needsGrant: { over: "keys" },
     input: z.strictObject({
       prefix: text().default("").describe("Plain bytes."),
       depth: integer(1n, 8n)
@@ -158,7 +158,7 @@ export const STATE_OPERATIONS = {
   "state.delete": {
     summary: "Delete a key. Its history stays, and its seq starts afresh.",
     right: "write",
-    reach: oneKey,
+    needsGrant: oneKey,
     input: remove,
     output: z.object({ ok }),
     refusals: ["conflict"],
@@ -166,7 +166,7 @@ export const STATE_OPERATIONS = {
   "state.history": {
     summary: "List a key's versions, newest first, deletes included.",
     right: "read",
-    reach: oneKey,
+    needsGrant: oneKey,
     input: z.strictObject({ key, ...page }),
     output: z.object({
       versions: z.array(
@@ -187,7 +187,7 @@ export const STATE_OPERATIONS = {
     summary: "Run up to 1,000 puts, gets and deletes, each with its own outcome.",
     // Each operation in it is checked as if it had come alone.
     right: "read",
-    reach: { over: "keys" },
+    needsGrant: { over: "keys" },
     input: z.strictObject({
       ops: listOf(
         z.discriminatedUnion("op", [putOp, getOp, deleteOp], { error: 'must be "put", "get" or "delete"' }),
@@ -200,7 +200,7 @@ export const STATE_OPERATIONS = {
   "state.commit": {
     summary: "Run up to 1,000 puts and deletes in one scope: all of them, or none.",
     right: "write",
-    reach: keysIn(({ ops }: { ops: { key: string }[] }) => ops.map((op) => op.key)),
+    needsGrant: keysIn(({ ops }: { ops: { key: string }[] }) => ops.map((op) => op.key)),
     input: z.strictObject({ ops: commitOps, ...retry }),
     output: z.object({ ok, results: z.array(z.union([stored, z.object({ ok })])) }),
     refusals: ["conflict"],

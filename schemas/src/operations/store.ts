@@ -8,7 +8,7 @@ export const STORE_OPERATIONS = {
   "store.status": {
     summary: "Show each partition's owners, end, lag and bytes.",
     right: "read",
-    reach: { over: "store" },
+    needsGrant: { over: "store" },
     input: z.strictObject({}),
     output: z.object({
       store: z.string(),
@@ -39,7 +39,7 @@ export const STORE_OPERATIONS = {
   "store.rebuild": {
     summary: "Build fresh views in Redis beside the live ones, and switch over.",
     right: "admin",
-    reach: { over: "store" },
+    needsGrant: { over: "store" },
     input: z.strictObject({}),
     output: z.object({ ok, views: integer() }),
   },

@@ -1,4 +1,4 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import { z } from "zod";
 import { Problem, quoted } from "../problem.ts";
 import { CALL_OPERATIONS } from "./calls.ts";
@@ -29,7 +29,7 @@ const compiled = new Map<OperationName, z.ZodObject>();
 /** Checks a parsed body against its operation, and throws a `Problem` that names the first fault. */
 export function validate<Name extends OperationName>(name: Name, body: unknown): Input<Name> {
   return checkFields(
-    obtain(compiled, name, () => z.compile(OPERATIONS[name].input)),
+    getOrCreate(compiled, name, () => z.compile(OPERATIONS[name].input)),
     body,
   ) as Input<Name>;
 }

@@ -66,7 +66,7 @@ export const TASK_OPERATIONS = {
   "tasks.put": {
     summary: "Store a task, replacing any with its id.",
     right: "write",
-    reach: principalsIn((input: { task: { principal: string } }) => [input.task.principal]),
+    needsGrant: principalsIn((input: { task: { principal: string } }) => [input.task.principal]),
     input: z.strictObject({ task, if_revision: ifRevision, ...retry }),
     output: z.object({ ok, revision }),
     refusals: ["conflict"],
@@ -74,7 +74,7 @@ export const TASK_OPERATIONS = {
   "tasks.get": {
     summary: "Read a task.",
     right: "read",
-    reach: { over: "principals" },
+    needsGrant: { over: "principals" },
     input: z.strictObject({ task_id: identifier }),
     output: z.object({ task: task.nullable(), revision: revision.describe('"" when the task is absent.') }),
     record: "task",
@@ -82,7 +82,9 @@ export const TASK_OPERATIONS = {
   "tasks.list": {
     summary: "List tasks, the most recently updated first.",
     right: "read",
-    reach: principalsIn(({ principal }: { principal?: string | null }) => (principal == null ? [] : [principal])),
+    needsGrant: principalsIn(({ principal }: { principal?: string | null }) =>
+      principal == null ? [] : [principal],
+    ),
     input: z.strictObject({
       principal: text().nullish(),
       context_id: text().nullish(),
@@ -101,7 +103,7 @@ export const TASK_OPERATIONS = {
   "events.append": {
     summary: "Store an event of a task, replacing any with its seq. The task need not exist yet.",
     right: "write",
-    reach: principalsIn(({ event: { principal } }: { event: { principal: string } }) =>
+    needsGrant: principalsIn(({ event: { principal } }: { event: { principal: string } }) =>
       principal ? [principal] : [],
     ),
     input: z.strictObject({ event, ...retry }),
@@ -110,14 +112,14 @@ export const TASK_OPERATIONS = {
   "events.list": {
     summary: "List a task's events by ascending seq.",
     right: "read",
-    reach: { over: "principals" },
+    needsGrant: { over: "principals" },
     input: z.strictObject({ task_id: identifier, ...chainPage }),
     output: z.object({ events: z.array(event), cursor: nextCursor }),
   },
   "events.verify": {
     summary: "Check the hash chain of a task's events.",
     right: "read",
-    reach: { over: "principals" },
+    needsGrant: { over: "principals" },
     input: z.strictObject({ task_id: identifier }),
     output: verdict,
   },

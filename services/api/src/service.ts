@@ -1,5 +1,5 @@
 import type { Logger } from "@statekeel/base";
-import { asProblem, Budget, Intake } from "@statekeel/http";
+import { asProblem, Budget, IncomingRequest } from "@statekeel/http";
 import {
   BATCH_BYTES_MAX,
   MIB,
@@ -24,7 +24,7 @@ import type { ConsoleFiles } from "./transports/http/console.ts";
 const BUDGET_BYTES = 192 * MIB;
 
 export interface ApiOptions {
-  /** Requests that come before the back ends answer are held for it. */
+  /** Requests that come before the back ends answer wait for it. */
   opening: Promise<Store>;
   policy: Policy;
   /** Without them, whoever is on this machine may do anything. */
@@ -51,7 +51,7 @@ export class Service {
 
   /** False until the back ends answer, and while the store has another format than this process. */
   get serving(): boolean {
-    return this.#store?.backends.roster.phase === "serving";
+    return this.#store?.backends.membership.phase === "serving";
   }
 
   bodyBytesMax(name: OperationName): number {
@@ -59,7 +59,7 @@ export class Service {
   }
 
   /** Throws a `Problem` unless the request has a token. Its body is not read until then. */
-  admit(reply: FastifyReply): { intake: Intake; caller: Caller } {
+  admit(reply: FastifyReply): { incoming: IncomingRequest; caller: Caller } {
     const { raw } = reply.request;
     let token: Token;
     try {
@@ -68,10 +68,10 @@ export class Service {
       this.options.telemetry.metrics.unauthorized.of().add();
       throw error;
     }
-    const intake = new Intake(raw, reply.raw, this.#budget.share(token.name));
-    const caller = new Caller(intake, token);
+    const incoming = new IncomingRequest(raw, reply.raw, this.#budget.share(token.name));
+    const caller = new Caller(incoming, token);
     caller.trace = validTrace(raw.headers.traceparent);
-    return { intake, caller };
+    return { incoming, caller };
   }
 
   /** Checks the body that `read` gives, and carries the operation out. Rejects with a `Problem`. */

@@ -1,9 +1,9 @@
-import { pause, type Refusal } from "@statekeel/base";
+import { type FatalError, pause } from "@statekeel/base";
 import { Assignments, type Backends } from "@statekeel/cluster";
 import type { Edits } from "@statekeel/machine";
 import type { Appended, LocalProjector } from "@statekeel/projection";
-import type { Shard } from "@statekeel/schemas";
-import { Follower } from "./follower.ts";
+import type { PartitionId } from "@statekeel/schemas";
+import { PartitionProjector } from "./partition-projector.ts";
 
 /** Only readers in this process can cut the wait short, so a cluster's projectors do not linger. */
 const LINGER_MS = 30;
@@ -11,33 +11,33 @@ const POLL_MS_MAX = 20;
 
 /** Follows the partitions that are assigned to this process: none, if it lacks the role. */
 export class Projector implements LocalProjector {
-  readonly #assigned: Assignments<Follower>;
+  readonly #assigned: Assignments<PartitionProjector>;
 
   constructor(private readonly backends: Backends) {
-    const lingerMs = (): number => (backends.roster.members.length > 1 ? 0 : LINGER_MS);
+    const lingerMs = (): number => (backends.membership.members.length > 1 ? 0 : LINGER_MS);
     this.#assigned = new Assignments(
       backends,
       "projector",
-      (partition) => new Follower(partition, backends, lingerMs),
+      (partition) => new PartitionProjector(partition, backends, lingerMs),
     );
   }
 
-  hand(shard: Shard, appended: Appended | null): void {
-    this.#assigned.workers.get(shard.index)?.source.hand(appended);
+  onAppend(partitionId: PartitionId, appended: Appended | null): void {
+    this.#assigned.workers.get(partitionId.index)?.source.onAppend(appended);
   }
 
-  editsBetween(shard: Shard, position: number, end: number): Edits[] | undefined {
-    return this.#assigned.workers.get(shard.index)?.source.editsBetween(position, end);
+  editsBetween(partitionId: PartitionId, offset: number, end: number): Edits[] | undefined {
+    return this.#assigned.workers.get(partitionId.index)?.source.editsBetween(offset, end);
   }
 
-  catchUp(shard: Shard, position: number, attempt: number): Promise<void> {
-    const follower = this.#assigned.workers.get(shard.index);
-    if (attempt === 0 && (!follower || follower.hasReached(position))) return Promise.resolve();
-    return follower?.catchUp(position) ?? pause(Math.min(POLL_MS_MAX, attempt), undefined, this.backends.runtime);
+  catchUp(partitionId: PartitionId, offset: number, attempt: number): Promise<void> {
+    const worker = this.#assigned.workers.get(partitionId.index);
+    if (attempt === 0 && (!worker || worker.hasReached(offset))) return Promise.resolve();
+    return worker?.catchUp(offset) ?? pause(Math.min(POLL_MS_MAX, attempt), undefined, this.backends.runtime);
   }
 
   /** The fault that stops one of this process's partitions, if any does. */
-  get halted(): Refusal | undefined {
+  get halted(): FatalError | undefined {
     return [...this.#assigned.workers.values()].find(({ halted }) => halted)?.halted;
   }
 

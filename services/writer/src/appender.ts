@@ -1,4 +1,4 @@
-import { pause, Refusal } from "@statekeel/base";
+import { FatalError, pause } from "@statekeel/base";
 import type { Result, Submission } from "@statekeel/cluster";
 import { ENTRY_OVERHEAD_BYTES, type Entry } from "@statekeel/log";
 import { Edits, type Outcome, type RowCache } from "@statekeel/machine";
@@ -12,7 +12,7 @@ export const BATCH_BYTES = MIB;
 /** After this, its commands are better sent again to the next writer than kept waiting. */
 const LAST_APPEND_MS = 200;
 
-export interface Job {
+export interface PendingCommand {
   submission: Submission;
   span: TraceSpan | undefined;
   /** Only the first call counts. */
@@ -23,7 +23,7 @@ export interface Job {
 class Batch {
   readonly entries: Entry[] = [];
   readonly edits = new Edits();
-  readonly answers: { job: Job; outcome: Outcome; writes: boolean }[] = [];
+  readonly answers: { pending: PendingCommand; outcome: Outcome; writes: boolean }[] = [];
   bytes = 0;
 
   get empty(): boolean {
@@ -32,7 +32,7 @@ class Batch {
 
   /** For a batch that was sent, and not confirmed. */
   fail(): void {
-    for (const { job, writes } of this.answers) job.finish({ kind: writes ? "unknown" : "undecided" });
+    for (const { pending, writes } of this.answers) pending.finish({ kind: writes ? "unknown" : "undecided" });
   }
 }
 
@@ -46,7 +46,7 @@ export class Appender {
   failure: unknown;
   #open = new Batch();
   #inFlight: Batch | undefined;
-  #flying: Promise<void> | undefined;
+  #confirming: Promise<void> | undefined;
 
   constructor(
     private readonly context: WriterContext,
@@ -71,52 +71,52 @@ export class Appender {
     this.next += entries.length;
   }
 
-  /** The job gets this outcome once the open batch has landed. */
-  answer(job: Job, outcome: Outcome, writes: boolean): undefined {
-    this.#open.answers.push({ job, outcome, writes });
+  /** The command gets this outcome once the open batch has landed. */
+  answer(pending: PendingCommand, outcome: Outcome, writes: boolean): undefined {
+    this.#open.answers.push({ pending, outcome, writes });
   }
 
   /** Sends the open batch if it can, and resolves when more may be decided. */
   async send(): Promise<void> {
-    this.#launch();
-    while (this.#open.bytes >= BATCH_BYTES) await this.#landing();
-    // If the term ended meanwhile, no append will finish these jobs, so the caller must.
+    this.#appendNext();
+    while (this.#open.bytes >= BATCH_BYTES) await this.#confirmation();
+    // If the term ended meanwhile, no append will finish these commands, so the caller must.
     if (this.failure) throw this.failure;
   }
 
   /** Resolves when everything decided so far has its answer. */
   async drain(): Promise<void> {
-    do await this.#landing();
-    while (this.#flying || !this.#open.empty);
+    do await this.#confirmation();
+    while (this.#confirming || !this.#open.empty);
   }
 
-  /** Ends the term, and answers for every job that it has decided. The append in flight gets a moment to land first. */
+  /** Ends the term, and answers for every command that it has decided. The append in flight gets a moment to land first. */
   async abort(reason: unknown): Promise<void> {
     this.failure ??= reason;
-    for (const { job } of this.#open.answers) job.finish({ kind: "undecided" });
-    if (this.#flying)
-      await Promise.race([this.#flying, pause(LAST_APPEND_MS, undefined, this.context.backends.runtime)]);
+    for (const { pending } of this.#open.answers) pending.finish({ kind: "undecided" });
+    if (this.#confirming)
+      await Promise.race([this.#confirming, pause(LAST_APPEND_MS, undefined, this.context.backends.runtime)]);
     this.#inFlight?.fail();
   }
 
-  async #landing(): Promise<void> {
-    this.#launch();
-    await this.#flying;
+  async #confirmation(): Promise<void> {
+    this.#appendNext();
+    await this.#confirming;
     if (this.failure) throw this.failure;
   }
 
-  #launch(): void {
-    if (this.#flying || this.#open.empty || this.failure) return;
+  #appendNext(): void {
+    if (this.#confirming || this.#open.empty || this.failure) return;
     const batch = this.#open;
     this.#open = new Batch();
     this.#inFlight = batch;
     const landed = (): void => {
       this.#inFlight = undefined;
-      this.#flying = undefined;
-      this.#launch();
-      for (const { job, outcome } of batch.answers) job.finish(outcome);
+      this.#confirming = undefined;
+      this.#appendNext();
+      for (const { pending, outcome } of batch.answers) pending.finish(outcome);
     };
-    this.#flying = this.#confirm(batch).then(landed, (error) => {
+    this.#confirming = this.#confirm(batch).then(landed, (error) => {
       this.failure ??= error;
       batch.fail();
       this.onFailure();
@@ -125,7 +125,7 @@ export class Appender {
 
   async #append({ entries, answers, bytes }: Batch): Promise<number> {
     const observed = this.context.observer.begin(
-      answers.map(({ job }) => job),
+      answers.map(({ pending }) => pending),
       this.end,
       entries.length,
       bytes,
@@ -147,12 +147,12 @@ export class Appender {
     const found = await (entries.length > 0 ? this.#append(batch) : this.context.partition.end());
     if (found > from) throw new Error("another writer has appended to the partition");
     if (found < from)
-      throw new Refusal(
+      throw new FatalError(
         `The log should end at offset ${from} and ends at ${found}, so it was truncated. Restore it.`,
       );
     this.end += entries.length;
     if (entries.length > 0)
-      this.context.projector.hand(this.context.partition.shard, { from, next: this.end, edits, bytes });
+      this.context.projector.onAppend(this.context.partition.id, { from, next: this.end, edits, bytes });
   }
 }
 

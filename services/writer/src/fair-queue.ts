@@ -1,4 +1,4 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 
 /** A queue for each token, so that one with a long backlog does not hold up the others. */
 export class FairQueue<Item> {
@@ -12,7 +12,7 @@ export class FairQueue<Item> {
   }
 
   push(lane: string, item: Item): void {
-    obtain(this.#lanes, lane, () => []).push(item);
+    getOrCreate(this.#lanes, lane, () => []).push(item);
   }
 
   /** About `weight` of items, shared out equally between the lanes, and in order within each. */

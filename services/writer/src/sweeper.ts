@@ -9,21 +9,21 @@ import {
   SWEEP_RULES,
 } from "@statekeel/machine";
 import { judgePurged, type RowLoader } from "@statekeel/projection";
-import { HOLD_MS } from "@statekeel/schemas";
+import { DEADLINE_MS } from "@statekeel/schemas";
 import { rowsAt, type WriterContext } from "./context.ts";
-import type { Term } from "./term.ts";
+import type { WriterTerm } from "./term.ts";
 
-/** A dead record stays this long, because a resent command may still have to find it. */
-const GRACE_MS = HOLD_MS + 1000;
+/** A purged record stays this long, because a resent command may still have to find it. */
+const GRACE_MS = DEADLINE_MS + 1000;
 const CHECK_MS_MAX = 60_000;
-const TOMBSTONES_PER_APPEND = 500;
+const MARKERS_PER_APPEND = 500;
 
-/** Runs work between two of the owner's batches. */
-export type InTerm = (work: (term: Term) => Promise<void>) => Promise<void>;
+/** Runs work between two of the writer's batches. */
+export type InTerm = (work: (term: WriterTerm) => Promise<void>) => Promise<void>;
 
 /**
- * Takes a partition's dead and void records off the disks. Half of the erase period may pass before
- * the sweep that tombstones them, and the log has the other half to drop them.
+ * Takes a partition's purged and void records off the disks. Half of the erase period may pass before
+ * the sweep that marks them for deletion, and the log has the other half to drop them.
  */
 export class Sweeper {
   readonly #sinceSweep: Stopwatch;
@@ -40,8 +40,8 @@ export class Sweeper {
   }
 
   async run(): Promise<void> {
-    const { signal, shard, backends } = this.context;
-    const backoff = new Backoff(backends.logger, `erase from ${shard.name}`, backends.runtime);
+    const { signal, partitionId, backends } = this.context;
+    const backoff = new Backoff(backends.logger, `erase from ${partitionId.name}`, backends.runtime);
     const checkMs = Math.min(CHECK_MS_MAX, this.eraseWithinMs / 10);
     while (!signal.aborted) {
       try {
@@ -59,7 +59,7 @@ export class Sweeper {
     const end = await partition.end();
     const [bytes] = await rowsAt(this.context, end, [ERASURE]);
     const erasure = decodeRow(ERASURE, bytes) ?? NOTHING_TO_ERASE;
-    if (erasure.killedAt >= 0) await this.#noticeVoid(end);
+    if (erasure.lastPurgeAt >= 0) await this.#noticeVoid(end);
     const sinceSweepMs = this.#sinceSweep.elapsedMs(erasure.sweptTime, this.now());
     if (!erasure.cleaned) {
       if (sinceSweepMs <= partition.cleanAfterMs) return;
@@ -67,9 +67,9 @@ export class Sweeper {
       await backends.views.clean();
       // On Kafka this append also rolls the segment of an idle partition, without which nothing is compacted.
       await this.inTerm((term) =>
-        term.note({ type: "Swept", upTo: erasure.sweptUpTo, cleaned: true, rules: SWEEP_RULES }),
+        term.appendRecord({ type: "Swept", upTo: erasure.sweptUpTo, cleaned: true, rules: SWEEP_RULES }),
       );
-    } else if (erasure.killedAt >= erasure.sweptUpTo && sinceSweepMs >= this.eraseWithinMs / 2) {
+    } else if (erasure.lastPurgeAt >= erasure.sweptUpTo && sinceSweepMs >= this.eraseWithinMs / 2) {
       await this.#sweep(erasure);
     }
   }
@@ -82,16 +82,16 @@ export class Sweeper {
     this.#seenEnd = end;
   }
 
-  async #sweep({ killedAt, killedTime }: ErasureRow): Promise<void> {
+  async #sweep({ lastPurgeAt, lastPurgeTime }: ErasureRow): Promise<void> {
     const { partition, backends, signal } = this.context;
-    await pause(Math.max(0, Math.min(GRACE_MS, killedTime + GRACE_MS - this.now())), signal, backends.runtime);
+    await pause(Math.max(0, Math.min(GRACE_MS, lastPurgeTime + GRACE_MS - this.now())), signal, backends.runtime);
     const end = await partition.end();
     const keys: Buffer[] = [];
     let count = 0;
     const forget = async (atLeast: number): Promise<void> => {
       while (keys.length >= atLeast) {
-        const some = keys.splice(0, TOMBSTONES_PER_APPEND);
-        await this.inTerm((term) => term.forget(some));
+        const some = keys.splice(0, MARKERS_PER_APPEND);
+        await this.inTerm((term) => term.appendDeletionMarkers(some));
         count += some.length;
       }
     };
@@ -104,18 +104,18 @@ export class Sweeper {
         .map((entry) => ({ key: entry.key, record: recordIn(partition, entry) }));
       const { isPurged } = await judgePurged(
         found.flatMap(({ record }) => record ?? []),
-        killedAt,
+        lastPurgeAt,
         load,
       );
       for (const { key, record } of found) if (!record || isPurged(record)) keys.push(Buffer.from(key));
-      await forget(TOMBSTONES_PER_APPEND);
+      await forget(MARKERS_PER_APPEND);
     }
     await forget(1);
     await this.inTerm((term) =>
-      term.note({ type: "Swept", upTo: killedAt + 1, cleaned: false, rules: SWEEP_RULES }),
+      term.appendRecord({ type: "Swept", upTo: lastPurgeAt + 1, cleaned: false, rules: SWEEP_RULES }),
     );
     backends.logger.info(
-      { partition: partition.shard.name, records: count },
+      { partition: partition.id.name, records: count },
       "swept: the log may now drop purged records",
     );
   }

@@ -1,17 +1,17 @@
 import {
   Assignments,
   type Backends,
-  type Greeting,
+  type Handshake,
   type Reply,
   type Submission,
   type WriterEndpoint,
 } from "@statekeel/cluster";
 import type { LocalProjector } from "@statekeel/projection";
-import { Owner } from "./owner.ts";
+import { PartitionWriter } from "./partition-writer.ts";
 
 /** Writes the partitions that are assigned to this process. */
 export class Writer implements WriterEndpoint {
-  readonly #assigned: Assignments<Owner>;
+  readonly #assigned: Assignments<PartitionWriter>;
 
   constructor(
     private readonly backends: Backends,
@@ -21,31 +21,31 @@ export class Writer implements WriterEndpoint {
     this.#assigned = new Assignments(
       backends,
       "writer",
-      (partition) => new Owner(partition, backends, projector, eraseWithinMs),
+      (partition) => new PartitionWriter(partition, backends, projector, eraseWithinMs),
     );
   }
 
-  async greet(shard: number, above: number): Promise<Greeting | null> {
-    const writer = this.#assigned.workers.get(shard);
-    if (!writer) this.backends.roster.refresh();
-    return writer?.greet(above) ?? null;
+  async handshake(partitionIndex: number, above: number): Promise<Handshake | null> {
+    const writer = this.#assigned.workers.get(partitionIndex);
+    if (!writer) this.backends.membership.refresh();
+    return writer?.handshake(above) ?? null;
   }
 
   submit(
-    shard: number,
+    partitionIndex: number,
     term: number,
     submissions: Submission[],
     abandoned: (index: number) => boolean,
   ): Promise<Reply> {
     return (
-      this.#assigned.workers.get(shard)?.submit(term, submissions, abandoned) ??
+      this.#assigned.workers.get(partitionIndex)?.submit(term, submissions, abandoned) ??
       Promise.resolve({ results: submissions.map(() => ({ kind: "undecided" })), end: 0 })
     );
   }
 
   /** Resolves when each partition has its term, and so its clock is checked, or after a moment. */
   async begun(): Promise<void> {
-    await Promise.all(Array.from(this.#assigned.workers.values(), (writer) => writer.greet(-1)));
+    await Promise.all(Array.from(this.#assigned.workers.values(), (writer) => writer.handshake(-1)));
   }
 
   /** How far this machine's clock is from the log's, in the partition where that is most. */

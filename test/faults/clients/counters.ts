@@ -30,7 +30,7 @@ export class Counters implements Client {
       const { state } = await keel.update<number>(counter, (envelope) => ({ state: (envelope?.state ?? 0) + 1 }));
       this.increments.push({ counter, reached: state.state });
     } catch (error) {
-      if (!error.passing) this.caller.network.surprises.push(`update: ${error.message}`);
+      if (!error.retryable) this.caller.network.surprises.push(`update: ${error.message}`);
       this.increments.push({ counter });
     }
   }

@@ -4,7 +4,7 @@ import { exportStore } from "../../../apps/cli/src/archive/export.ts";
 import type { Http } from "../http.ts";
 import { byName, marksIn, marksOf, plain } from "./journal.ts";
 import type { Model } from "./model.ts";
-import { type Reach, reaches } from "./names.ts";
+import { type GrantNeeded, reaches } from "./names.ts";
 
 const CHANGES = ["put", "tombstone", "delete", "task", "event", "call"];
 
@@ -13,7 +13,7 @@ export async function checkExport(
   { journal }: Model,
   { url }: Http,
   path: string,
-  part?: Reach & { credentials?: boolean },
+  part?: GrantNeeded & { credentials?: boolean },
 ): Promise<void> {
   const what = `the export of ${JSON.stringify(part ?? "everything")}`;
   const writes = journal.live.filter(

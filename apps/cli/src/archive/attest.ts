@@ -1,9 +1,9 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { publicKeyText, writeAttestation } from "@statekeel/archive/attestation";
-import type { CoverOptions } from "@statekeel/archive/selection";
+import type { CoverageOptions } from "@statekeel/archive/selection";
 import { Target } from "@statekeel/archive/target";
-import { counted, Refusal } from "@statekeel/base";
+import { counted, FatalError } from "@statekeel/base";
 import type { RemoteOptions } from "../remote/commands.ts";
 import { readSetting } from "../setting-file.ts";
 import { printable } from "../terminal.ts";
@@ -17,13 +17,13 @@ export function readKey(flag: string, path: string, parse: (pem: string) => KeyO
   } catch {
     // Refused below, like a key of another kind.
   }
-  throw new Refusal(`${flag} must be an Ed25519 key in PEM, as statekeel keygen makes.`);
+  throw new FatalError(`${flag} must be an Ed25519 key in PEM, as statekeel keygen makes.`);
 }
 
 export function keygen(path: string): void {
   const { privateKey, publicKey } = generateKeyPairSync("ed25519");
   const taken = [path, `${path}.pub`].find((file) => existsSync(file));
-  if (taken) throw new Refusal(`${taken} exists, and is never overwritten. Choose another name.`);
+  if (taken) throw new FatalError(`${taken} exists, and is never overwritten. Choose another name.`);
   writeFileSync(path, privateKey.export({ type: "pkcs8", format: "pem" }), { mode: 0o600, flag: "wx" });
   writeFileSync(`${path}.pub`, publicKey.export({ type: "spki", format: "pem" }), { flag: "wx" });
   console.log(
@@ -33,7 +33,10 @@ export function keygen(path: string): void {
   );
 }
 
-export async function attest(path: string, options: RemoteOptions & CoverOptions & { key: string }): Promise<void> {
+export async function attest(
+  path: string,
+  options: RemoteOptions & CoverageOptions & { key: string },
+): Promise<void> {
   const key = readKey("--key", options.key, createPrivateKey);
   const target = new Target(path, {
     replace: false,

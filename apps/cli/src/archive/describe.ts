@@ -1,8 +1,8 @@
-import type { Remote } from "@statekeel/archive/source";
+import type { Remote } from "@statekeel/archive/export-stream";
 import { STANDARD } from "@statekeel/archive/standard-stream";
 import type { Target } from "@statekeel/archive/target";
 import { counted } from "@statekeel/base";
-import { type Cover, namesIn } from "@statekeel/machine";
+import { type Coverage, namesIn } from "@statekeel/machine";
 import type { RemoteOptions } from "../remote/commands.ts";
 import { openConnection } from "../remote/connect.ts";
 import { Progress, printable } from "../terminal.ts";
@@ -25,7 +25,7 @@ export function describeCounts(counts: Record<string, number>): string {
     .join(", ");
 }
 
-export function describeCover({ prefix, principal }: Cover): string {
+export function describeCoverage({ prefix, principal }: Coverage): string {
   const parts = [
     prefix !== null && `the keys under ${namesIn(prefix).join(", ")}`,
     principal !== null && `the principal${Array.isArray(principal) ? "s" : ""} ${namesIn(principal).join(", ")}`,

@@ -1,12 +1,12 @@
 import { writeFromStore } from "@statekeel/archive/export";
-import type { CoverOptions } from "@statekeel/archive/selection";
+import type { CoverageOptions } from "@statekeel/archive/selection";
 import { Target } from "@statekeel/archive/target";
 import type { RemoteOptions } from "../remote/commands.ts";
 import { describeCounts, remoteOf, sayWritten } from "./describe.ts";
 
 export async function exportStore(
   path: string,
-  options: RemoteOptions & CoverOptions & { force?: boolean },
+  options: RemoteOptions & CoverageOptions & { force?: boolean },
 ): Promise<void> {
   const target = new Target(path, {
     replace: options.force ?? false,

@@ -1,21 +1,21 @@
 import { createPublicKey } from "node:crypto";
-import { type Input, inputAt } from "@statekeel/archive/input";
-import { BadLine } from "@statekeel/archive/sealed";
+import { BadLine } from "@statekeel/archive/checksums";
+import { type InputFile, inputAt } from "@statekeel/archive/input";
 import { STANDARD } from "@statekeel/archive/standard-stream";
 import { verifyExport } from "@statekeel/archive/verify";
-import { counted, formatCount, Refusal } from "@statekeel/base";
+import { counted, FatalError, formatCount } from "@statekeel/base";
 import { Problem } from "@statekeel/schemas";
-import { claimInput } from "../standard-input.ts";
+import { reserveStdin } from "../standard-input.ts";
 import { Progress, printable } from "../terminal.ts";
 import { readKey } from "./attest.ts";
-import { describeCounts, describeCover } from "./describe.ts";
+import { describeCounts, describeCoverage } from "./describe.ts";
 
 export interface VerifyOptions {
   against?: string;
   publicKey?: string;
 }
 
-async function report(input: Input, { against, publicKey }: VerifyOptions): Promise<number> {
+async function report(input: InputFile, { against, publicKey }: VerifyOptions): Promise<number> {
   const key = publicKey ? readKey("--public-key", publicKey, createPublicKey) : undefined;
   const signed = against === undefined ? undefined : { input: inputAt(against), publicKey: key };
   const { header, counts, attestation, chains, faults, faultCount, purged, attested, vouched } = await verifyExport(
@@ -30,9 +30,9 @@ async function report(input: Input, { against, publicKey }: VerifyOptions): Prom
     console.error(`FAILED: the file is whole, but has ${counted(faultCount, "unsound chain")}.`);
     return 1;
   }
-  console.log(`OK: ${describeCounts(counts)}, from ${describeCover(header)} at ${header.time}.`);
+  console.log(`OK: ${describeCounts(counts)}, from ${describeCoverage(header)} at ${header.time}.`);
   console.log(
-    `No break in ${counted(chains, "chain")}${purged > 0 ? `, with ${counted(purged, "purged record")} in lawful gaps` : ""}.`,
+    `No break in ${counted(chains, "chain")}${purged > 0 ? `, with ${counted(purged, "purged record")} in lawful holes` : ""}.`,
   );
   if (!attestation) return 0;
   const outside =
@@ -55,8 +55,8 @@ async function report(input: Input, { against, publicKey }: VerifyOptions): Prom
 
 /** Exits with 1 if the file, a chain or the attestation is not sound. */
 export async function verifyFile(path: string, options: VerifyOptions): Promise<number> {
-  if (options.publicKey && !options.against) throw new Refusal("--public-key needs --against.");
-  if (path === STANDARD) claimInput("the export");
+  if (options.publicKey && !options.against) throw new FatalError("--public-key needs --against.");
+  if (path === STANDARD) reserveStdin("the export");
   try {
     return await report(inputAt(path), options);
   } catch (error) {

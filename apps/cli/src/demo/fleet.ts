@@ -107,7 +107,7 @@ class Job {
 export class Fleet {
   constructor(private readonly keel: Statekeel) {}
 
-  /** Tasks that are stuck, a credential, a lawful gap in each chain of calls, and a chain that someone tampered with. */
+  /** Tasks that are stuck, a credential, a hole in each chain of calls, and a chain that someone tampered with. */
   async makeUpPast(): Promise<void> {
     const { keel } = this;
     for (const [at, trade] of TRADES.entries()) {

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { STANDARD } from "@statekeel/archive/standard-stream";
 import { messageOf } from "@statekeel/base";
 import { type Field, parseJson, RawJson } from "@statekeel/client/core";
-import { claimInput } from "../standard-input.ts";
+import { reserveStdin } from "../standard-input.ts";
 import { moment } from "../values.ts";
 import { argumentsOf, flagFor, isFile, optionNameOf, ownFlagsOf } from "./fields.ts";
 
@@ -56,7 +56,7 @@ async function recordOf(field: Field, path: string | undefined, options: Given):
 /** The file that an argument names. Without one, it is what is piped in. */
 function fileFor({ name }: Field, path: string | undefined): string {
   if (path !== undefined && path !== STANDARD) return path;
-  claimInput(`the ${name}`);
+  reserveStdin(`the ${name}`);
   if (path === undefined && process.stdin.isTTY)
     throw new Error(`${name} is missing. Name a file, or pipe it in. Add --help to see the usage.`);
   return STANDARD;

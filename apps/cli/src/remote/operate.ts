@@ -3,7 +3,7 @@ import { counted } from "@statekeel/base";
 import type { Statekeel } from "@statekeel/client/core";
 import { OPERATIONS, type OperationName } from "@statekeel/client/operations";
 import { EXIT_CODES } from "../reporting.ts";
-import { claimInput } from "../standard-input.ts";
+import { reserveStdin } from "../standard-input.ts";
 import { printable } from "../terminal.ts";
 import { bodyFrom } from "./body.ts";
 import type { RemoteOptions } from "./commands.ts";
@@ -42,7 +42,7 @@ export async function operate(
   const { fields, record } = OPERATIONS[name];
   const body = await bodyFrom(fields, args, { ...options });
   const asks = name.endsWith(".purge") && !options.yes && !body.dry_run;
-  if (asks) claimInput("the question that --yes would skip");
+  if (asks) reserveStdin("the question that --yes would skip");
   const keel = connectTo(options);
   if (asks && !(await confirmed(keel, name, body))) {
     console.error("Nothing was purged. To purge without being asked, add --yes.");

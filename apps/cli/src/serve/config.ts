@@ -1,5 +1,5 @@
 import { isLoopback } from "@statekeel/api";
-import { Refusal } from "@statekeel/base";
+import { FatalError } from "@statekeel/base";
 import { ROLES } from "@statekeel/cluster";
 import { CREDENTIAL_KIND } from "@statekeel/machine";
 import { ENVELOPE_BYTES_DEFAULT } from "@statekeel/schemas";
@@ -12,22 +12,22 @@ const EVERY_ADDRESS = ["0.0.0.0", "::"];
 
 function checkListenOptions({ host, role, kafka, advertise, tokens }: ServeOptions): void {
   if (role && !kafka && new Set(role).size < 3) {
-    throw new Refusal("--role needs --kafka and --redis. An embedded store is one process with every role.");
+    throw new FatalError("--role needs --kafka and --redis. An embedded store is one process with every role.");
   }
   if (!tokens && !isLoopback(host) && (!role || role.includes("api"))) {
-    throw new Refusal(
+    throw new FatalError(
       `--host ${host} is not loopback, and the store has no tokens, so anyone could use it. Add --tokens, or use 127.0.0.1.`,
     );
   }
   if (EVERY_ADDRESS.includes(host) && kafka && !advertise && (role?.includes("writer") ?? true)) {
-    throw new Refusal(`With --host ${host}, other processes cannot tell where this one is. Add --advertise.`);
+    throw new FatalError(`With --host ${host}, other processes cannot tell where this one is. Add --advertise.`);
   }
 }
 
 export function roleSettings(options: ServeOptions): RoleSettings {
   const history = options.retainHistory ?? [];
   if (new Set(history.map(({ kind }) => kind)).size < history.length) {
-    throw new Refusal("--retain-history has two rules for the same keys. Keep one.");
+    throw new FatalError("--retain-history has two rules for the same keys. Keep one.");
   }
   return {
     policy: {

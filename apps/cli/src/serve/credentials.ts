@@ -1,6 +1,6 @@
 import { createSecureContext } from "node:tls";
 import { Keyring } from "@statekeel/api";
-import { messageOf, Refusal } from "@statekeel/base";
+import { FatalError, messageOf } from "@statekeel/base";
 import type { Certificate } from "@statekeel/http";
 import type { ServerConfig } from "@statekeel/server/config";
 import { Reloading } from "@statekeel/server/reloading";
@@ -14,7 +14,7 @@ function readCertificate(certFile: string, keyFile: string): Certificate {
     if (!certificate.cert || !certificate.key) throw new Error("a file is empty");
     createSecureContext(certificate);
   } catch (error) {
-    throw new Refusal(`--tls-cert and --tls-key must be a PEM certificate and its key (${messageOf(error)}).`);
+    throw new FatalError(`--tls-cert and --tls-key must be a PEM certificate and its key (${messageOf(error)}).`);
   }
   return certificate;
 }
@@ -25,9 +25,9 @@ export function readCredentials({
   tlsKey,
   advertise,
 }: ServeOptions): Pick<ServerConfig, "tokens" | "certificate"> {
-  if (!tlsCert !== !tlsKey) throw new Refusal("--tls-cert and --tls-key go together.");
+  if (!tlsCert !== !tlsKey) throw new FatalError("--tls-cert and --tls-key go together.");
   if (tlsCert && advertise?.startsWith("http:"))
-    throw new Refusal("With --tls-cert, --advertise must begin with https.");
+    throw new FatalError("With --tls-cert, --advertise must begin with https.");
   return {
     tokens: tokens === undefined ? undefined : new Reloading([tokens], () => new Keyring(readTokens(tokens))),
     certificate:

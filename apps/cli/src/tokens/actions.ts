@@ -1,5 +1,5 @@
 import { newSecret, TOKEN_NAME } from "@statekeel/api";
-import { Refusal } from "@statekeel/base";
+import { FatalError } from "@statekeel/base";
 import type { Right } from "@statekeel/schemas";
 import { formatTable, printable } from "../terminal.ts";
 import { changeTokens, readTokens } from "./file.ts";
@@ -15,14 +15,14 @@ export interface TokenOptions {
 
 export async function create({ tokens: path, name, access, prefix, principal }: TokenOptions): Promise<void> {
   if (!TOKEN_NAME.test(name)) {
-    throw new Refusal(
+    throw new FatalError(
       '--name must be up to 64 letters, digits, "-", "_", "." or "@", and begin with a letter or digit.',
     );
   }
   const { secret, sha256 } = newSecret();
   await changeTokens(path, (tokens) => {
     if (tokens.some((token) => token.name === name)) {
-      throw new Refusal(`There is a token named ${name}. Choose another --name, or revoke that one.`);
+      throw new FatalError(`There is a token named ${name}. Choose another --name, or revoke that one.`);
     }
     return [
       ...tokens,
@@ -48,7 +48,7 @@ export function list({ tokens: path, json }: TokenOptions): void {
 export function revoke({ tokens: path, name }: TokenOptions): Promise<void> {
   return changeTokens(path, (tokens) => {
     const kept = tokens.filter((token) => token.name !== name);
-    if (kept.length === tokens.length) throw new Refusal(`${path} has no token named ${printable(name)}.`);
+    if (kept.length === tokens.length) throw new FatalError(`${path} has no token named ${printable(name)}.`);
     return kept;
   });
 }

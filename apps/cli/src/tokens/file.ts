@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { parseTokens, type TokenEntry } from "@statekeel/api";
-import { messageOf, pause, Refusal } from "@statekeel/base";
+import { FatalError, messageOf, pause } from "@statekeel/base";
 import { readSetting } from "../setting-file.ts";
 
 const LOCK_WAIT_MS = 5000;
@@ -21,7 +21,7 @@ function parse(path: string, text: string): TokenEntry[] {
   try {
     return parseTokens(text);
   } catch (error) {
-    throw new Refusal(
+    throw new FatalError(
       `${path} is not a file of tokens: ${messageOf(error)}. Mend it, or make one with statekeel token create.`,
     );
   }
@@ -37,9 +37,9 @@ async function createAlone(path: string): Promise<number> {
       return openSync(path, "wx", 0o600);
     } catch (error) {
       if ((error as { code?: string }).code !== "EEXIST")
-        throw new Refusal(`--tokens cannot be written (${messageOf(error)}).`);
+        throw new FatalError(`--tokens cannot be written (${messageOf(error)}).`);
       if (Date.now() > deadline)
-        throw new Refusal(`${path} exists. If no other statekeel token is running, remove it.`);
+        throw new FatalError(`${path} exists. If no other statekeel token is running, remove it.`);
     }
   }
 }

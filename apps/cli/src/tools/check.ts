@@ -20,27 +20,27 @@ export async function check({ identity, log, views }: OpenStorage): Promise<numb
   let differences = 0;
   let lagging = false;
   for (const partition of log.partitions) {
-    const { shard } = partition;
+    const { id: partitionId } = partition;
     const end = await partition.end();
-    const show = (position: number): void => progress.show(shard.name, position, end);
+    const show = (offset: number): void => progress.show(partitionId.name, offset, end);
     const comparison = await Comparison.open(
       partition,
-      views.view(shard),
-      scratch.view(shard),
+      views.view(partitionId),
+      scratch.view(partitionId),
       identity.store,
       show,
     );
     const before = differences;
     for await (const { what, name, fault } of comparison.differences()) {
       progress.clear();
-      if (++differences <= SHOWN_MAX) console.log(`${shard.name}: ${fault} ${what} ${printable(name)}`);
+      if (++differences <= SHOWN_MAX) console.log(`${partitionId.name}: ${fault} ${what} ${printable(name)}`);
     }
     progress.clear();
-    const { rows, position } = comparison;
-    lagging ||= position < end;
-    const reach = position < end ? `${formatCount(position)} of ${formatCount(end)}` : formatCount(position);
+    const { rows, offset } = comparison;
+    lagging ||= offset < end;
+    const reach = offset < end ? `${formatCount(offset)} of ${formatCount(end)}` : formatCount(offset);
     console.log(
-      `${shard.name}: ${formatCount(rows)} rows up to offset ${reach}, ${formatCount(differences - before)} differences`,
+      `${partitionId.name}: ${formatCount(rows)} rows up to offset ${reach}, ${formatCount(differences - before)} differences`,
     );
   }
   await scratch.close();

@@ -37,7 +37,7 @@ export function withHoles<Item extends { seq: Integer }>(
     if (broken !== undefined && unchecked <= broken)
       note(unchecked, to, "bad", "not stored, and the chain breaks here.");
     else note(unchecked, to, "neutral", "not stored, and not checked.");
-    note(from, to < sound ? to : sound, "warn", "purged. This is a lawful gap, and the chain links across it.");
+    note(from, to < sound ? to : sound, "warn", "purged. This is a lawful hole, and the chain links across it.");
   };
 
   const known = broken ?? sound;

@@ -1,4 +1,4 @@
-import { messageOf, obtain } from "@statekeel/base";
+import { getOrCreate, messageOf } from "@statekeel/base";
 import { type Address, Connection } from "./connection.ts";
 import { type Layout, layoutOf } from "./protocol.ts";
 import type { KafkaSecurity } from "./security.ts";
@@ -28,7 +28,7 @@ export class Cluster {
     if (this.#closed) throw new Error("the log is closed");
     const name = `${address.host}:${address.port} ${lane}`;
     if (this.#connections.get(name)?.closed) this.#connections.delete(name);
-    return obtain(this.#connections, name, () => new Connection(address, this.security));
+    return getOrCreate(this.#connections, name, () => new Connection(address, this.security));
   }
 
   /**

@@ -1,4 +1,4 @@
-import { shardsOf } from "@statekeel/schemas";
+import { partitionIdsOf } from "@statekeel/schemas";
 import type { Log } from "../port.ts";
 import { Cluster } from "./cluster.ts";
 import type { Address } from "./connection.ts";
@@ -10,15 +10,17 @@ export interface KafkaSettings extends TopicSettings, KafkaSecurity {
   brokers: readonly Address[];
 }
 
-/** Makes one attempt. It throws a `Refusal` for what waiting will not cure. */
+/** Makes one attempt. It throws a `FatalError` for what waiting will not cure. */
 export async function openKafkaLog(settings: KafkaSettings, mayCreate = true): Promise<Log> {
   const cluster = new Cluster(settings.brokers, settings);
   try {
     const topics = await openTopics(cluster, settings, mayCreate);
-    const shards = shardsOf(topics.envelopes.partitions);
+    const partitionIds = partitionIdsOf(topics.envelopes.partitions);
     return {
       location: `${settings.namespace}.* in Kafka at ${cluster.location}`,
-      partitions: shards.map((shard) => new KafkaPartition(cluster, topics[shard.stream], shard)),
+      partitions: partitionIds.map(
+        (partitionId) => new KafkaPartition(cluster, topics[partitionId.stream], partitionId),
+      ),
       ping: async () => void (await cluster.layout(topics.envelopes.name)),
       close: async () => cluster.close(),
     };

@@ -1,6 +1,6 @@
-import { Refusal } from "@statekeel/base";
-import type { Shard } from "@statekeel/schemas";
-import type { Chunk, Entry, Partition, ReadOptions } from "../port.ts";
+import { FatalError } from "@statekeel/base";
+import type { PartitionId } from "@statekeel/schemas";
+import type { Entry, FetchResult, Partition, ReadOptions } from "../port.ts";
 import { type Cluster, QUERY_MS } from "./cluster.ts";
 import type { Address, Connection } from "./connection.ts";
 import { type Exchange, layoutOf, PartitionProtocol } from "./protocol.ts";
@@ -29,11 +29,11 @@ export class KafkaPartition implements Partition {
   constructor(
     private readonly cluster: Cluster,
     private readonly topic: Topic,
-    readonly shard: Shard,
+    readonly id: PartitionId,
   ) {
     this.appendBytesMax = topic.messageBytesMax;
     this.cleanAfterMs = topic.compactionLagMs;
-    this.#protocol = new PartitionProtocol(topic.name, shard.partition);
+    this.#protocol = new PartitionProtocol(topic.name, id.number);
   }
 
   append(entries: readonly Entry[], timeMs?: number): Promise<number> {
@@ -51,7 +51,7 @@ export class KafkaPartition implements Partition {
     });
   }
 
-  async read(from: number, options: ReadOptions): Promise<Chunk> {
+  async read(from: number, options: ReadOptions): Promise<FetchResult> {
     const { waitMs = 0, lane = waitMs > 0 ? "follow" : "fetch" } = options;
     const fetch = this.#protocol.fetch(from, options);
     const chunk = await this.#onRoute((route) => this.#send(route, lane, fetch, waitMs + TRANSFER_MS));
@@ -90,10 +90,10 @@ export class KafkaPartition implements Partition {
         const { partitions } = await this.cluster
           .connection(follower, "witness")
           .send(layoutOf(this.topic.name), QUERY_MS);
-        if (partitions[this.shard.partition]?.leader === leaderId && ++agreed >= witnesses) resolve();
+        if (partitions[this.id.number]?.leader === leaderId && ++agreed >= witnesses) resolve();
       };
       void Promise.allSettled(followers.map(ask)).then(() => {
-        if (agreed < witnesses) reject(new Error(`the replicas of ${this.shard.name} do not confirm its leader`));
+        if (agreed < witnesses) reject(new Error(`the replicas of ${this.id.name} do not confirm its leader`));
       });
     });
   }
@@ -103,7 +103,7 @@ export class KafkaPartition implements Partition {
   }
 
   #connection({ leader }: Route, lane: string): Connection {
-    return this.cluster.connection(leader, `${this.shard.name} ${lane}`);
+    return this.cluster.connection(leader, `${this.id.name} ${lane}`);
   }
 
   async #onRoute<T>(work: (route: Route) => Promise<T>): Promise<T> {
@@ -119,9 +119,9 @@ export class KafkaPartition implements Partition {
 
   async #findRoute(): Promise<Route> {
     const { brokers, partitions } = await this.cluster.layout(this.topic.name);
-    const partition = partitions[this.shard.partition];
+    const partition = partitions[this.id.number];
     const leader = brokers.find(({ nodeId }) => nodeId === partition?.leader);
-    if (!partition || !leader) throw new Error(`${this.shard.name} has no leader in Kafka`);
+    if (!partition || !leader) throw new Error(`${this.id.name} has no leader in Kafka`);
     return {
       leaderId: leader.nodeId,
       leader,
@@ -130,9 +130,9 @@ export class KafkaPartition implements Partition {
     };
   }
 
-  #truncated(evidence: string): Refusal {
-    return new Refusal(
-      `Partition ${this.shard.partition} of ${this.topic.name} was truncated or created again: ${evidence}. ` +
+  #truncated(evidence: string): FatalError {
+    return new FatalError(
+      `Partition ${this.id.number} of ${this.topic.name} was truncated or created again: ${evidence}. ` +
         "Restore the topic, or start a new store under another --namespace.",
     );
   }

@@ -1,7 +1,7 @@
 import { present } from "@statekeel/base";
 import { createErrorFromCode } from "kafkajs/src/protocol/error.js";
 import metadataV5 from "kafkajs/src/protocol/requests/metadata/v5/response.js";
-import type { Chunk, Entry, ReadOptions } from "../port.ts";
+import type { Entry, FetchResult, ReadOptions } from "../port.ts";
 import { decodeBatches, encodeBatch } from "../record-batch.ts";
 
 /** A request's bytes, and how to read its response. */
@@ -66,12 +66,12 @@ export class PartitionProtocol {
   }
 
   /** Fetch, version 4. Gives null for an offset outside the log. */
-  fetch(from: number, { bytes, waitMs = 0 }: ReadOptions): Exchange<Chunk | null> {
+  fetch(from: number, { bytes, waitMs = 0 }: ReadOptions): Exchange<FetchResult | null> {
     const offset = Buffer.alloc(8);
     offset.writeBigInt64BE(BigInt(from));
     const limits = [int(4, -1), int(4, waitMs), int(4, 1), int(4, bytes), int(1, 0)];
     const errorAt = 4 + this.#subject.length;
-    const parse = (response: Buffer): Chunk | null => {
+    const parse = (response: Buffer): FetchResult | null => {
       if (response.readInt16BE(errorAt) === OFFSET_OUT_OF_RANGE) return null;
       check(response, errorAt);
       const abortedAt = errorAt + 18;

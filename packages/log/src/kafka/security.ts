@@ -1,5 +1,5 @@
 import type { ConnectionOptions } from "node:tls";
-import { isCertificateFault, messageOf, Refusal } from "@statekeel/base";
+import { FatalError, isCertificateFault, messageOf } from "@statekeel/base";
 
 export interface KafkaSecurity {
   /** Present for TLS, with any authorities and client certificate. */
@@ -10,8 +10,8 @@ export interface KafkaSecurity {
 /** Tells a broker that will not have us from one that is not up yet. */
 export function explainFailure(error: unknown, location: string): unknown {
   const cause = ((error as Error).cause ?? error) as Error & { type?: string };
-  const refused = (cure: string): Refusal =>
-    new Refusal(`Kafka at ${location} refused us (${messageOf(cause)}). ${cure}`);
+  const refused = (cure: string): FatalError =>
+    new FatalError(`Kafka at ${location} refused us (${messageOf(cause)}). ${cure}`);
   if (cause.name === "KafkaJSSASLAuthenticationError" || cause.type?.includes("SASL")) {
     return refused("Check --kafka-sasl, --kafka-user and the password.");
   }

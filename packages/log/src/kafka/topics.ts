@@ -1,4 +1,4 @@
-import { messageOf, pause, present, Refusal } from "@statekeel/base";
+import { FatalError, messageOf, pause, present } from "@statekeel/base";
 import { KIB, MIB, STREAMS, type Stream } from "@statekeel/schemas";
 import { refuseOtherPartitionCount } from "../genesis.ts";
 import type { Cluster } from "./cluster.ts";
@@ -37,7 +37,7 @@ async function create(cluster: Cluster, topic: string, settings: TopicSettings):
   const { admin, brokers } = await anyBroker(cluster, topic);
   const replicas = Math.min(brokers, 3);
   if (!settings.flush && replicas < 3) {
-    throw new Refusal(
+    throw new FatalError(
       `--kafka-flush false needs three brokers, and Kafka has ${brokers}. Add brokers, or drop the flag.`,
     );
   }
@@ -62,7 +62,7 @@ async function create(cluster: Cluster, topic: string, settings: TopicSettings):
     const cause = (error as { errors?: { type: string; message: string; retriable: boolean }[] }).errors?.[0];
     if (cause?.type === "TOPIC_ALREADY_EXISTS") return;
     if (!cause || cause.retriable) throw error;
-    throw new Refusal(
+    throw new FatalError(
       `Kafka refused to create ${topic} (${cause.type}: ${cause.message}). Have an operator create it with ` +
         `${configEntries.map(({ name, value }) => `${name}=${value}`).join(", ")}.`,
     );
@@ -113,7 +113,7 @@ async function setCompactionLag(
   } catch (error) {
     if (lagMs < wantedMs) return lagMs;
     if ((error as { retriable?: boolean }).retriable !== false) throw error;
-    throw new Refusal(
+    throw new FatalError(
       `${topic} would not be compacted within --erase-within, and Kafka refused to change that (${messageOf(error)}). ` +
         `Set its max.compaction.lag.ms to ${wantedMs} or less.`,
     );
@@ -123,7 +123,7 @@ async function setCompactionLag(
 async function open(cluster: Cluster, name: string, settings: TopicSettings, mayCreate: boolean): Promise<Topic> {
   let { partitions } = await cluster.layout(name);
   if (partitions.length === 0) {
-    if (!mayCreate) throw new Refusal(`Kafka at ${cluster.location} has no topic ${name}. Check --namespace.`);
+    if (!mayCreate) throw new FatalError(`Kafka at ${cluster.location} has no topic ${name}. Check --namespace.`);
     await create(cluster, name, settings);
     // Brokers learn of a new topic a moment after it is made.
     for (let tries = 0; partitions.length === 0 && tries < 100; tries++) {
@@ -141,7 +141,9 @@ async function open(cluster: Cluster, name: string, settings: TopicSettings, may
   const replicas = Math.min(...partitions.map((partition) => partition.replicas.length));
   const unsafe = unsafeSettings(config, replicas, settings);
   if (unsafe.length > 0) {
-    throw new Refusal(`The topic ${name} is not safe to use: ${unsafe.join("; ")}. Change it with kafka-configs.`);
+    throw new FatalError(
+      `The topic ${name} is not safe to use: ${unsafe.join("; ")}. Change it with kafka-configs.`,
+    );
   }
   const lagMs = Number(config.get("max.compaction.lag.ms"));
   const { eraseWithinMs } = settings;
@@ -172,7 +174,7 @@ export async function openTopics(
     );
     if (partitions === undefined) refuseOtherPartitionCount(settings.partitions, topic.partitions);
     else if (topic.partitions !== partitions) {
-      throw new Refusal(
+      throw new FatalError(
         `${name} has ${topic.partitions} partitions and ${topics.envelopes?.name} has ${partitions}. A store's ` +
           "topics keep the one count that they began with. Restore them, or start anew under another --namespace.",
       );

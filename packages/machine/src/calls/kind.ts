@@ -5,7 +5,7 @@ import type { RowKey } from "../core/table.ts";
 import { coversAll, coversPrincipal, namesIn } from "../partition/import-job.ts";
 import { type CallAppend, type CallRecord, decideCallAppend, decideCallRecord, rowsForCall } from "./decide.ts";
 import { foldCallMade, foldChainRestarted } from "./fold.ts";
-import { callChains, claimOf, principalRows, principalsAfter } from "./rows.ts";
+import { callChains, principalRows, principalsAfter, requestKeyOf } from "./rows.ts";
 
 type CallCommand = CallAppend | CallRecord;
 
@@ -31,10 +31,10 @@ export const CALLS: Kind<CallMade | ChainRestarted, CallCommand, ExportLine & { 
       },
       content: {
         subject: ({ id, call }) => ({ taskId: undefined, principal: call.principal, owner: id }),
-        change: ({ head, call }, time) => ({
+        change: ({ header, call }, time) => ({
           type: "call",
           time,
-          token: head.token,
+          token: header.token,
           principal: call.principal,
           call,
         }),
@@ -55,9 +55,13 @@ export const CALLS: Kind<CallMade | ChainRestarted, CallCommand, ExportLine & { 
   lines: {
     call({ call, reused_request_id }, { ids }) {
       const id = ids.ofPrincipal(call.principal);
-      const claim = reused_request_id ? "" : claimOf(id, call.request_id);
+      const requestKey = reused_request_id ? "" : requestKeyOf(id, call.request_id);
       return [
-        { stream: "calls", to: { partitionKey: call.principal }, write: { type: "call.append", id, claim, call } },
+        {
+          stream: "calls",
+          to: { partitionKey: call.principal },
+          write: { type: "call.append", id, requestKey, call },
+        },
       ];
     },
   },

@@ -29,7 +29,7 @@ export const principalRows = defineTable<PrincipalRow>(
   "p",
   { principal: "string", chain: CHAIN_SUMMARY, ended: LINKS, holedAt: "long" },
   {
-    members: ({ principal }) => (principal ? [PRINCIPALS + principal] : []),
+    indexEntries: ({ principal }) => (principal ? [PRINCIPALS + principal] : []),
     weight: (row) => row.principal.length,
   },
 );
@@ -41,15 +41,15 @@ export const holeRows = defineTable<{ holes: Hole[] }>(
   { weight: (row) => 300 * row.holes.length },
 );
 
-function callMembers({ entries }: Chunk, id: string): string[] {
+function callIndexEntries({ entries }: Chunk, id: string): string[] {
   let [oldest, oldestUndated]: [bigint?, number?] = [];
   for (const { ts, time } of entries) {
     if (!isDated(ts)) oldestUndated = Math.min(time, oldestUndated ?? time);
     else if (oldest === undefined || ts < oldest) oldest = ts;
   }
-  const members = oldest === undefined ? [] : [CALLS_BY_AGE + sortable(oldest) + id];
-  if (oldestUndated !== undefined) members.push(UNDATED_CALLS + sortable(oldestUndated) + id);
-  return members;
+  const indexEntries = oldest === undefined ? [] : [CALLS_BY_AGE + sortable(oldest) + id];
+  if (oldestUndated !== undefined) indexEntries.push(UNDATED_CALLS + sortable(oldestUndated) + id);
+  return indexEntries;
 }
 
 export const callChains = defineChain<Call>(
@@ -66,14 +66,14 @@ export const callChains = defineChain<Call>(
     prev_hash: DIGEST,
     hash: DIGEST,
   },
-  callMembers,
+  callIndexEntries,
 );
 
 /** Which call of a chain first had a request id. */
-export const claimRows = defineTable<{ seq: bigint }>("r", { seq: BIGINT });
+export const callRequestRows = defineTable<{ seq: bigint }>("r", { seq: BIGINT });
 
 /** The id of that row, or empty for a call without a request id. */
-export function claimOf(id: string, requestId: string): string {
+export function requestKeyOf(id: string, requestId: string): string {
   return requestId && shortHash(id + requestId);
 }
 

@@ -1,4 +1,4 @@
-import type { ChainVictim, Head, Hole, Link } from "@statekeel/schemas";
+import type { ChainVictim, Header, Hole, Link } from "@statekeel/schemas";
 import type { MutableRows } from "../core/table.ts";
 import { isDated } from "../partition/clock.ts";
 import { type ChainSummary, type ChainTable, type Chunk, type ChunkEntry, slotOf } from "./rows.ts";
@@ -21,8 +21,8 @@ export function putInChain<Item extends Link & { ts: bigint }>(
   table: ChainTable<Item>,
   id: string,
   item: Item,
-  { offset, time }: Head,
-  { since, claimsRequest, requests }: Pick<ChunkEntry, "since" | "claimsRequest" | "requests">,
+  { offset, time }: Header,
+  { since, hasRequestKey, requests }: Pick<ChunkEntry, "since" | "hasRequestKey" | "requests">,
   summary: ChainSummary,
   rows: MutableRows,
 ): ChainSummary {
@@ -35,7 +35,7 @@ export function putInChain<Item extends Link & { ts: bigint }>(
     slot,
     offset,
     since,
-    claimsRequest,
+    hasRequestKey,
     requests,
     ts: item.ts,
     time: isDated(item.ts) ? 0 : time,

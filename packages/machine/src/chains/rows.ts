@@ -1,4 +1,4 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import { BIGINT, type ChainVictim, compileAvro, encodeAvro, type Hole, type Link } from "@statekeel/schemas";
 import { ID_LENGTH } from "../core/ids.ts";
 import type { Cutoff } from "../core/kind.ts";
@@ -34,7 +34,7 @@ export interface ChunkEntry {
   /** Records of this seq below this offset are purged. */
   since: number;
   /** Whether a repeat of its request id returns this call. */
-  claimsRequest: boolean;
+  hasRequestKey: boolean;
   /** An event's recent requests. */
   requests: Buffer;
   ts: bigint;
@@ -84,13 +84,13 @@ export function defineChain<Item extends { seq: bigint; ts: bigint }>(
   letter: string,
   subjectField: keyof Item,
   bodyFields: Partial<Record<keyof Item, unknown>>,
-  members?: Table<Chunk>["members"],
+  indexEntries?: Table<Chunk>["indexEntries"],
 ): ChainTable<Item> {
   const entry = recordSchema({
     slot: "int",
     offset: "long",
     since: "long",
-    claimsRequest: "boolean",
+    hasRequestKey: "boolean",
     requests: "bytes",
     ts: BIGINT,
     time: "long",
@@ -99,7 +99,7 @@ export function defineChain<Item extends { seq: bigint; ts: bigint }>(
   const weight = ({ entries }: Chunk): number =>
     entries.reduce((sum, { body, requests }) => sum + 200 + body.length + requests.length, 0);
   const fields = { entries: { type: "array", items: entry }, holes: HOLES };
-  const chunks = defineTable<Chunk>(letter, fields, { listed: true, weight, members });
+  const chunks = defineTable<Chunk>(letter, fields, { listed: true, weight, indexEntries });
   const body = compileAvro(recordSchema(bodyFields));
   const digests = Object.entries(bodyFields).flatMap(([name, type]) => (type === DIGEST ? [name] : []));
   const rooms = digests.map((name) => ({ name, room: Buffer.alloc(32) }));
@@ -132,7 +132,7 @@ export function entryAt(chunk: Chunk | null, seq: bigint): ChunkEntry | undefine
 /** For holes that each lie within one chunk, as those of events do. */
 export function holesByChunk(holes: readonly Hole[]): Map<string, Hole[]> {
   const byChunk = new Map<string, Hole[]>();
-  for (const hole of holes) obtain(byChunk, chunkOf(hole.from), () => []).push(hole);
+  for (const hole of holes) getOrCreate(byChunk, chunkOf(hole.from), () => []).push(hole);
   return byChunk;
 }
 

@@ -2,21 +2,21 @@ import type { Call, Flaw, Hole, Link, TaskEvent } from "@statekeel/schemas";
 import { callDigest, eventDigest } from "./digest.ts";
 
 /** A record and a hole are both runs of a chain: they have two edges, and perhaps a break inside. */
-export type Run = Hole;
+export type Segment = Hole;
 
-export function runOf(record: Call | TaskEvent): Run {
+export function segmentOf(record: Call | TaskEvent): Segment {
   const { seq, prev_hash, hash } = record;
   const digest = "task_id" in record ? eventDigest(record) : callDigest(record);
   return { from: seq, to: seq, prev_hash, hash, flaw: hash === digest ? null : { seq, kind: "digest_mismatch" } };
 }
 
-export function byStart(a: Run, b: Run): number {
+export function byStart(a: Segment, b: Segment): number {
   return Number(a.from - b.from);
 }
 
 /** Joins runs that touch. The first break among them stays on record. */
-export function joinRuns(runs: readonly Run[]): Run[] {
-  const joined: Run[] = [];
+export function joinSegments(runs: readonly Segment[]): Segment[] {
+  const joined: Segment[] = [];
   for (const run of runs.toSorted(byStart)) {
     const last = joined.at(-1);
     if (!last || last.to + 1n < run.from) {
@@ -45,7 +45,7 @@ export class ChainWalk {
     return this.#last.seq + 1n;
   }
 
-  take(run: Run, stored: boolean): void {
+  take(run: Segment, stored: boolean): void {
     if (this.flaw) return;
     const { expected } = this;
     if (run.from > expected || (run.from < expected && this.overlap === "break"))

@@ -1,24 +1,24 @@
-import type { Call, Head, Jump, LogRecord } from "@statekeel/schemas";
-import { type Version, versionOf } from "./revisions.ts";
+import type { Call, Header, Jump, LogRecord } from "@statekeel/schemas";
+import { type LocalRevision, revisionOf } from "./revisions.ts";
 import type { RowKey } from "./table.ts";
 
-type WithoutHead<Record> = Record extends LogRecord ? Omit<Record, "head"> & { head?: Head } : never;
+type WithoutHeader<Record> = Record extends LogRecord ? Omit<Record, "header"> & { header?: Header } : never;
 
-/** A record that has yet to be given its offset, its time and its command. An imported one brings a head, whose time and token it keeps. */
-export type Fact = WithoutHead<LogRecord>;
+/** A record that has yet to be given its offset, its time and its command. An imported one brings a header, whose time and token it keeps. */
+export type NewRecord = WithoutHeader<LogRecord>;
 
-/** The facts to append, or else the outcome of a command that stores nothing. */
-export type Decision = Fact[] | Outcome;
+/** The records to append, or else the outcome of a command that stores nothing. */
+export type Decision = NewRecord[] | Outcome;
 
-/** Where and when the first fact of a decision will land. */
-export interface Next extends Pick<Head, "offset" | "epoch" | "time"> {
+/** Where and when the first record of a decision will land. */
+export interface Next extends Pick<Header, "offset" | "epoch" | "time"> {
   readClock(): StoreTime;
 }
 
-export const NOTHING_STORED: Outcome = { kind: "stored", versions: [] };
+export const NOTHING_STORED: Outcome = { kind: "stored", revisions: [] };
 
 /** Rows as far as they are loaded: undefined for one that is not yet. */
-export interface Peek {
+export interface LoadedRows {
   peek<Row>(key: RowKey<Row>): Row | null | undefined;
 }
 
@@ -37,7 +37,7 @@ export interface StoreTime {
 
 export type Outcome =
   /** For each write, its version. A repeat also gets the seqs that its first attempt had, as far as they are known. */
-  | { kind: "stored"; versions: Version[]; seqs?: (bigint | undefined)[] }
+  | { kind: "stored"; revisions: LocalRevision[]; seqs?: (bigint | undefined)[] }
   | ({ kind: "time" } & StoreTime)
   /** An earlier attempt may have been stored and forgotten since `searchedTo`. */
   | { kind: "search_again" }
@@ -49,7 +49,7 @@ export type Outcome =
   | { kind: "restart"; holedAt: number }
   | { kind: "recorded"; call: Call }
   | { kind: "taken"; count: number; orphans: number }
-  | { kind: "conflict"; index: number; cause: "seq" | "revision"; latest: bigint; version: Version }
+  | { kind: "conflict"; index: number; cause: "seq" | "revision"; latest: bigint; revision: LocalRevision }
   | { kind: "forbidden" }
   /** An import covers this; or, for a part of an import, that import is not the one under way. */
   | { kind: "importing" }
@@ -60,5 +60,5 @@ export type Outcome =
 
 /** The answer to a command whose records are each a version of something. */
 export function storedAs(records: readonly LogRecord[]): Outcome {
-  return { kind: "stored", versions: records.map(({ head }) => versionOf(head)) };
+  return { kind: "stored", revisions: records.map(({ header }) => revisionOf(header)) };
 }

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { crc32 } from "node:zlib";
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import type { Identity } from "@statekeel/schemas";
 
 /** 132 bits, in base64url. */
@@ -41,6 +41,6 @@ export class Ids {
   /** Cached, because principals are few and recur. */
   ofPrincipal(principal: string): string {
     if (this.#principals.size > PRINCIPALS_CACHED) this.#principals.clear();
-    return obtain(this.#principals, principal, () => this.of(principal));
+    return getOrCreate(this.#principals, principal, () => this.of(principal));
   }
 }

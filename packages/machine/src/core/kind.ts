@@ -8,7 +8,7 @@ import type {
   Purge,
   Stream,
 } from "@statekeel/schemas";
-import type { Decision, Next, Outcome, Peek } from "./decision.ts";
+import type { Decision, LoadedRows, Next, Outcome } from "./decision.ts";
 import type { Ids } from "./ids.ts";
 import type { RowRange } from "./ranges.ts";
 import type { MutableRows, RowKey, Rows } from "./table.ts";
@@ -16,7 +16,7 @@ import type { VictimHashes } from "./victim-hashes.ts";
 
 /**
  * What a kind of data supplies. Nothing here is optional, so the compiler names whatever a new kind lacks,
- * and `machine.ts` does not compile until every record, command and line of an export has its rules.
+ * and `kinds.ts` does not compile until every record, command and line of an export has its rules.
  */
 export interface Kind<Own extends LogRecord, Command extends Typed, Line extends ExportLine, Write = Command> {
   records: ByType<Own, "record">;
@@ -77,8 +77,8 @@ export type Subject =
 
 export interface CommandRules<Command> {
   /** The rows that must be loaded before `decide`. Loading them may show that more are needed. */
-  rowsToDecide(command: Command, rows: Peek): RowKey[];
-  decide(command: Command, rows: Rows & Peek, next: Next): Decision;
+  rowsToDecide(command: Command, rows: LoadedRows): RowKey[];
+  decide(command: Command, rows: Rows & LoadedRows, next: Next): Decision;
   /** The answer to a command that stored these records, whether just now or in an earlier attempt. */
   outcome(records: readonly LogRecord[]): Outcome;
   /** Roughly what it adds to a batch. */

@@ -5,24 +5,24 @@ import { KIB, type Payload } from "@statekeel/schemas";
 const INLINE_BYTES_MAX = 16 * KIB;
 
 /** What a row keeps of a payload: its bytes, or else its digest. */
-export interface HeldPayload {
+export interface PayloadRef {
   size: number;
   digest: string;
   bytes: Buffer | null;
 }
 
-export const HELD_PAYLOAD = { size: "long", digest: "string", bytes: ["null", "bytes"] };
+export const PAYLOAD_REF = { size: "long", digest: "string", bytes: ["null", "bytes"] };
 
 export function payloadOf(bytes: Buffer): Payload {
   const digest = bytes.length > INLINE_BYTES_MAX ? hash("sha256", bytes, "base64url") : "";
   return { encoding: "identity", digest, bytes };
 }
 
-export function hold({ digest, bytes }: Payload): HeldPayload {
+export function payloadRefOf({ digest, bytes }: Payload): PayloadRef {
   return { size: bytes.length, digest, bytes: digest ? null : bytes };
 }
 
-export function holdsSame(held: HeldPayload | null, bytes: Buffer): boolean {
+export function isSamePayload(held: PayloadRef | null, bytes: Buffer): boolean {
   if (held?.size !== bytes.length) return false;
   return held.bytes ? held.bytes.equals(bytes) : held.digest === hash("sha256", bytes, "base64url");
 }

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { Head } from "@statekeel/schemas";
+import type { Header } from "@statekeel/schemas";
 
 /**
  * A record's recent requests: the last 16 of its writes that had a request id, oldest first. Each is a
@@ -12,7 +12,7 @@ export const NO_REQUESTS: Buffer = Buffer.alloc(0);
 
 const [OFFSET_AT, EPOCH_AT, SECOND_AT, SEQ_AT, ENTRY_BYTES] = [9, 15, 18, 23, 31];
 
-export interface PastRequest extends Pick<Head, "offset" | "epoch" | "time"> {
+export interface PastRequest extends Pick<Header, "offset" | "epoch" | "time"> {
   seq: bigint;
 }
 

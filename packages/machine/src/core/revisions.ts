@@ -1,21 +1,21 @@
-import type { Head } from "@statekeel/schemas";
+import type { Header } from "@statekeel/schemas";
 
 /** A version's name within its store: a revision, without the store's prefix. */
-export type Version = string;
+export type LocalRevision = string;
 
-export const NO_VERSION: Version = "";
+export const NO_REVISION: LocalRevision = "";
 export const EPOCH_MAX = 2 ** 24 - 1;
 
 /** An offset alone would repeat in a log that was restored from a copy. Records of 0.2.0 have no epoch. */
-export function versionOf({ offset, epoch }: Pick<Head, "offset" | "epoch">): Version {
+export function revisionOf({ offset, epoch }: Pick<Header, "offset" | "epoch">): LocalRevision {
   return epoch === 0 ? offset.toString(36) : `${offset.toString(36)}-${epoch.toString(36)}`;
 }
 
 /** Undefined for text that names no version. */
-export function offsetOf(version: Version): number | undefined {
+export function offsetOf(version: LocalRevision): number | undefined {
   const digits = /^([\da-z]{1,10})(?:-[\da-z]+)?$/.exec(version)?.[1];
   return digits === undefined ? undefined : Number.parseInt(digits, 36);
 }
 
 /** A condition that no stored version meets, such as another store's revision. */
-export const UNKNOWN_VERSION: Version = "?";
+export const UNKNOWN_REVISION: LocalRevision = "?";

@@ -19,7 +19,7 @@ export interface Table<Row> {
   encode(row: Row): Buffer;
   decode(bytes: Buffer): Row;
   /** The row's entries in the view's ordered index. Folds set rows, and the index follows. */
-  members?(row: Row, id: string): string[];
+  indexEntries?(row: Row, id: string): string[];
   /** Whether the row's key is itself in the index, so that rows can be found in order. */
   listed?: boolean;
   /** Roughly how many bytes of memory the row holds beyond a small fixed part. */
@@ -31,7 +31,7 @@ const tables = new Map<string, Table<never>>();
 export function defineTable<Row>(
   letter: string,
   fields: Record<keyof Row, unknown>,
-  traits: Partial<Pick<Table<Row>, "members" | "listed" | "weight">> = {},
+  traits: Partial<Pick<Table<Row>, "indexEntries" | "listed" | "weight">> = {},
 ): Table<Row> {
   if (tables.has(letter)) throw new Error(`bug: two tables use the letter ${letter}`);
   const type = compileAvro(recordSchema(fields));

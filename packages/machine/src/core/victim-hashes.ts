@@ -19,7 +19,7 @@ export class VictimHashes {
   }
 }
 
-export function emptyPurge(): Omit<Purged, "head"> {
+export function emptyPurge(): Omit<Purged, "header"> {
   return {
     type: "Purged",
     purge: null,

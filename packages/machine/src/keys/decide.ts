@@ -1,13 +1,13 @@
 import type { KeyVictim, StateVersion } from "@statekeel/schemas";
-import type { Decision, Fact, Next } from "../core/decision.ts";
-import { holdsSame, payloadOf } from "../core/payload.ts";
+import type { Decision, NewRecord, Next } from "../core/decision.ts";
+import { isSamePayload, payloadOf } from "../core/payload.ts";
 import { NO_REQUESTS, withRequest } from "../core/requests.ts";
-import { NO_VERSION, type Version, versionOf } from "../core/revisions.ts";
+import { type LocalRevision, NO_REVISION, revisionOf } from "../core/revisions.ts";
 import type { Rows } from "../core/table.ts";
 import { emptyPurge } from "../core/victim-hashes.ts";
 import { judgeRepeat, type Repeatable, withRetryMark } from "../partition/repeats.ts";
 import { victimHashesOf } from "../partition/rows.ts";
-import { EMPTY_TRAIL, spansToGather } from "./history.ts";
+import { EMPTY_FRONTIER, spansToGather } from "./history.ts";
 import { isLatestOnly, isNamedLatestOnly } from "./kinds.ts";
 import { type StateRow, stateRows } from "./rows.ts";
 
@@ -16,8 +16,8 @@ export interface StateWrite {
   key: string;
   /** Null for a delete. */
   put: { seq: bigint; envelope: Buffer; tombstone: boolean; kind: string } | null;
-  /** What the latest version must be, or `NO_VERSION` if the key must be absent. */
-  ifVersion: Version | null;
+  /** What the latest version must be, or `NO_REVISION` if the key must be absent. */
+  ifRevision: LocalRevision | null;
 }
 
 export interface StateWrites extends Repeatable {
@@ -39,16 +39,16 @@ function guardOf(row: StateRow | null): bigint {
 }
 
 /** A key that reads as absent also meets "must be absent". */
-function meets({ ifVersion }: StateWrite, row: StateRow | null): boolean {
-  if (ifVersion === null) return true;
-  return ifVersion === NO_VERSION ? row?.change !== "put" : !!row?.key && ifVersion === versionOf(row);
+function meets({ ifRevision }: StateWrite, row: StateRow | null): boolean {
+  if (ifRevision === null) return true;
+  return ifRevision === NO_REVISION ? row?.change !== "put" : !!row?.key && ifRevision === revisionOf(row);
 }
 
 /** Whether the key already is as the write would leave it. For a put, this is agentd's rule for a retry. */
 function isDone(write: StateWrite, row: StateRow | null): boolean {
-  const { put, ifVersion } = write;
+  const { put, ifRevision } = write;
   if (!put) return guardOf(row) === 0n && meets(write, row);
-  return ifVersion === null && put.seq === row?.seq && holdsSame(row.payload, put.envelope);
+  return ifRevision === null && put.seq === row?.seq && isSamePayload(row.payload, put.envelope);
 }
 
 /**
@@ -68,7 +68,7 @@ function nextVersion(
   offset: number,
   latestOnly: boolean,
   request = "",
-): Omit<StateVersion, "head"> {
+): Omit<StateVersion, "header"> {
   const kept = latestOnly || !row?.key ? null : row;
   const ordinal = (kept?.ordinal ?? 0) + 1;
   return {
@@ -80,7 +80,7 @@ function nextVersion(
     ordinal,
     floor: kept?.floor ?? offset,
     previous: row?.key ? row.offset : -1,
-    earlier: spansToGather(kept?.trail ?? EMPTY_TRAIL, ordinal),
+    earlier: spansToGather(kept?.frontier ?? EMPTY_FRONTIER, ordinal),
     payload: put && payloadOf(put.envelope),
     kind: put?.kind ?? row?.kind ?? "",
     request,
@@ -104,24 +104,24 @@ export function decideStateWrites(command: StateWrites, rows: Rows, next: Next):
     );
   if (repeat) return repeat;
   if (writes.every((write, index) => isDone(write, stored[index] ?? null)))
-    return { kind: "stored", versions: stored.map((row) => (row ? versionOf(row) : NO_VERSION)) };
+    return { kind: "stored", revisions: stored.map((row) => (row ? revisionOf(row) : NO_REVISION)) };
 
-  const facts: Fact[] = [];
+  const records: NewRecord[] = [];
   const erased: KeyVictim[] = [];
   for (const [index, write] of writes.entries()) {
     const { id, key, put } = write;
     const [row = null, offset] = [stored[index], next.offset + index];
     const cause = !meets(write, row) ? "revision" : put && put.seq <= guardOf(row) ? "seq" : undefined;
     if (cause) {
-      const version = row?.change === "put" ? versionOf(row) : NO_VERSION;
-      return { kind: "conflict", index, cause, latest: guardOf(row), version };
+      const version = row?.change === "put" ? revisionOf(row) : NO_REVISION;
+      return { kind: "conflict", index, cause, latest: guardOf(row), revision: version };
     }
     if (!put && guardOf(row) === 0n) {
-      facts.push({ type: "Unchanged", version: -1 });
+      records.push({ type: "Unchanged" });
       continue;
     }
     const latestOnly = purgesHistory(write, row, latestOnlyKinds);
-    facts.push(nextVersion(write, row, offset, latestOnly, request));
+    records.push(nextVersion(write, row, offset, latestOnly, request));
     if (put || !latestOnly) continue;
     const requests = withRequest(row?.requests ?? NO_REQUESTS, request, { ...next, offset });
     erased.push({
@@ -134,8 +134,8 @@ export function decideStateWrites(command: StateWrites, rows: Rows, next: Next):
     });
   }
   // A delete names its key, so it has to go too. Something permanent must then keep the key deleted.
-  if (erased.length > 0) facts.push({ ...emptyPurge(), keys: erased });
-  return withRetryMark(command, (writes[0] as StateWrite).id, facts, rows);
+  if (erased.length > 0) records.push({ ...emptyPurge(), keys: erased });
+  return withRetryMark(command, (writes[0] as StateWrite).id, records, rows);
 }
 
 export function decideStateRestore(write: StateRestore, rows: Rows, { offset }: Next): Decision {

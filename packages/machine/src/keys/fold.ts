@@ -1,50 +1,50 @@
 import type { KeyVictim, StateVersion } from "@statekeel/schemas";
-import { hold } from "../core/payload.ts";
+import { payloadRefOf } from "../core/payload.ts";
 import { NO_REQUESTS, trimRequests, withRequest } from "../core/requests.ts";
 import type { MutableRows } from "../core/table.ts";
-import { noteKill } from "../partition/erasure.ts";
-import { EMPTY_TRAIL, extendTrail, trimTrail } from "./history.ts";
-import { CREDENTIAL_KIND, isNamedLatestOnly, kindedOf } from "./kinds.ts";
+import { notePurge } from "../partition/erasure.ts";
+import { EMPTY_FRONTIER, extendFrontier, trimFrontier } from "./history.ts";
+import { CREDENTIAL_KIND, isNamedLatestOnly, keyAndKindOf } from "./kinds.ts";
 import { type StateRow, stateRows } from "./rows.ts";
 
 const CREDENTIALS = [CREDENTIAL_KIND];
 
 /** What is left of a key's history and its requests from `floor` on. */
-function keptFrom(row: StateRow | null, floor: number): Pick<StateRow, "trail" | "requests" | "credentialAt"> {
-  if (!row) return { trail: EMPTY_TRAIL, requests: NO_REQUESTS, credentialAt: -1 };
+function keptFrom(row: StateRow | null, floor: number): Pick<StateRow, "frontier" | "requests" | "credentialAt"> {
+  if (!row) return { frontier: EMPTY_FRONTIER, requests: NO_REQUESTS, credentialAt: -1 };
   if (floor <= row.floor) return row;
   return {
-    trail: trimTrail(row.trail, floor),
+    frontier: trimFrontier(row.frontier, floor),
     requests: trimRequests(row.requests, floor),
     credentialAt: row.credentialAt < floor ? -1 : row.credentialAt,
   };
 }
 
 /** A version of a key that keeps no history. */
-export const killsPrevious = ({ floor, previous }: StateVersion): boolean => previous >= 0 && floor > previous;
+export const purgesPrevious = ({ floor, previous }: StateVersion): boolean => previous >= 0 && floor > previous;
 
 export function foldStateVersion(record: StateVersion, rows: MutableRows): void {
-  const { head, floor, seq } = record;
+  const { header, floor, seq } = record;
   const rowKey = stateRows.key(record.id);
   const before = rows.get(rowKey);
-  const { trail, requests, credentialAt } = keptFrom(before, floor);
-  const kind = record.kind ?? (record.payload ? kindedOf(record).kind : (before?.kind ?? ""));
+  const { frontier, requests, credentialAt } = keptFrom(before, floor);
+  const kind = record.kind ?? (record.payload ? keyAndKindOf(record).kind : (before?.kind ?? ""));
   rows.set(rowKey, {
     key: record.key,
     kind,
-    credentialAt: isNamedLatestOnly(CREDENTIALS, { key: record.key, kind }) ? head.offset : credentialAt,
-    offset: head.offset,
-    epoch: head.epoch,
-    time: head.time,
+    credentialAt: isNamedLatestOnly(CREDENTIALS, { key: record.key, kind }) ? header.offset : credentialAt,
+    offset: header.offset,
+    epoch: header.epoch,
+    time: header.time,
     change: record.change,
     seq,
     ordinal: record.ordinal,
     floor,
-    trail: extendTrail(trail, record),
-    requests: withRequest(floor === head.offset ? record.requests : requests, record.request, head, seq),
-    payload: record.payload && hold(record.payload),
+    frontier: extendFrontier(frontier, record),
+    requests: withRequest(floor === header.offset ? record.requests : requests, record.request, header, seq),
+    payload: record.payload && payloadRefOf(record.payload),
   });
-  if (killsPrevious(record)) noteKill(record, rows);
+  if (purgesPrevious(record)) notePurge(record, rows);
 }
 
 const NAMELESS = {
@@ -56,7 +56,7 @@ const NAMELESS = {
   change: "delete",
   seq: 0n,
   ordinal: 0,
-  trail: EMPTY_TRAIL,
+  frontier: EMPTY_FRONTIER,
   payload: null,
 } as const;
 

@@ -1,20 +1,20 @@
 import { compileAvro, encodeAvro, type Span, type SpanBounds, type StateVersion } from "@statekeel/schemas";
 
 /**
- * A key's history is a tree whose nodes are its own records, and the trail is that tree's right edge.
+ * A key's history is a tree whose nodes are its own records, and the frontier is that tree's right edge.
  *
  * It works like a counter in base 16. Each version adds a span of level 0. The 16th gathers the 15
  * before it into its own record and stands for all of them with a span of level 1; the 256th does
- * the same one level up. After 35 versions the trail is [1-16] [17-32] 33 34 35. So a view holds a
+ * the same one level up. After 35 versions the frontier is [1-16] [17-32] 33 34 35. So a view holds a
  * few dozen spans at most, any version is a few fetches away, and one fetch lists 16 versions.
  *
- * A trail is its spans' encodings end to end, oldest first, so that most versions only append.
+ * A frontier is its spans' encodings end to end, oldest first, so that most versions only append.
  */
 const FAN_OUT = 16;
 
 const spanType = compileAvro("statekeel.Span");
 
-export const EMPTY_TRAIL: Buffer = Buffer.alloc(0);
+export const EMPTY_FRONTIER: Buffer = Buffer.alloc(0);
 
 function levelOf(ordinal: number): number {
   let level = 0;
@@ -22,18 +22,18 @@ function levelOf(ordinal: number): number {
   return level;
 }
 
-export function spansOf(trail: Buffer): Span[] {
+export function spansOf(frontier: Buffer): Span[] {
   const spans: Span[] = [];
-  for (let at = 0; at < trail.length; ) {
-    const { value, offset } = spanType.decode(trail, at);
+  for (let at = 0; at < frontier.length; ) {
+    const { value, offset } = spanType.decode(frontier, at);
     spans.push(value);
     at = offset;
   }
   return spans;
 }
 
-function keep(trail: Buffer, test: (span: Span) => boolean): Buffer {
-  const kept = spansOf(trail).filter(test);
+function keep(frontier: Buffer, test: (span: Span) => boolean): Buffer {
+  const kept = spansOf(frontier).filter(test);
   return Buffer.concat(kept.map((span) => encodeAvro(spanType, span)));
 }
 
@@ -42,16 +42,16 @@ export function boundsOf(span: Span): SpanBounds {
 }
 
 /** The spans that the version with this ordinal must carry in its record. */
-export function spansToGather(trail: Buffer, ordinal: number): Span[] {
+export function spansToGather(frontier: Buffer, ordinal: number): Span[] {
   const level = levelOf(ordinal);
-  return level === 0 ? [] : spansOf(trail).filter((span) => span.level < level);
+  return level === 0 ? [] : spansOf(frontier).filter((span) => span.level < level);
 }
 
-export function extendTrail(trail: Buffer, { head, change, seq, ordinal, earlier }: StateVersion): Buffer {
+export function extendFrontier(frontier: Buffer, { header, change, seq, ordinal, earlier }: StateVersion): Buffer {
   const level = levelOf(ordinal);
-  const { offset, time, token, epoch } = head;
+  const { offset, time, token, epoch } = header;
   const span: Span = { level, offset, time, change, seq, token, bounds: null, epoch };
-  if (level === 0) return Buffer.concat([trail, encodeAvro(spanType, span)]);
+  if (level === 0) return Buffer.concat([frontier, encodeAvro(spanType, span)]);
 
   span.bounds = [...earlier, span].map(boundsOf).reduce((all, next) => ({
     offsetMin: all.offsetMin,
@@ -59,12 +59,12 @@ export function extendTrail(trail: Buffer, { head, change, seq, ordinal, earlier
     seqMin: next.seqMin < all.seqMin ? next.seqMin : all.seqMin,
     seqMax: next.seqMax > all.seqMax ? next.seqMax : all.seqMax,
   }));
-  return Buffer.concat([keep(trail, (older) => older.level >= level), encodeAvro(spanType, span)]);
+  return Buffer.concat([keep(frontier, (older) => older.level >= level), encodeAvro(spanType, span)]);
 }
 
 /** Drops the spans that lie wholly below `floor`. */
-export function trimTrail(trail: Buffer, floor: number): Buffer {
-  return keep(trail, (span) => span.offset >= floor);
+export function trimFrontier(frontier: Buffer, floor: number): Buffer {
+  return keep(frontier, (span) => span.offset >= floor);
 }
 
 /**

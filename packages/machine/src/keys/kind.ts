@@ -13,7 +13,7 @@ import {
   type StateWrite,
   type StateWrites,
 } from "./decide.ts";
-import { foldKeyVictim, foldStateVersion, killsPrevious } from "./fold.ts";
+import { foldKeyVictim, foldStateVersion, purgesPrevious } from "./fold.ts";
 import { allKeys } from "./ranges.ts";
 import { stateRows } from "./rows.ts";
 
@@ -38,7 +38,7 @@ function restore(
     key,
     seq,
     put,
-    ifVersion: null,
+    ifRevision: null,
     latestOnlyKinds,
   } as const;
   return [{ stream: "envelopes", to: { partitionKey: scopeOf(key) }, write }];
@@ -48,7 +48,7 @@ function restore(
 export const KEYS: Kind<StateVersion, StateWrites | StateRestore, KeyLine> = {
   records: {
     StateVersion: {
-      rowsToFold: (record) => (killsPrevious(record) ? [...rowsOf(record), ERASURE] : rowsOf(record)),
+      rowsToFold: (record) => (purgesPrevious(record) ? [...rowsOf(record), ERASURE] : rowsOf(record)),
       fold: foldStateVersion,
       lifetime: {
         rowKey: ({ id }) => stateRows.key(id),
@@ -56,10 +56,10 @@ export const KEYS: Kind<StateVersion, StateWrites | StateRestore, KeyLine> = {
       },
       content: {
         subject: ({ key }) => ({ key }),
-        change: ({ head, change, key, seq, payload }, time, textOf) => ({
+        change: ({ header, change, key, seq, payload }, time, textOf) => ({
           type: change,
           time,
-          token: head.token,
+          token: header.token,
           key,
           seq,
           state: textOf(payload),

@@ -4,7 +4,7 @@ import { parseEnvelope, type StateVersion, scopeOf } from "@statekeel/schemas";
 export const CREDENTIAL_KIND = "cred";
 
 /** A key and the `kind` of its envelope, which is empty if it has none. */
-export interface Kinded {
+export interface KeyAndKind {
   key: string;
   kind: string;
 }
@@ -16,20 +16,20 @@ function thirdSegment(key: string): string | undefined {
 }
 
 /** A key's kind is its third segment, unless its prefix has a slash. Then its envelope names a later one. */
-export function kindOf({ key, kind }: Kinded): string | undefined {
+export function kindOf({ key, kind }: KeyAndKind): string | undefined {
   return kind && key.includes(`/${kind}/`, scopeOf(key).length) ? kind : thirdSegment(key);
 }
 
 /** Either sign is enough, because a credential that is taken for something else leaks. */
-export function isLatestOnly(kinds: readonly string[], { key, kind }: Kinded): boolean {
+export function isLatestOnly(kinds: readonly string[], { key, kind }: KeyAndKind): boolean {
   return kinds.includes(kind) || kinds.includes(thirdSegment(key) as string);
 }
 
 /** Whether the key itself has such a kind as a segment, so that its earlier versions may be credentials too. */
-export function isNamedLatestOnly(kinds: readonly string[], key: Kinded): boolean {
+export function isNamedLatestOnly(kinds: readonly string[], key: KeyAndKind): boolean {
   return kinds.includes(kindOf(key) as string) || kinds.includes(thirdSegment(key.key) as string);
 }
 
-export function kindedOf({ key, kind, payload }: StateVersion): Kinded {
+export function keyAndKindOf({ key, kind, payload }: StateVersion): KeyAndKind {
   return { key, kind: kind ?? (payload && parseEnvelope(payload.bytes).members.kind) ?? "" };
 }

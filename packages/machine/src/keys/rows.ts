@@ -1,6 +1,6 @@
-import { BIGINT, type Change, type Head } from "@statekeel/schemas";
+import { BIGINT, type Change, type Header } from "@statekeel/schemas";
 import { shortHash } from "../core/ids.ts";
-import { HELD_PAYLOAD, type HeldPayload } from "../core/payload.ts";
+import { PAYLOAD_REF, type PayloadRef } from "../core/payload.ts";
 import { foldersOf } from "../core/prefixes.ts";
 import { afterSortable, defineTable, recordSchema, sortable } from "../core/table.ts";
 
@@ -19,11 +19,11 @@ export interface StateRow {
   floor: number;
   /** The offset of its newest version that is a credential, or -1. */
   credentialAt: number;
-  /** See `trail.ts`. */
-  trail: Buffer;
+  /** See `history.ts`. */
+  frontier: Buffer;
   /** See `requests.ts`. */
   requests: Buffer;
-  payload: HeldPayload | null;
+  payload: PayloadRef | null;
 }
 
 /** Index prefixes, each followed by the key. */
@@ -42,7 +42,7 @@ export function putsPrefix(folder: string): string {
 }
 
 /** Reads what follows that prefix. */
-export function putAt(place: string): Pick<Head, "offset" | "time"> {
+export function putAt(place: string): Pick<Header, "offset" | "time"> {
   const offset = afterSortable(place);
   return {
     time: Number.parseInt(place.slice(1, -offset.length), 16),
@@ -50,15 +50,15 @@ export function putAt(place: string): Pick<Head, "offset" | "time"> {
   };
 }
 
-function stateMembers(row: StateRow): string[] {
+function stateIndexEntries(row: StateRow): string[] {
   const { key, change, time, offset, floor, credentialAt } = row;
   if (!key) return [];
-  const members = [(change === "put" ? LIVE_KEYS : ABSENT_KEYS) + key];
-  if (credentialAt >= 0 && (floor < offset || change === "delete")) members.push(EXPOSED_KEYS + key);
-  if (change !== "put") return members;
+  const indexEntries = [(change === "put" ? LIVE_KEYS : ABSENT_KEYS) + key];
+  if (credentialAt >= 0 && (floor < offset || change === "delete")) indexEntries.push(EXPOSED_KEYS + key);
+  if (change !== "put") return indexEntries;
   const place = sortable(time) + sortable(offset);
-  for (const folder of foldersOf(key, TIMED_DEPTH_MAX)) members.push(putsPrefix(folder) + place);
-  return members;
+  for (const folder of foldersOf(key, TIMED_DEPTH_MAX)) indexEntries.push(putsPrefix(folder) + place);
+  return indexEntries;
 }
 
 export const stateRows = defineTable<StateRow>(
@@ -74,12 +74,12 @@ export const stateRows = defineTable<StateRow>(
     ordinal: "long",
     floor: "long",
     credentialAt: "long",
-    trail: "bytes",
+    frontier: "bytes",
     requests: "bytes",
-    payload: ["null", recordSchema(HELD_PAYLOAD)],
+    payload: ["null", recordSchema(PAYLOAD_REF)],
   },
   {
-    members: stateMembers,
-    weight: (row) => row.key.length + row.trail.length + row.requests.length + (row.payload?.bytes?.length ?? 0),
+    indexEntries: stateIndexEntries,
+    weight: (row) => row.key.length + row.frontier.length + row.requests.length + (row.payload?.bytes?.length ?? 0),
   },
 );

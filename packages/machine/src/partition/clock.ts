@@ -1,4 +1,4 @@
-import { type ClockSet, type Correction, type Head, type Jump, SECONDS_MAX } from "@statekeel/schemas";
+import { type ClockSet, type Correction, type Header, type Jump, SECONDS_MAX } from "@statekeel/schemas";
 import type { Cutoff } from "../core/kind.ts";
 import { defineTable, sortable } from "../core/table.ts";
 
@@ -15,7 +15,10 @@ export const CLOCK_HISTORY = defineTable<ClockHistory>("%", {
 }).key("");
 
 /** When a record was written. Its own time is wrong if the clock has since been found wrong. */
-export function correctedTime(corrections: readonly Correction[], written: Pick<Head, "offset" | "time">): number {
+export function correctedTime(
+  corrections: readonly Correction[],
+  written: Pick<Header, "offset" | "time">,
+): number {
   let { time } = written;
   for (const { from, to, shiftMs, above } of corrections)
     if (from <= written.offset && written.offset < to && time > above) time = Math.max(above, time + shiftMs);
@@ -48,7 +51,7 @@ export function isDated(seconds: bigint): boolean {
 /** The second by which purges age a record: its own, or else that of its write. */
 export function ageOf(
   seconds: bigint,
-  written: Pick<Head, "offset" | "time">,
+  written: Pick<Header, "offset" | "time">,
   corrections: readonly Correction[],
 ): bigint {
   return isDated(seconds) ? seconds : BigInt(Math.floor(correctedTime(corrections, written) / 1000));

@@ -1,16 +1,16 @@
 import type { LogRecord } from "@statekeel/schemas";
 import { defineTable, type MutableRows } from "../core/table.ts";
 
-/** Raise this when a record that earlier versions took for alive is found to be dead. Every partition is then swept again. */
+/** Raise this when a record that earlier versions kept is found to be purged. Every partition is then swept again. */
 export const SWEEP_RULES = 1;
 
 /** How far erasure has come. It is in the log, so that a sweep cut short by a crash is done again. */
 export interface ErasureRow {
-  /** The offset and time of the last record that killed others, or -1. */
-  killedAt: number;
-  killedTime: number;
+  /** The offset and time of the last record that purged others, or -1. */
+  lastPurgeAt: number;
+  lastPurgeTime: number;
   /** The offset of the last step of a purge that took something, or -1. */
-  purgedAt: number;
+  lastStepAt: number;
   /** No purge has taken a record from this offset on. */
   purgedBelow: number;
   sweptUpTo: number;
@@ -19,9 +19,9 @@ export interface ErasureRow {
 }
 
 export const NOTHING_TO_ERASE: ErasureRow = {
-  killedAt: -1,
-  killedTime: 0,
-  purgedAt: -1,
+  lastPurgeAt: -1,
+  lastPurgeTime: 0,
+  lastStepAt: -1,
   purgedBelow: 0,
   sweptUpTo: 0,
   sweptTime: 0,
@@ -29,9 +29,9 @@ export const NOTHING_TO_ERASE: ErasureRow = {
 };
 
 export const ERASURE = defineTable<ErasureRow>("#", {
-  killedAt: "long",
-  killedTime: "long",
-  purgedAt: "long",
+  lastPurgeAt: "long",
+  lastPurgeTime: "long",
+  lastStepAt: "long",
   purgedBelow: "long",
   sweptUpTo: "long",
   sweptTime: "long",
@@ -42,6 +42,6 @@ export function updateErasure(rows: MutableRows, change: Partial<ErasureRow>): v
   rows.set(ERASURE, { ...(rows.get(ERASURE) ?? NOTHING_TO_ERASE), ...change });
 }
 
-export function noteKill({ head }: LogRecord, rows: MutableRows): void {
-  updateErasure(rows, { killedAt: head.offset, killedTime: head.time });
+export function notePurge({ header }: LogRecord, rows: MutableRows): void {
+  updateErasure(rows, { lastPurgeAt: header.offset, lastPurgeTime: header.time });
 }

@@ -18,22 +18,22 @@ export function asNames(list: readonly string[] = []): Names {
 }
 
 /** What an export holds, and so what its import covers. With neither, everything. */
-export interface Cover {
+export interface Coverage {
   /** Whole segments. */
   prefix: Names;
   principal: Names;
 }
 
-export function coversAll({ prefix, principal }: Cover): boolean {
+export function coversAll({ prefix, principal }: Coverage): boolean {
   return prefix === null && principal === null;
 }
 
-export function coversKey(cover: Cover, key: string): boolean {
+export function coversKey(cover: Coverage, key: string): boolean {
   return coversAll(cover) || namesIn(cover.prefix).some((prefix) => isUnder(prefix, key));
 }
 
 /** Null stands for any principal. */
-export function coversPrincipal(cover: Cover, principal: string | null | undefined): boolean {
+export function coversPrincipal(cover: Coverage, principal: string | null | undefined): boolean {
   return coversAll(cover) || namesIn(cover.principal).some((name) => name === (principal ?? name));
 }
 
@@ -43,6 +43,6 @@ export function coversOwner(job: ImportJob, owner: string | undefined): boolean 
 }
 
 /** Whether it covers any key that begins with `start`. */
-export function coversStart(cover: Cover, start: string): boolean {
+export function coversStart(cover: Coverage, start: string): boolean {
   return coversKey(cover, start) || namesIn(cover.prefix).some((prefix) => prefix.startsWith(start));
 }

@@ -14,7 +14,7 @@ import { type Decision, NOTHING_STORED } from "../core/decision.ts";
 import { type Kind, noRows } from "../core/kind.ts";
 import { type MutableRows, type Rows, sortable } from "../core/table.ts";
 import { CLOCK_HISTORY } from "./clock.ts";
-import { ERASURE, NOTHING_TO_ERASE, noteKill, SWEEP_RULES, updateErasure } from "./erasure.ts";
+import { ERASURE, NOTHING_TO_ERASE, notePurge, SWEEP_RULES, updateErasure } from "./erasure.ts";
 import { IMPORT } from "./import-job.ts";
 import { foldRetried, RETRIES } from "./repeats.ts";
 import { FORMAT, SALT, termRows } from "./rows.ts";
@@ -35,21 +35,24 @@ function decideImportMark({ id, to }: ImportMark, rows: Rows): Decision {
 }
 
 function foldTerm(record: Term, rows: MutableRows): void {
-  const { offset, epoch } = record.head;
+  const { offset, epoch } = record.header;
   if (epoch !== 0) rows.set(termRows.key(sortable(offset)), { epoch });
   // A void record that came after its sweep may hold what was purged.
-  if (record.afterVoid && (rows.get(ERASURE)?.killedAt ?? -1) >= 0) noteKill(record, rows);
+  if (record.afterVoid && (rows.get(ERASURE)?.lastPurgeAt ?? -1) >= 0) notePurge(record, rows);
 }
 
-function foldClockSet({ head, corrections, jumps }: ClockSet, rows: MutableRows): void {
+function foldClockSet({ header, corrections, jumps }: ClockSet, rows: MutableRows): void {
   rows.set(CLOCK_HISTORY, { corrections, jumps });
-  const { killedTime, sweptTime } = rows.get(ERASURE) ?? NOTHING_TO_ERASE;
-  updateErasure(rows, { killedTime: Math.min(killedTime, head.time), sweptTime: Math.min(sweptTime, head.time) });
+  const { lastPurgeTime, sweptTime } = rows.get(ERASURE) ?? NOTHING_TO_ERASE;
+  updateErasure(rows, {
+    lastPurgeTime: Math.min(lastPurgeTime, header.time),
+    sweptTime: Math.min(sweptTime, header.time),
+  });
 }
 
-function foldSwept({ head, rules, cleaned, upTo }: Swept, rows: MutableRows): void {
+function foldSwept({ header, rules, cleaned, upTo }: Swept, rows: MutableRows): void {
   if (rules >= SWEEP_RULES)
-    updateErasure(rows, cleaned ? { cleaned } : { sweptUpTo: upTo, sweptTime: head.time, cleaned });
+    updateErasure(rows, cleaned ? { cleaned } : { sweptUpTo: upTo, sweptTime: header.time, cleaned });
 }
 
 function foldGenesis({ salt, format }: Genesis, rows: MutableRows): void {
@@ -85,7 +88,7 @@ export const PARTITION: Kind<
     Unchanged: { rowsToFold: noRows, fold: () => {}, lifetime: "transient", content: "local" },
     Importing: {
       rowsToFold: noRows,
-      fold: ({ head, job }, rows) => rows.set(IMPORT, { offset: head.offset, job }),
+      fold: ({ header, job }, rows) => rows.set(IMPORT, { offset: header.offset, job }),
       lifetime: { rowKey: () => IMPORT, floor: (_, rows) => rows.get(IMPORT)?.offset },
       content: "local",
     },

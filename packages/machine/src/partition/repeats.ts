@@ -1,7 +1,7 @@
 import type { Retried } from "@statekeel/schemas";
-import type { Decision, Fact, Outcome } from "../core/decision.ts";
+import type { Decision, NewRecord, Outcome } from "../core/decision.ts";
 import { findRequest, horizonOf } from "../core/requests.ts";
-import { versionOf } from "../core/revisions.ts";
+import { revisionOf } from "../core/revisions.ts";
 import { defineTable, type MutableRows, type Rows } from "../core/table.ts";
 import { ERASURE } from "./erasure.ts";
 
@@ -22,8 +22,8 @@ export function answerAround(
   index: number,
   count: number,
 ): Outcome & { kind: "stored" } {
-  const versions = Array.from({ length: count }, (_, at) => versionOf({ offset: offset - index + at, epoch }));
-  return { kind: "stored", versions };
+  const revisions = Array.from({ length: count }, (_, at) => revisionOf({ offset: offset - index + at, epoch }));
+  return { kind: "stored", revisions };
 }
 
 /** The first answer to a request, if any of its records remembers it. A command lands whole, so one is enough. */
@@ -60,14 +60,14 @@ export const RETRIES = defineTable<{ marks: string }>("*", { marks: "string" }).
 export function withRetryMark(
   { request, searchedTo }: Repeatable,
   id: string,
-  facts: Fact[],
+  records: NewRecord[],
   rows: Rows,
 ): Decision {
   const marks = rows.get(RETRIES)?.marks;
-  if (!request || (searchedTo === undefined && !marks)) return facts;
+  if (!request || (searchedTo === undefined && !marks)) return records;
   const mark = request + id.slice(0, 4);
-  if (searchedTo !== undefined) return [...facts, { type: "Retried", mark }];
-  return marks?.includes(mark) ? { kind: "overtaken" } : facts;
+  if (searchedTo !== undefined) return [...records, { type: "Retried", mark }];
+  return marks?.includes(mark) ? { kind: "overtaken" } : records;
 }
 
 export function foldRetried({ mark }: Retried, rows: MutableRows): void {

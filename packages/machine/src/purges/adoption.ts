@@ -1,5 +1,5 @@
 import { INHERITED_SALTS, type InheritedRow, inheritedIds, inheritedKey } from "../chains/inherited.ts";
-import { type Decision, NOTHING_STORED, type Peek } from "../core/decision.ts";
+import { type Decision, type LoadedRows, NOTHING_STORED } from "../core/decision.ts";
 import type { NamedChain } from "../core/kind.ts";
 import type { RowKey, Rows } from "../core/table.ts";
 import { CHAIN_TABLES } from "./chain-tables.ts";
@@ -11,7 +11,7 @@ export interface ChainAdopt extends NamedChain {
 
 export const ownRowOf = ({ of, id }: NamedChain): RowKey => CHAIN_TABLES[of].summaries.key(id);
 
-export function rowsToAdopt({ of, name }: NamedChain, rows: Peek): RowKey[] {
+export function rowsToAdopt({ of, name }: NamedChain, rows: LoadedRows): RowKey[] {
   return inheritedIds(rows.peek(INHERITED_SALTS), name).map((id) => inheritedKey(of, id));
 }
 
@@ -21,7 +21,7 @@ function isFurther(a: InheritedRow, b: InheritedRow): boolean {
   return (a.holes.at(-1)?.to ?? 0n) > (b.holes.at(-1)?.to ?? 0n);
 }
 
-export function decideAdoption(chain: NamedChain, rows: Rows & Peek): Decision {
+export function decideAdoption(chain: NamedChain, rows: Rows & LoadedRows): Decision {
   if (rows.get(ownRowOf(chain))) return NOTHING_STORED;
   const { of, id, name } = chain;
   // A row that is not loaded came with an import in this very batch, which does not cover this name.

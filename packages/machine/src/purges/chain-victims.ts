@@ -2,7 +2,7 @@ import type { ChainVictim } from "@statekeel/schemas";
 import { foldCallsVictim } from "../calls/fold.ts";
 import { holeRows } from "../calls/rows.ts";
 import { dueEntries, seqsIn } from "../chains/rows.ts";
-import { byStart, joinRuns, runOf } from "../chains/verify.ts";
+import { byStart, joinSegments, segmentOf } from "../chains/verify.ts";
 import type { PurgeContext, VictimRules } from "../core/kind.ts";
 import type { Rows } from "../core/table.ts";
 import { foldEventsVictim } from "../tasks/fold.ts";
@@ -18,9 +18,10 @@ function chainVictim(candidate: ChainCandidate, rows: Rows, context: PurgeContex
   // Events that have a task go only with it.
   if (!row?.chain.head || !stored || due.length === 0 || ("task" in row && row.task)) return undefined;
   const subject = "task" in row ? row.orphanId : row.principal;
-  const runs = due.map((entry) => runOf(CHAIN_TABLES[of].chains.unpack(subject, chunk, entry)));
+  const runs = due.map((entry) => segmentOf(CHAIN_TABLES[of].chains.unpack(subject, chunk, entry)));
   // An event may be put again where one was purged, so each keeps a hole of its own, with both its hashes.
-  const holes = of === "events" ? [...stored.holes, ...runs].sort(byStart) : joinRuns([...stored.holes, ...runs]);
+  const holes =
+    of === "events" ? [...stored.holes, ...runs].sort(byStart) : joinSegments([...stored.holes, ...runs]);
   const slots = due.reduce((mask, { slot }) => mask | (1 << slot), 0);
   const owner = "task" in row ? row.owner : id;
   return { id, of, chunk, head: row.chain.head, slots, holes, digest: context.hashes.digest(subject), owner };

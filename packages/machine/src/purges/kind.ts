@@ -22,7 +22,7 @@ import { foldChainTrace, rowsOfTrace } from "./traces.ts";
 /** What an export says of purges, which is stored as it is. */
 export interface TraceRestore {
   type: "trace.restore";
-  record: Omit<Purged, "head"> | Omit<ChainTrace, "head">;
+  record: Omit<Purged, "header"> | Omit<ChainTrace, "header">;
 }
 
 export type PurgeCommand = PurgeStep | ChainAdopt | TraceRestore;
@@ -43,7 +43,7 @@ function placed(
 function restoreTrace(
   { job, ids }: RestoreContext,
   { of, id, name, salt = job.salt }: Traced,
-  facts: Partial<ChainTrace>,
+  records: Partial<ChainTrace>,
 ): Placement<TraceRestore>[] {
   const trace = {
     type: "ChainTrace" as const,
@@ -54,12 +54,12 @@ function restoreTrace(
     ended: [],
     taskPurged: false,
     adopts: [],
-    ...facts,
+    ...records,
   };
   const { stream } = CHAIN_TABLES[of];
   if (name !== undefined) return placed(stream, { partitionKey: name }, { ...trace, id: ids.of(name), salt: "" });
   // A purged task leaves nothing to adopt, so one copy is enough.
-  return salt ? placed(stream, facts.taskPurged ? "first" : "every", trace) : [];
+  return salt ? placed(stream, records.taskPurged ? "first" : "every", trace) : [];
 }
 
 function restoreHoles(line: ExportLine & { type: "gaps" }, context: RestoreContext): Placement<TraceRestore>[] {

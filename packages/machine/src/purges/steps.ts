@@ -6,7 +6,7 @@ import type { MutableRows, RowKey, Rows } from "../core/table.ts";
 import { emptyPurge } from "../core/victim-hashes.ts";
 import { KEY_VICTIMS, type KeyCandidate } from "../keys/kind.ts";
 import { CLOCK_HISTORY } from "../partition/clock.ts";
-import { ERASURE, noteKill, updateErasure } from "../partition/erasure.ts";
+import { ERASURE, notePurge, updateErasure } from "../partition/erasure.ts";
 import { victimHashesOf } from "../partition/rows.ts";
 import { TASK_VICTIMS, type TaskCandidate } from "../tasks/kind.ts";
 import { CHAIN_VICTIMS, type ChainCandidate } from "./chain-victims.ts";
@@ -85,13 +85,13 @@ export function decidePurgeStep(step: PurgeStep, rows: Rows): Decision {
     corrections,
     hashes: victimHashesOf(rows),
   };
-  const fact = withVictims(
-    { ...emptyPurge(), purge, bound, previous: rows.get(ERASURE)?.purgedAt ?? -1 },
+  const record = withVictims(
+    { ...emptyPurge(), purge, bound, previous: rows.get(ERASURE)?.lastStepAt ?? -1 },
     ([list, rules]) => (step[list] ?? []).flatMap((candidate) => rules.decide(candidate, rows, context) ?? []),
   );
   // A step without candidates puts the purge on record, even if it goes on to find nothing.
   const opening = LISTS.every(([list]) => !step[list]?.length);
-  return opening || victimsIn(fact).length > 0 ? [fact] : { kind: "taken", count: 0, orphans: 0 };
+  return opening || victimsIn(record).length > 0 ? [record] : { kind: "taken", count: 0, orphans: 0 };
 }
 
 export function rowsToFoldPurge(record: Victims & Pick<Purged, "purge">): RowKey[] {
@@ -100,20 +100,20 @@ export function rowsToFoldPurge(record: Victims & Pick<Purged, "purge">): RowKey
 }
 
 export function foldPurged(record: Purged, rows: MutableRows): void {
-  const { head, purge } = record;
-  const took = mapVictims(record, (rules, victim) => rules.fold(victim, rows, head.offset)).length > 0;
-  if (took) noteKill(record, rows);
+  const { header, purge } = record;
+  const took = mapVictims(record, (rules, victim) => rules.fold(victim, rows, header.offset)).length > 0;
+  if (took) notePurge(record, rows);
   if (!purge) return;
   if (took)
     updateErasure(rows, {
-      purgedAt: head.offset,
+      lastStepAt: header.offset,
       purgedBelow: Math.max(record.bound, rows.get(ERASURE)?.purgedBelow ?? 0),
     });
-  const { count = 0, orphans = 0, offset = head.offset } = rows.get(purgeRows.key(purge.id)) ?? {};
+  const { count = 0, orphans = 0, offset = header.offset } = rows.get(purgeRows.key(purge.id)) ?? {};
   rows.set(purgeRows.key(purge.id), {
     purge,
     offset,
-    token: head.token,
+    token: header.token,
     count: count + record.count,
     orphans: orphans + record.orphans,
   });

@@ -4,7 +4,7 @@ import { holeRows, NO_PRINCIPAL, principalRows } from "../calls/rows.ts";
 import { headAfter } from "../chains/fold.ts";
 import { INHERITED_SALTS, inheritedKey } from "../chains/inherited.ts";
 import { holesByChunk } from "../chains/rows.ts";
-import { joinRuns } from "../chains/verify.ts";
+import { joinSegments } from "../chains/verify.ts";
 import type { MutableRows, RowKey } from "../core/table.ts";
 import { emptiedAt } from "../tasks/fold.ts";
 import { eventChains, taskRows } from "../tasks/rows.ts";
@@ -23,21 +23,21 @@ function inherit({ of, id, salt, holes, ended }: ChainTrace, rows: MutableRows):
   const before = rows.get(inheritedKey(of, id)) ?? { holes: [], ended: [] };
   const all = [...before.holes.filter((old) => !holes.some(({ from }) => from === old.from)), ...holes];
   rows.set(inheritedKey(of, id), {
-    holes: of === "calls" ? joinRuns(all) : all,
+    holes: of === "calls" ? joinSegments(all) : all,
     ended: longer(before.ended, ended),
   });
 }
 
-function traceCalls({ head, id, holes, ended }: ChainTrace, rows: MutableRows): void {
+function traceCalls({ header, id, holes, ended }: ChainTrace, rows: MutableRows): void {
   const row = rows.get(principalRows.key(id)) ?? NO_PRINCIPAL;
   const chain = { ...row.chain, head: headAfter(row.chain.head, holes) };
-  rows.set(principalRows.key(id), { ...row, chain, ended: longer(row.ended, ended), holedAt: head.offset });
+  rows.set(principalRows.key(id), { ...row, chain, ended: longer(row.ended, ended), holedAt: header.offset });
   if (holes.length > 0) addHoles(id, holes, rows);
 }
 
 /** Only a task id that has nothing yet adopts a chain. */
-function traceEvents({ head, id, holes }: ChainTrace, rows: MutableRows): void {
-  rows.set(taskRows.key(id), { ...emptiedAt(head.offset), chain: { count: 0, head: headAfter(null, holes) } });
+function traceEvents({ header, id, holes }: ChainTrace, rows: MutableRows): void {
+  rows.set(taskRows.key(id), { ...emptiedAt(header.offset), chain: { count: 0, head: headAfter(null, holes) } });
   for (const [chunk, some] of holesByChunk(holes))
     rows.set(eventChains.chunks.key(id + chunk), { entries: [], holes: some });
 }

@@ -3,7 +3,7 @@ import { entryAt } from "../chains/rows.ts";
 import { type Decision, type Next, NOTHING_STORED } from "../core/decision.ts";
 import type { Cutoff } from "../core/kind.ts";
 import { payloadOf } from "../core/payload.ts";
-import { NO_VERSION, type Version, versionOf } from "../core/revisions.ts";
+import { type LocalRevision, NO_REVISION, revisionOf } from "../core/revisions.ts";
 import type { Rows } from "../core/table.ts";
 import { ageOf } from "../partition/clock.ts";
 import { judgeRepeat, type Repeatable, withRetryMark } from "../partition/repeats.ts";
@@ -18,7 +18,7 @@ export interface TaskPut extends Repeatable {
   owners: string[] | null;
   task: Task;
   document: Buffer | null;
-  ifVersion: Version | null;
+  ifRevision: LocalRevision | null;
 }
 
 export interface EventAppend extends Repeatable {
@@ -40,14 +40,15 @@ function isOthers({ owner, owners }: TaskPut | EventAppend, row: TaskRow | null)
 }
 
 export function decideTaskPut(put: TaskPut, rows: Rows, { offset }: Next): Decision {
-  const { id, task, document, ifVersion, request } = put;
+  const { id, task, document, ifRevision, request } = put;
   const row = rows.get(taskRows.key(id));
   if (isOthers(put, row)) return { kind: "forbidden" };
   const repeat = judgeRepeat(put, [row?.requests], rows);
   if (repeat) return repeat;
-  if (ifVersion !== null) {
-    const version = row?.task ? versionOf(row) : NO_VERSION;
-    if (ifVersion !== version) return { kind: "conflict", index: 0, cause: "revision", latest: 0n, version };
+  if (ifRevision !== null) {
+    const version = row?.task ? revisionOf(row) : NO_REVISION;
+    if (ifRevision !== version)
+      return { kind: "conflict", index: 0, cause: "revision", latest: 0n, revision: version };
   }
   const { floor, owner } = lifeOf(row, put.owner, offset);
   const previous = row?.offset ?? -1;

@@ -3,7 +3,7 @@ import type { ChainVictim, EventVersion, TaskVersion, TaskVictim } from "@statek
 import { putInChain, takeFromChain } from "../chains/fold.ts";
 import { entryAt, NO_CHAIN } from "../chains/rows.ts";
 import { idOf } from "../core/ids.ts";
-import { hold } from "../core/payload.ts";
+import { payloadRefOf } from "../core/payload.ts";
 import { NO_REQUESTS, withRequest } from "../core/requests.ts";
 import type { MutableRows } from "../core/table.ts";
 import { SALT } from "../partition/rows.ts";
@@ -28,20 +28,20 @@ const NO_TASK: TaskRow = {
 export const emptiedAt = (offset: number): TaskRow => ({ ...NO_TASK, floor: offset, touchedAt: offset });
 
 export function foldTaskVersion(
-  { head, id, floor, owner, task, document, request }: TaskVersion,
+  { header, id, floor, owner, task, document, request }: TaskVersion,
   rows: MutableRows,
 ): void {
   const key = taskRows.key(id);
-  const { offset, epoch, time } = head;
+  const { offset, epoch, time } = header;
   const { chain, requests } = rows.get(key) ?? NO_TASK;
   rows.set(key, {
     orphanId: "",
     task,
-    document: document && hold(document),
+    document: document && payloadRefOf(document),
     offset,
     epoch,
     time,
-    requests: withRequest(requests, request, head),
+    requests: withRequest(requests, request, header),
     floor,
     owner,
     reassigned: idOf(present(rows.get(SALT), "the salt"), task.principal) !== owner,
@@ -51,23 +51,23 @@ export function foldTaskVersion(
 }
 
 export function foldEventVersion(
-  { head, id, floor, owner, since, event, request }: EventVersion,
+  { header, id, floor, owner, since, event, request }: EventVersion,
   rows: MutableRows,
 ): void {
   const key = taskRows.key(id);
   const row = rows.get(key) ?? NO_TASK;
   const replaced = entryAt(rows.get(eventChains.keyOf(id, event.seq)), event.seq);
-  const requests = withRequest(replaced?.requests ?? NO_REQUESTS, request, head);
+  const requests = withRequest(replaced?.requests ?? NO_REQUESTS, request, header);
   const chain = putInChain(
     eventChains,
     id,
     event,
-    head,
-    { since, claimsRequest: false, requests },
+    header,
+    { since, hasRequestKey: false, requests },
     row.chain,
     rows,
   );
-  rows.set(key, { ...row, orphanId: row.task ? "" : event.task_id, floor, owner, touchedAt: head.offset, chain });
+  rows.set(key, { ...row, orphanId: row.task ? "" : event.task_id, floor, owner, touchedAt: header.offset, chain });
 }
 
 export function foldTaskVictim({ id, chunks }: TaskVictim, rows: MutableRows): void {

@@ -45,10 +45,10 @@ export const TASKS: Kind<TaskVersion | EventVersion, TaskCommand, ExportLine & {
       },
       content: {
         subject: ({ task, owner }) => ({ taskId: task.task_id, principal: task.principal, owner }),
-        change: ({ head, task, document }, time, textOf) => ({
+        change: ({ header, task, document }, time, textOf) => ({
           type: "task",
           time,
-          token: head.token,
+          token: header.token,
           task_id: task.task_id,
           task: { ...task, document: textOf(document) },
         }),
@@ -64,10 +64,10 @@ export const TASKS: Kind<TaskVersion | EventVersion, TaskCommand, ExportLine & {
       },
       content: {
         subject: ({ event, owner }) => ({ taskId: event.task_id, principal: event.principal, owner }),
-        change: ({ head, event }, time) => ({
+        change: ({ header, event }, time) => ({
           type: "event",
           time,
-          token: head.token,
+          token: header.token,
           task_id: event.task_id,
           event: { ...event, digest_version: event.digest_version ?? undefined },
         }),
@@ -100,7 +100,7 @@ export const TASKS: Kind<TaskVersion | EventVersion, TaskCommand, ExportLine & {
         ...ownership(context, task.task_id, owner),
         task,
         document: context.payload,
-        ifVersion: null,
+        ifRevision: null,
       } as const;
       return [{ stream: "tasks", to: { partitionKey: task.task_id }, write }];
     },

@@ -1,7 +1,7 @@
 import { BIGINT, type Task, type TaskEvent } from "@statekeel/schemas";
 import { CHAIN_SUMMARY, type ChainSummary, DIGEST, defineChain } from "../chains/rows.ts";
 import { shortHash } from "../core/ids.ts";
-import { HELD_PAYLOAD, type HeldPayload } from "../core/payload.ts";
+import { PAYLOAD_REF, type PayloadRef } from "../core/payload.ts";
 import { defineTable, recordSchema, sortable } from "../core/table.ts";
 import { isDated } from "../partition/clock.ts";
 
@@ -23,7 +23,7 @@ export interface TaskRow {
   /** The task id, while there is no task to hold it but there are events. */
   orphanId: string;
   task: Task | null;
-  document: HeldPayload | null;
+  document: PayloadRef | null;
   /** Of the task's latest version, or -1. */
   offset: number;
   epoch: number;
@@ -78,24 +78,24 @@ export function taskPrefixes({ principal, context_id, state }: TaskFilter): stri
 }
 
 /** What follows such a prefix. */
-export const taskPlace = (task: Task): string => sortable(task.updated_at) + task.task_id;
+export const taskSortKey = (task: Task): string => sortable(task.updated_at) + task.task_id;
 
 /** The index prefixes under which a reassigned task has its id: by the principal that it names, and by its owner. */
 export const reassignedTo = (principal: string): string => `M${tag(principal)}`;
 export const reassignedFrom = (owner: string): string => `N${owner}`;
 
-function taskMembers({ task, chain, time, owner, reassigned }: TaskRow, id: string): string[] {
+function taskIndexEntries({ task, chain, time, owner, reassigned }: TaskRow, id: string): string[] {
   if (!task) return chain.count > 0 ? [ORPHANS + id] : [];
   const [principal, context] = [tag(task.principal), tag(task.context_id)];
   const leads = ["T**", `T${principal}*`, `T*${context}`, `T${principal}${context}`];
-  const place = taskPlace(task);
+  const place = taskSortKey(task);
   const under = (bucket: string): string[] => leads.map((lead) => lead + bucket + place);
-  const members = under(bucketOf(task.state));
-  if (!BUCKETS.has(task.state)) members.push(...under(OTHER_BUCKET));
+  const indexEntries = under(bucketOf(task.state));
+  if (!BUCKETS.has(task.state)) indexEntries.push(...under(OTHER_BUCKET));
   if (!isDated(task.updated_at) && TERMINAL_STATES.includes(task.state))
-    members.push(UNDATED_TASKS + sortable(time) + id);
-  if (reassigned) members.push(reassignedTo(task.principal) + id, reassignedFrom(owner) + id);
-  return members;
+    indexEntries.push(UNDATED_TASKS + sortable(time) + id);
+  if (reassigned) indexEntries.push(reassignedTo(task.principal) + id, reassignedFrom(owner) + id);
+  return indexEntries;
 }
 
 function textLength(task: Task | null): number {
@@ -112,7 +112,7 @@ export const taskRows = defineTable<TaskRow>(
   {
     orphanId: "string",
     task: ["null", "statekeel.Task"],
-    document: ["null", recordSchema(HELD_PAYLOAD)],
+    document: ["null", recordSchema(PAYLOAD_REF)],
     offset: "long",
     epoch: "int",
     time: "long",
@@ -124,7 +124,7 @@ export const taskRows = defineTable<TaskRow>(
     chain: CHAIN_SUMMARY,
   },
   {
-    members: taskMembers,
+    indexEntries: taskIndexEntries,
     weight: (row) => 300 + textLength(row.task) + row.requests.length + (row.document?.bytes?.length ?? 0),
   },
 );

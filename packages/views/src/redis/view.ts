@@ -1,25 +1,25 @@
 import type { Changes } from "@statekeel/machine";
 import { type RedisClient, script } from "@statekeel/redis";
-import type { Range, SpareView, Stamped, View } from "../port.ts";
-import { DIRTY } from "../stamp.ts";
+import type { Range, ShadowView, View, Watermarked } from "../port.ts";
+import { DIRTY } from "../watermark.ts";
 
 /**
- * A view is a hash of rows and a sorted set that is the index. The stamp is a field of the hash, so
- * one HMGET reads rows and stamp together.
+ * A view is a hash of rows and a sorted set that is the index. The watermark is a field of the hash, so
+ * one HMGET reads rows and watermark together.
  */
-const STAMP = "!";
+const WATERMARK = "!";
 
-/** The index always has one member, above any text, so a view that has lost it to eviction can tell. */
-const READ_STAMP = `
-local stamp = redis.call('HGET', KEYS[1], '${STAMP}') or ''
-if stamp ~= '' and stamp ~= '${DIRTY}' and redis.call('EXISTS', KEYS[2]) == 0 then
-  stamp = '${DIRTY}'
-  redis.call('HSET', KEYS[1], '${STAMP}', stamp)
+/** The index always has one entry, above any text, so a view that has lost it to eviction can tell. */
+const READ_WATERMARK = `
+local watermark = redis.call('HGET', KEYS[1], '${WATERMARK}') or ''
+if watermark ~= '' and watermark ~= '${DIRTY}' and redis.call('EXISTS', KEYS[2]) == 0 then
+  watermark = '${DIRTY}'
+  redis.call('HSET', KEYS[1], '${WATERMARK}', watermark)
 end`;
 
 /** Lists of text travel as JSON, because ioredis spends a microsecond on each argument and each reply. */
 const scan = script<[Buffer, Buffer]>(`
-${READ_STAMP}
+${READ_WATERMARK}
 local reply = {}
 for i, range in ipairs(cjson.decode(ARGV[1])) do
   local prefix, limit = range[1], range[4]
@@ -27,23 +27,23 @@ for i, range in ipairs(cjson.decode(ARGV[1])) do
   if limit == 'count' then
     reply[i] = redis.call('ZLEXCOUNT', KEYS[2], low, high)
   else
-    local members = range[5] and redis.call('ZREVRANGEBYLEX', KEYS[2], high, low, 'LIMIT', '0', limit)
+    local entries = range[5] and redis.call('ZREVRANGEBYLEX', KEYS[2], high, low, 'LIMIT', '0', limit)
       or redis.call('ZRANGEBYLEX', KEYS[2], low, high, 'LIMIT', '0', limit)
-    for m = 1, #members do members[m] = string.sub(members[m], #prefix + 1) end
-    reply[i] = #members > 0 and members
+    for m = 1, #entries do entries[m] = string.sub(entries[m], #prefix + 1) end
+    reply[i] = #entries > 0 and entries
   end
 end
-return { stamp, #reply > 0 and cjson.encode(reply) or '[]' }`);
+return { watermark, #reply > 0 and cjson.encode(reply) or '[]' }`);
 
 /**
  * A script that fails keeps its earlier writes, so the view is marked dirty until the last one. A
  * full Redis refuses only a script's first write, so that failure leaves the view as it was.
  */
 const step = script<number>(`
-${READ_STAMP}
-if stamp ~= ARGV[1] then return 0 end
-redis.call('HSET', KEYS[1], '${STAMP}', '${DIRTY}')
-if stamp == '' then
+${READ_WATERMARK}
+if watermark ~= ARGV[1] then return 0 end
+redis.call('HSET', KEYS[1], '${WATERMARK}', '${DIRTY}')
+if watermark == '' then
   redis.call('UNLINK', KEYS[2])
   redis.call('ZADD', KEYS[2], '0', '\\255')
 end
@@ -61,16 +61,16 @@ each('HSET', KEYS[1], fields)
 each('HDEL', KEYS[1], lists[1])
 each('ZREM', KEYS[2], lists[2])
 each('ZADD', KEYS[2], lists[3])
-redis.call('HSET', KEYS[1], '${STAMP}', ARGV[2])
+redis.call('HSET', KEYS[1], '${WATERMARK}', ARGV[2])
 return 1`);
 
 const clear = script<null>(`
-${READ_STAMP}
-if stamp == ARGV[1] then redis.call('UNLINK', KEYS[1], KEYS[2]) end`);
+${READ_WATERMARK}
+if watermark == ARGV[1] then redis.call('UNLINK', KEYS[1], KEYS[2]) end`);
 
 const promote = script<number>(`
-${READ_STAMP}
-if stamp ~= ARGV[1] then return 0 end
+${READ_WATERMARK}
+if watermark ~= ARGV[1] then return 0 end
 redis.call('UNLINK', KEYS[3], KEYS[4])
 for i = 1, 2 do
   redis.call('PERSIST', KEYS[i])
@@ -93,12 +93,12 @@ export class RedisView implements View {
     this.keys = keysOf(name);
   }
 
-  async get(keys: readonly string[]): Promise<Stamped<Buffer | null>> {
-    const values = (await this.redis.callBuffer("hmget", [this.keys[0], ...keys, STAMP])) as (Buffer | null)[];
-    return { stamp: values.pop()?.toString() ?? "", values };
+  async get(keys: readonly string[]): Promise<Watermarked<Buffer | null>> {
+    const values = (await this.redis.callBuffer("hmget", [this.keys[0], ...keys, WATERMARK])) as (Buffer | null)[];
+    return { watermark: values.pop()?.toString() ?? "", values };
   }
 
-  async scan(ranges: readonly Range[]): Promise<Stamped<string[] | number>> {
+  async scan(ranges: readonly Range[]): Promise<Watermarked<string[] | number>> {
     const asked = ranges.map(({ prefix, from = "", to, limit, reverse }) => [
       prefix,
       from,
@@ -106,9 +106,9 @@ export class RedisView implements View {
       String(limit),
       !!reverse,
     ]);
-    const [stamp, reply] = await scan(this.redis, this.keys, [JSON.stringify(asked)]);
+    const [watermark, reply] = await scan(this.redis, this.keys, [JSON.stringify(asked)]);
     const values: (string[] | number | false)[] = JSON.parse(reply.toString());
-    return { stamp: stamp.toString(), values: values.map((value) => (value === false ? [] : value)) };
+    return { watermark: watermark.toString(), values: values.map((value) => (value === false ? [] : value)) };
   }
 
   async *rows(): AsyncIterable<[string, Buffer][]> {
@@ -118,12 +118,12 @@ export class RedisView implements View {
       const rows = fields.flatMap((field, at): [string, Buffer][] =>
         at % 2 ? [] : [[String(field), fields[at + 1] as Buffer]],
       );
-      yield rows.filter(([key]) => key !== STAMP);
+      yield rows.filter(([key]) => key !== WATERMARK);
       cursor = String(next);
     } while (cursor !== "0");
   }
 
-  async step(from: string, to: string, { rows, added, removed }: Changes): Promise<boolean> {
+  async apply(from: string, to: string, { rows, added, removed }: Changes): Promise<boolean> {
     // The values go end to end in one argument, and each key is followed by its value's length.
     const written: (string | number)[] = [];
     const values: Buffer[] = [];
@@ -137,7 +137,7 @@ export class RedisView implements View {
       }
     }
     const scored: string[] = [];
-    for (const member of added) scored.push("0", member);
+    for (const entry of added) scored.push("0", entry);
     const lists = JSON.stringify([dropped, removed, scored, written]);
     return (await step(this.redis, this.keys, [from, to, lists, this.lifeMs, Buffer.concat(values)])) === 1;
   }
@@ -152,8 +152,8 @@ export class RedisView implements View {
   }
 }
 
-export class RedisSpare extends RedisView implements SpareView {
-  /** An abandoned spare is never purged, so it must not last. */
+export class RedisShadowView extends RedisView implements ShadowView {
+  /** An abandoned shadow is never purged, so it must not last. */
   protected override readonly lifeMs = 120_000;
 
   constructor(

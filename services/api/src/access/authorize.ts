@@ -10,19 +10,19 @@ import {
 } from "@statekeel/schemas";
 import { reachesKey, reachesPrincipal, spansReached, type Token } from "./token.ts";
 
-type Needs = Pick<Operation, "right" | "reach">;
+type Needs = Pick<Operation, "right" | "needsGrant">;
 
 export function forbidden({ name }: Token, fault: string): Problem {
   return new Problem("forbidden", `The token "${name}" ${fault}. Use a token that does.`);
 }
 
 /** What a token lacks for an operation, whatever the input. */
-export function lackFor({ access, scope }: Token, name: string, { right, reach }: Needs): string | undefined {
+export function lackFor({ access, grants }: Token, name: string, { right, needsGrant }: Needs): string | undefined {
   if (RIGHTS.indexOf(access) < RIGHTS.indexOf(right)) return `does not have ${right} access, which ${name} needs`;
-  if (!scope || reach.over === "own") return undefined;
-  if (reach.over === "store") return `does not reach the whole store, which ${name} spans`;
-  const some = reach.over === "keys" ? scope.prefixes : scope.principals;
-  return some.length > 0 ? undefined : `does not reach any ${reach.over}`;
+  if (!grants || needsGrant.over === "own") return undefined;
+  if (needsGrant.over === "store") return `does not reach the whole store, which ${name} spans`;
+  const some = needsGrant.over === "keys" ? grants.prefixes : grants.principals;
+  return some.length > 0 ? undefined : `does not reach any ${needsGrant.over}`;
 }
 
 export function demand(token: Token, name: string, needs: Needs): void {
@@ -33,8 +33,8 @@ export function demand(token: Token, name: string, needs: Needs): void {
 /** The one check, for every interface. Throws a `Problem` unless the token may do this. */
 export function authorize<Name extends OperationName>(token: Token, name: Name, input: Input<Name>): void {
   demand(token, name, OPERATIONS[name]);
-  if (!token.scope) return;
-  const { over, named } = OPERATIONS[name].reach;
+  if (!token.grants) return;
+  const { over, named } = OPERATIONS[name].needsGrant;
   const [reaches, noun] = over === "keys" ? [reachesKey, "key"] : [reachesPrincipal, "principal"];
   for (const subject of named?.(input as never) ?? []) {
     if (!reaches(token, subject)) throw forbidden(token, `does not reach the ${noun} ${quoted(subject)}`);

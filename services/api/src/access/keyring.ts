@@ -69,7 +69,7 @@ export class Keyring {
 
   constructor(entries: readonly TokenEntry[]) {
     for (const { name, access, prefixes, principals, created, sha256 } of entries) {
-      const scope =
+      const grants =
         prefixes || principals
           ? {
               prefixes: prefixes ?? [],
@@ -77,7 +77,7 @@ export class Keyring {
               since: Date.parse(created ?? "") || 0,
             }
           : null;
-      this.#byDigest.set(sha256, { name, access, scope });
+      this.#byDigest.set(sha256, { name, access, grants });
     }
   }
 

@@ -1,7 +1,7 @@
 import { isUnder, type KeySpan, spansUnder } from "@statekeel/machine";
 import type { Right } from "@statekeel/schemas";
 
-export interface Scope {
+export interface Grants {
   /** Whole segments. */
   readonly prefixes: readonly string[];
   readonly principals: readonly string[];
@@ -14,24 +14,24 @@ export interface Token {
   readonly name: string;
   readonly access: Right;
   /** Null reaches everything. */
-  readonly scope: Scope | null;
+  readonly grants: Grants | null;
 }
 
 /** The store itself, and every caller of a store without tokens. */
-export const ANYONE: Token = { name: "", access: "admin", scope: null };
+export const ANYONE: Token = { name: "", access: "admin", grants: null };
 
-export function reachesKey({ scope }: Token, key: string): boolean {
-  return !scope || scope.prefixes.some((prefix) => isUnder(prefix, key));
+export function reachesKey({ grants }: Token, key: string): boolean {
+  return !grants || grants.prefixes.some((prefix) => isUnder(prefix, key));
 }
 
-export function reachesPrincipal({ scope }: Token, principal: string): boolean {
-  return !scope || scope.principals.includes(principal);
+export function reachesPrincipal({ grants }: Token, principal: string): boolean {
+  return !grants || grants.principals.includes(principal);
 }
 
 /** Those of the keys that begin with `start` which a token reaches, each in exactly one span. */
-export function spansReached({ scope }: Token, start: string): KeySpan[] {
-  if (!scope) return [{ start }];
-  const outermost = [...new Set(scope.prefixes)].filter(
+export function spansReached({ grants }: Token, start: string): KeySpan[] {
+  if (!grants) return [{ start }];
+  const outermost = [...new Set(grants.prefixes)].filter(
     (prefix, _, all) => !all.some((other) => other !== prefix && isUnder(other, prefix)),
   );
   return outermost.flatMap(spansUnder).flatMap((span) => {
@@ -41,6 +41,6 @@ export function spansReached({ scope }: Token, start: string): KeySpan[] {
 }
 
 /** The counts of other tokens' purges would tell of other tokens' data. */
-export function seesPurge({ scope, name }: Token, by: string, time: number): boolean {
-  return !scope || (by === name && time >= scope.since);
+export function seesPurge({ grants, name }: Token, by: string, time: number): boolean {
+  return !grants || (by === name && time >= grants.since);
 }

@@ -2,15 +2,15 @@ import { compareUtf8 } from "@statekeel/base";
 import {
   type CallAppend,
   callChains,
+  callRequestRows,
   chunksOf,
-  claimOf,
-  claimRows,
   coversPrincipal,
   holeRows,
   type Outcome,
   type PrincipalRow,
   principalRows,
   principalsAfter,
+  requestKeyOf,
 } from "@statekeel/machine";
 import { type Call, type Input, type Output, Problem } from "@statekeel/schemas";
 import { adoptIfInherited, sendToChain } from "../store/adoption.ts";
@@ -18,11 +18,11 @@ import type { Caller } from "../store/caller.ts";
 import { NEVER_LOCKED } from "../store/import-lock.ts";
 import { expectOutcome } from "../store/outcomes.ts";
 import { mayTake } from "../store/retried-chains.ts";
-import { Search } from "../store/retry-search.ts";
+import { RetrySearch } from "../store/retry-search.ts";
 import { Scan } from "../store/scan.ts";
-import type { Access, Store } from "../store/store.ts";
+import type { PartitionClient, Store } from "../store/store.ts";
 import { type Chain, listChain, verifyChain } from "./chains.ts";
-import { gather, limitOf, type Placed, pageOf, placeOf, stepFor } from "./paging.ts";
+import { gather, limitOf, pageOf, type Sorted, sortKeyIn, stepFor } from "./paging.ts";
 
 /** A principal's chain behind a barrier, with its row. */
 async function chainOf(
@@ -45,16 +45,16 @@ async function sendAppend(
   caller: Caller,
 ): Promise<Outcome> {
   const { id, call } = append;
-  const access = store.partition("calls", call.principal);
+  const partition = store.partition("calls", call.principal);
   let outcome = await sendToChain(store, "calls", call.principal, append, caller);
   while (outcome.kind === "restart") {
     // A late repeat of the old chain's first call must not bring it back.
-    const search = ageMs === undefined ? undefined : await Search.begin(access, ageMs, caller);
+    const search = ageMs === undefined ? undefined : await RetrySearch.begin(partition, ageMs, caller);
     await search?.checkPurges(mayTake(search, id, call.ts));
     const chunks: string[] = [];
-    const scan = new Scan(access.reader, outcome.holedAt + 1, caller);
+    const scan = new Scan(partition.reader, outcome.holedAt + 1, caller);
     for await (const some of scan.sortKeys(chunksOf(callChains, id))) chunks.push(...some);
-    outcome = await access.dispatcher.send({ ...append, restart: { chunks, holedAt: outcome.holedAt } }, caller);
+    outcome = await partition.dispatcher.send({ ...append, restart: { chunks, holedAt: outcome.holedAt } }, caller);
   }
   return outcome;
 }
@@ -66,7 +66,7 @@ export async function appendCall(
 ): Promise<Output<"calls.append">> {
   const { principal, seq } = call;
   const id = store.ids.ofPrincipal(principal);
-  const append = { type: "call.append", id, claim: claimOf(id, call.request_id), call } as const;
+  const append = { type: "call.append", id, requestKey: requestKeyOf(id, call.request_id), call } as const;
   const outcome = await sendAppend(store, append, request_age_ms, caller);
   if (outcome.kind === "fork") {
     store.metrics.forks.of().add();
@@ -97,18 +97,18 @@ export async function recordCall(
 ): Promise<Output<"calls.record">> {
   const call = given.request_id ? given : { ...given, request_id };
   const id = store.ids.ofPrincipal(call.principal);
-  const claim = claimOf(id, call.request_id);
-  if (claim && request_age_ms !== undefined) {
+  const requestKey = requestKeyOf(id, call.request_id);
+  if (requestKey && request_age_ms !== undefined) {
     // A chain remembers a request for as long as it has the call.
-    const search = await Search.begin(store.partition("calls", call.principal), request_age_ms, caller);
-    if (!(await search.reader.row(claimRows.key(claim), caller, NEVER_LOCKED)))
+    const search = await RetrySearch.begin(store.partition("calls", call.principal), request_age_ms, caller);
+    if (!(await search.reader.row(callRequestRows.key(requestKey), caller, NEVER_LOCKED)))
       await search.checkPurges(mayTake(search, id, call.ts));
   }
   const outcome = await sendToChain(
     store,
     "calls",
     call.principal,
-    { type: "call.record", id, claim, call },
+    { type: "call.record", id, requestKey, call },
     caller,
   );
   if (outcome.kind === "conflict") {
@@ -151,19 +151,19 @@ export async function listPrincipals(
   caller: Caller,
 ): Promise<Output<"calls.principals">> {
   const limit = limitOf(input);
-  const after = placeOf("principals", input);
-  const placed = (principal: string): Placed<string> => ({ place: principal, item: principal });
-  const ownPrincipal = async (principal: string): Promise<Placed<string>[]> => {
+  const after = sortKeyIn("principals", input);
+  const placed = (principal: string): Sorted<string> => ({ sortKey: principal, item: principal });
+  const ownPrincipal = async (principal: string): Promise<Sorted<string>[]> => {
     const { row } = await chainOf(store, principal, caller);
     return row?.principal && (after === undefined || compareUtf8(principal, after) > 0) ? [placed(principal)] : [];
   };
-  const principalsOn = async ({ reader }: Access): Promise<Placed<string>[]> => {
+  const principalsOn = async ({ reader }: PartitionClient): Promise<Sorted<string>[]> => {
     const scan = await Scan.begin(reader, caller, (job) => coversPrincipal(job, null));
     return gather(scan.sortKeys(principalsAfter(store.ids, after), stepFor(limit)), limit, caller, (names) =>
       names.map(placed),
     );
   };
-  const found = caller.token.scope?.principals.map(ownPrincipal) ?? store.partitions("calls").map(principalsOn);
+  const found = caller.token.grants?.principals.map(ownPrincipal) ?? store.partitions("calls").map(principalsOn);
   const { items, cursor } = pageOf("principals", await Promise.all(found), limit);
   return { principals: items, cursor };
 }

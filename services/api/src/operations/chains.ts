@@ -6,7 +6,7 @@ import {
   type Chunk,
   chunksOf,
   type RowKey,
-  runOf,
+  segmentOf,
   seqAt,
 } from "@statekeel/machine";
 import {
@@ -19,7 +19,7 @@ import {
   type TaskEvent,
 } from "@statekeel/schemas";
 import type { Scan } from "../store/scan.ts";
-import { gather, limitOf, pageOf, placeOf } from "./paging.ts";
+import { gather, limitOf, pageOf, sortKeyIn } from "./paging.ts";
 
 /** What lists and checks of events and of calls share. */
 
@@ -39,7 +39,7 @@ export async function listChain<Item extends Link>(
 ): Promise<{ items: Item[]; cursor: string | undefined }> {
   const limit = limitOf(page);
   const reverse = page.order === "newest";
-  const last = placeOf("chain", page, /^\d{1,19}$/);
+  const last = sortKeyIn("chain", page, /^\d{1,19}$/);
   const first =
     last === undefined ? (page.from_seq ?? (reverse ? INTEGER_MAX : 0n)) : BigInt(last) + (reverse ? -1n : 1n);
   const step = Math.min(CHUNKS_PER_STEP, Math.ceil(limit / CHUNK_SLOTS) + 2);
@@ -52,7 +52,7 @@ export async function listChain<Item extends Link>(
         (reverse ? entries.toReversed() : entries).flatMap((entry) => {
           const item = table.unpack(subject, sortKey, entry);
           return (reverse ? item.seq <= first : item.seq >= first)
-            ? [{ place: String(item.seq), item, bytes: 200 + entry.body.length }]
+            ? [{ sortKey: String(item.seq), item, bytes: 200 + entry.body.length }]
             : [];
         }),
       ),
@@ -76,7 +76,7 @@ export async function verifyChain<Item extends Call | TaskEvent>(
     const rows = await scan.rows<Partial<Chunk>>(keys);
     const runs = rows.flatMap((row, index) => [
       ...(row?.entries ?? []).map((entry) => ({
-        ...runOf(table.unpack(subject, numbers[index] as string, entry)),
+        ...segmentOf(table.unpack(subject, numbers[index] as string, entry)),
         stored: true,
       })),
       ...(row?.holes ?? [])

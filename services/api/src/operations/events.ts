@@ -53,7 +53,7 @@ export async function listEvents(
 ): Promise<Output<"events.list">> {
   const list = (end: number): ReturnType<typeof listChain<TaskEvent>> =>
     listChain(chainOf(store, input.task_id, end, caller), input);
-  const { items, cursor } = await (caller.token.scope
+  const { items, cursor } = await (caller.token.grants
     ? readOwnTask(store, input.task_id, caller, list)
     : list((await ownTask(store, input.task_id, caller)).end));
   return {

@@ -1,4 +1,4 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import { firstAnswer, type Outcome, stateRows } from "@statekeel/machine";
 import { BATCH_BYTES_MAX, type Input, KIB, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import { authorize } from "../access/authorize.ts";
@@ -6,7 +6,7 @@ import type { Caller } from "../store/caller.ts";
 import { NEVER_LOCKED } from "../store/import-lock.ts";
 import { outcomeUnknown } from "../store/outcomes.ts";
 import { findStateWrites } from "../store/retried-keys.ts";
-import { Search } from "../store/retry-search.ts";
+import { RetrySearch } from "../store/retry-search.ts";
 import type { Store } from "../store/store.ts";
 import { getState } from "./state-read.ts";
 import { checkSize, commandFor, deleteState, putResult, putState, WRITE_BYTES } from "./state-write.ts";
@@ -26,14 +26,14 @@ async function firstAnswers(
   writes: readonly WriteOp[],
   caller: Caller,
 ): Promise<(Outcome | undefined)[]> {
-  const access = store.partition("envelopes", scopeOf(key));
+  const partition = store.partition("envelopes", scopeOf(key));
   const commands = writes.map((write) => commandFor(store, [write], write.request_id));
   const ageMs = writes[0]?.request_age_ms;
   if (ageMs === undefined) {
-    const row = await access.reader.row(stateRows.key(store.ids.of(key)), caller, NEVER_LOCKED);
+    const row = await partition.reader.row(stateRows.key(store.ids.of(key)), caller, NEVER_LOCKED);
     return commands.map(({ request }) => firstAnswer(request, [row?.requests]));
   }
-  const search = await Search.begin(access, ageMs, caller);
+  const search = await RetrySearch.begin(partition, ageMs, caller);
   return Promise.all(commands.map((command) => (command.request ? findStateWrites(search, command) : undefined)));
 }
 
@@ -83,7 +83,7 @@ export async function runBatch(
   await caller.memory.reserve(ops.reduce((sum, { op }) => sum + (op === "get" ? GET_BYTES : WRITE_BYTES), 0));
 
   const writesOfKey = new Map<string, WriteOp[]>();
-  for (const op of ops) if (op.op !== "get" && op.request_id) obtain(writesOfKey, op.key, () => []).push(op);
+  for (const op of ops) if (op.op !== "get" && op.request_id) getOrCreate(writesOfKey, op.key, () => []).push(op);
   const settled = new Map<string, ReturnType<typeof settledWrites>>();
 
   const run = async (op: Op): Promise<Result> => {
@@ -92,7 +92,7 @@ export async function runBatch(
       if (op.op === "get") return { ok: true, ...(await getState(store, op, caller)) };
       const writes = writesOfKey.get(op.key);
       if (writes && writes.length > 1) {
-        const answers = await obtain(settled, op.key, () => settledWrites(store, op.key, writes, caller));
+        const answers = await getOrCreate(settled, op.key, () => settledWrites(store, op.key, writes, caller));
         if (answers.has(op)) return repeatedResult(store, op, answers.get(op));
       }
       return await (op.op === "put" ? putState(store, op, caller) : deleteState(store, op, caller));

@@ -16,7 +16,7 @@ import { spansToList } from "../access/authorize.ts";
 import type { Caller } from "../store/caller.ts";
 import { Scan } from "../store/scan.ts";
 import { partitionsUnder, type Store } from "../store/store.ts";
-import { limitOf, pageOf, placeOf } from "./paging.ts";
+import { limitOf, pageOf, sortKeyIn } from "./paging.ts";
 
 type Entry = Output<"state.browse">["entries"][number];
 
@@ -112,7 +112,7 @@ export async function browseState(
 ): Promise<Output<"state.browse">> {
   const { prefix, depth } = input;
   const limit = limitOf(input);
-  const after = placeOf("browse", input);
+  const after = sortKeyIn("browse", input);
   const walks = spansToList(caller.token, prefix).flatMap((span) =>
     partitionsUnder(store, span.start).map(async ({ reader }) => {
       const [scan, corrections] = await Promise.all([
@@ -135,7 +135,7 @@ export async function browseState(
   }
   const { items, cursor } = pageOf(
     "browse",
-    Array.from(merged, ([place, item]) => [{ place, item }]),
+    Array.from(merged, ([sortKey, item]) => [{ sortKey, item }]),
     limit,
   );
   return { entries: items, cursor };

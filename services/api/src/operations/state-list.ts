@@ -3,27 +3,27 @@ import {
   JUST_AFTER,
   type KeySpan,
   liveKeys,
+  revisionOf,
   type StateRow,
   stateRows,
-  versionOf,
 } from "@statekeel/machine";
 import { type Input, type Output, Problem, RawJson } from "@statekeel/schemas";
 import { spansToList } from "../access/authorize.ts";
 import type { Caller } from "../store/caller.ts";
-import type { Reader } from "../store/reader.ts";
+import type { PartitionReader } from "../store/partition-reader.ts";
 import { Scan } from "../store/scan.ts";
 import { partitionsUnder, type Store } from "../store/store.ts";
-import { gather, limitOf, type Placed, pageOf, placeOf, stepFor } from "./paging.ts";
+import { gather, limitOf, pageOf, type Sorted, sortKeyIn, stepFor } from "./paging.ts";
 import { getState } from "./state-read.ts";
 
 type Entry = Output<"state.list">["keys"][number];
-type Listed = Placed<Entry | StateRow>;
+type Listed = Sorted<Entry | StateRow>;
 
 async function withEnvelopes(store: Store, rows: StateRow[], caller: Caller): Promise<Entry[]> {
   const entries: Entry[] = [];
   for (const row of rows) {
     const { key, seq, payload } = row;
-    const revision = store.revisions.format(versionOf(row));
+    const revision = store.revisions.format(revisionOf(row));
     // One that is too large for the view comes from the log, unless it has been purged meanwhile.
     const state = payload?.bytes
       ? new RawJson(payload.bytes)
@@ -40,13 +40,13 @@ export async function listState(
 ): Promise<Output<"state.list">> {
   const { prefix } = input;
   const limit = limitOf(input);
-  const after = placeOf("keys", input);
+  const after = sortKeyIn("keys", input);
   if (after !== undefined && !after.startsWith(prefix)) {
     throw new Problem("bad_request", '"cursor" is from a list with another prefix. Keep the prefix the same.');
   }
   const spans = spansToList(caller.token, prefix);
 
-  const listSpan = async (reader: Reader, span: KeySpan): Promise<Listed[]> => {
+  const listSpan = async (reader: PartitionReader, span: KeySpan): Promise<Listed[]> => {
     const range = liveKeys(store.ids, span, after === undefined ? "" : after + JUST_AFTER);
     const scan = await Scan.begin(reader, caller, (job) => coversStart(job, prefix));
     return gather(scan.entries(range, stepFor(limit)), limit, caller, (entries) =>
@@ -55,8 +55,8 @@ export async function listState(
         .map(
           ({ row }): Listed =>
             input.envelopes
-              ? { place: row.key, item: row, bytes: stateRows.weight(row) }
-              : { place: row.key, item: { key: row.key, seq: row.seq } },
+              ? { sortKey: row.key, item: row, bytes: stateRows.weight(row) }
+              : { sortKey: row.key, item: { key: row.key, seq: row.seq } },
         ),
     );
   };

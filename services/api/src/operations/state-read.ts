@@ -1,9 +1,9 @@
-import { correctedTime, coversKey, isLatestOnly, type StateRow, stateRows, versionOf } from "@statekeel/machine";
+import { correctedTime, coversKey, isLatestOnly, revisionOf, type StateRow, stateRows } from "@statekeel/machine";
 import { type Input, type Output, Problem, RawJson, type Span, scopeOf } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
-import { Erased, History } from "../store/history.ts";
+import { ErasedError, History } from "../store/history.ts";
 import type { Store } from "../store/store.ts";
-import { limitOf, type Placed, pageOf, placeOf } from "./paging.ts";
+import { limitOf, pageOf, type Sorted, sortKeyIn } from "./paging.ts";
 
 const ABSENT = { state: null, revision: "" };
 
@@ -21,7 +21,7 @@ async function withHistory<T>(
     try {
       return await read(row && new History(row, reader, caller));
     } catch (error) {
-      if (!(error instanceof Erased) || !row) throw error;
+      if (!(error instanceof ErasedError) || !row) throw error;
       floor = row.floor;
     }
   }
@@ -45,7 +45,7 @@ export function getState(
       }
     }
     if (!found) return ABSENT;
-    const version = (revision && store.revisions.parse(revision)) || versionOf(found);
+    const version = (revision && store.revisions.parse(revision)) || revisionOf(found);
     const envelope = await history.envelopeOf(version);
     return envelope ? { state: new RawJson(envelope), revision: store.revisions.format(version) } : ABSENT;
   };
@@ -53,7 +53,7 @@ export function getState(
     if (!history) return ABSENT;
     const { row } = history;
     const held = (seq ?? as_of) == null && !revision && row.change === "put" && row.payload?.bytes;
-    return held ? { state: new RawJson(held), revision: store.revisions.format(versionOf(row)) } : search(history);
+    return held ? { state: new RawJson(held), revision: store.revisions.format(revisionOf(row)) } : search(history);
   });
 }
 
@@ -63,21 +63,21 @@ export function stateHistory(
   caller: Caller,
 ): Promise<Output<"state.history">> {
   const limit = limitOf(input);
-  const below = Number(placeOf("history", input, /^\d+$/) ?? Number.POSITIVE_INFINITY);
+  const below = Number(sortKeyIn("history", input, /^\d+$/) ?? Number.POSITIVE_INFINITY);
   return withHistory(store, input.key, caller, async (history) => {
-    const found: Placed<Output<"state.history">["versions"][number]>[] = [];
+    const found: Sorted<Output<"state.history">["versions"][number]>[] = [];
     const corrections = history ? await history.reader.corrections(caller) : [];
     for await (const span of history?.versions(({ offsetMin }) => offsetMin < below) ?? []) {
       const { seq, offset, change, token } = span;
       const item = {
         seq,
-        revision: store.revisions.format(versionOf(span)),
+        revision: store.revisions.format(revisionOf(span)),
         time: new Date(correctedTime(corrections, span)).toISOString(),
         token,
         deleted: change === "delete" || undefined,
         tombstone: change === "tombstone" || undefined,
       };
-      if (found.push({ place: String(offset), item }) > limit) break;
+      if (found.push({ sortKey: String(offset), item }) > limit) break;
     }
     const { items, cursor } = pageOf("history", [found], limit);
     return {

@@ -1,4 +1,10 @@
-import { type Outcome, requestDigest, type StateWrite, type StateWrites, type Version } from "@statekeel/machine";
+import {
+  type LocalRevision,
+  type Outcome,
+  requestDigest,
+  type StateWrite,
+  type StateWrites,
+} from "@statekeel/machine";
 import { type Input, KIB, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
 import { checkPayloadSize, expectOutcome } from "../store/outcomes.ts";
@@ -6,17 +12,17 @@ import { findStateWrites } from "../store/retried-keys.ts";
 import { type Retry, sendOnce } from "../store/retry-search.ts";
 import type { Store } from "../store/store.ts";
 
-export type Write = Input<"state.put"> | Input<"state.delete">;
+export type WriteInput = Input<"state.put"> | Input<"state.delete">;
 
 /** What one of many writes in a request costs on its way to the log, beyond its own bytes. */
 export const WRITE_BYTES = 4 * KIB;
 
 /** `field` says where in the body the write is, for errors. */
-export function checkSize(store: Store, write: Write, field: string): void {
+export function checkSize(store: Store, write: WriteInput, field: string): void {
   if ("state" in write) checkPayloadSize(store, write.state, field);
 }
 
-function toStateWrite(store: Store, write: Write): StateWrite {
+function toStateWrite(store: Store, write: WriteInput): StateWrite {
   return {
     id: store.ids.of(write.key),
     key: write.key,
@@ -29,12 +35,12 @@ function toStateWrite(store: Store, write: Write): StateWrite {
             kind: write.state.members.kind ?? "",
           }
         : null,
-    ifVersion: write.if_revision === undefined ? null : store.revisions.parse(write.if_revision),
+    ifRevision: write.if_revision === undefined ? null : store.revisions.parse(write.if_revision),
   };
 }
 
 function conflictOf(store: Store, outcome: Outcome & { kind: "conflict" }, inCommit: boolean): Problem {
-  const { index, cause, latest, version } = outcome;
+  const { index, cause, latest, revision: version } = outcome;
   const field = inCommit ? `ops[${index}].` : "";
   const extra = { ok: false, latest, index: inCommit ? index : undefined };
   return cause === "seq"
@@ -49,13 +55,17 @@ function conflictOf(store: Store, outcome: Outcome & { kind: "conflict" }, inCom
       });
 }
 
-const verbOf = (write: Write): string => ("state" in write ? "put" : "delete");
+const verbOf = (write: WriteInput): string => ("state" in write ? "put" : "delete");
 
 /** An id stands for one kind of write to the same keys. Anything else under that id is another request. */
-export function commandFor(store: Store, writes: readonly Write[], requestId: string | undefined): StateWrites {
+export function commandFor(
+  store: Store,
+  writes: readonly WriteInput[],
+  requestId: string | undefined,
+): StateWrites {
   const shape = (): string =>
     writes.length === 1
-      ? verbOf(writes[0] as Write)
+      ? verbOf(writes[0] as WriteInput)
       : JSON.stringify(writes.map((write) => [verbOf(write), write.key]));
   return {
     type: "state.write",
@@ -66,9 +76,9 @@ export function commandFor(store: Store, writes: readonly Write[], requestId: st
 }
 
 /** Stores all of the writes, which share a scope, or none. */
-function writeAll(store: Store, writes: readonly Write[], retry: Retry, caller: Caller): Promise<Outcome> {
-  const access = store.partition("envelopes", scopeOf(writes[0]?.key ?? ""));
-  return sendOnce(access, commandFor(store, writes, retry.request_id), retry, caller, findStateWrites);
+function writeAll(store: Store, writes: readonly WriteInput[], retry: Retry, caller: Caller): Promise<Outcome> {
+  const partition = store.partition("envelopes", scopeOf(writes[0]?.key ?? ""));
+  return sendOnce(partition, commandFor(store, writes, retry.request_id), retry, caller, findStateWrites);
 }
 
 type Stored = Outcome & { kind: "stored" };
@@ -83,10 +93,14 @@ function accepted(store: Store, outcome: Outcome, inCommit: boolean): Stored {
 export function putResult(
   store: Store,
   { seq }: Input<"state.put">,
-  { versions, seqs }: Stored,
+  { revisions, seqs }: Stored,
   index = 0,
 ): Output<"state.put"> {
-  return { ok: true, seq: seqs?.[index] ?? seq, revision: store.revisions.format(versions[index] as Version) };
+  return {
+    ok: true,
+    seq: seqs?.[index] ?? seq,
+    revision: store.revisions.format(revisions[index] as LocalRevision),
+  };
 }
 
 export async function putState(

@@ -5,7 +5,7 @@ import type { Caller } from "../store/caller.ts";
 import type { Store } from "../store/store.ts";
 
 export function storeStatus({ backends }: Store): Promise<Output<"store.status">> {
-  return statusOf(backends, backends.roster.members);
+  return statusOf(backends, backends.membership.members);
 }
 
 /** Each rebuild needs room in Redis for another view. */
@@ -17,7 +17,7 @@ export async function rebuildStore(
   caller: Caller,
 ): Promise<Output<"store.rebuild">> {
   const { backends } = store;
-  if (!backends.views.spare) {
+  if (!backends.views.shadow) {
     throw new Problem(
       "bad_request",
       "An embedded store is rebuilt while stopped. Stop it, and run statekeel rebuild.",

@@ -1,26 +1,26 @@
 import { compareUtf8 } from "@statekeel/base";
 import {
   coversPrincipal,
+  type LocalRevision,
   requestDigest,
+  revisionOf,
   type TaskRow,
-  taskPlace,
   taskRows,
+  taskSortKey,
   tasksMatching,
-  type Version,
-  versionOf,
 } from "@statekeel/machine";
 import { type Input, type Output, Problem, RawJson, type Task } from "@statekeel/schemas";
 import { sendToChain } from "../store/adoption.ts";
 import type { Caller } from "../store/caller.ts";
 import { NEVER_LOCKED } from "../store/import-lock.ts";
 import { checkPayloadSize, expectOutcome } from "../store/outcomes.ts";
-import type { Reader } from "../store/reader.ts";
+import type { PartitionReader } from "../store/partition-reader.ts";
 import { findTaskPut } from "../store/retried-chains.ts";
 import { sendOnce } from "../store/retry-search.ts";
 import { Scan } from "../store/scan.ts";
 import type { Store } from "../store/store.ts";
 import { mayOwn, othersTask, ownersFor, ownTask } from "../store/task-owners.ts";
-import { gather, limitOf, type Placed, pageOf, placeOf, stepFor } from "./paging.ts";
+import { gather, limitOf, pageOf, type Sorted, sortKeyIn, stepFor } from "./paging.ts";
 import { reassignedTasks } from "./reassigned.ts";
 
 type WholeTask = Input<"tasks.put">["task"];
@@ -39,7 +39,7 @@ export async function putTask(
     owners: ownersFor(store, caller.token),
     task,
     document: document?.bytes ?? null,
-    ifVersion: input.if_revision === undefined ? null : store.revisions.parse(input.if_revision),
+    ifRevision: input.if_revision === undefined ? null : store.revisions.parse(input.if_revision),
     request: input.request_id ? requestDigest("task", input.request_id) : "",
   } as const;
   const outcome = await sendOnce(
@@ -53,10 +53,13 @@ export async function putTask(
   if (outcome.kind === "forbidden") throw othersTask(caller.token);
   if (outcome.kind === "conflict") {
     store.metrics.conflicts.of("tasks").add();
-    const extra = { ok: false, revision: store.revisions.format(outcome.version) };
+    const extra = { ok: false, revision: store.revisions.format(outcome.revision) };
     throw new Problem("conflict", '"if_revision" is not the stored revision. Get the task, and put again.', extra);
   }
-  return { ok: true, revision: store.revisions.format(expectOutcome(outcome, "stored").versions[0] as Version) };
+  return {
+    ok: true,
+    revision: store.revisions.format(expectOutcome(outcome, "stored").revisions[0] as LocalRevision),
+  };
 }
 
 /** Null if the row has no task, or if the task was purged and erased since the row was read. */
@@ -85,7 +88,7 @@ export async function getTask(
 ): Promise<Output<"tasks.get">> {
   const { row } = await ownTask(store, task_id, caller);
   const task = await wholeTask(store, row, caller);
-  return { task, revision: row && task ? store.revisions.format(versionOf(row)) : "" };
+  return { task, revision: row && task ? store.revisions.format(revisionOf(row)) : "" };
 }
 
 function matches(task: Task, { principal, context_id, state, updated_since }: Input<"tasks.list">): boolean {
@@ -104,14 +107,14 @@ export async function listTasks(
 ): Promise<Output<"tasks.list">> {
   const limit = limitOf(input);
   const owners = ownersFor(store, caller.token);
-  const principals = (input.principal == null && caller.token.scope?.principals) || [input.principal];
+  const principals = (input.principal == null && caller.token.grants?.principals) || [input.principal];
   const filters = principals.map((principal) => ({ ...input, principal }));
   const since = input.updated_since ?? 0n;
   const reverse = input.order !== "oldest";
-  const last = placeOf("tasks", input);
+  const last = sortKeyIn("tasks", input);
   let total = 0;
 
-  const listPartition = async (reader: Reader): Promise<Placed<TaskRow>[][]> => {
+  const listPartition = async (reader: PartitionReader): Promise<Sorted<TaskRow>[][]> => {
     const scan = await Scan.begin(reader, caller, (job) =>
       principals.some((principal) => coversPrincipal(job, principal)),
     );
@@ -130,12 +133,12 @@ export async function listTasks(
         // The task may have changed since the index was read.
         if (!row.task || !isMatch(row) || !mayOwn(owners, row) || seen.has(row.task.task_id)) return [];
         seen.add(row.task.task_id);
-        return [{ place: sortKey, item: row, bytes: taskRows.weight(row) }];
+        return [{ sortKey: sortKey, item: row, bytes: taskRows.weight(row) }];
       }),
     );
-    const placed = extra.map((row) => ({ place: taskPlace(row.task as Task), item: row }));
-    const isAhead = ({ place }: Placed<TaskRow>): boolean =>
-      last === undefined || compareUtf8(place, last) * (reverse ? -1 : 1) > 0;
+    const placed = extra.map((row) => ({ sortKey: taskSortKey(row.task as Task), item: row }));
+    const isAhead = ({ sortKey }: Sorted<TaskRow>): boolean =>
+      last === undefined || compareUtf8(sortKey, last) * (reverse ? -1 : 1) > 0;
     return [listed, ...placed.filter(isAhead).map((one) => [one])];
   };
 

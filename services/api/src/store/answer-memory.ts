@@ -1,4 +1,4 @@
-import type { Claim } from "@statekeel/http";
+import type { Reservation } from "@statekeel/http";
 import { ANSWER_BYTES_MAX, Problem } from "@statekeel/schemas";
 
 /** Counts what one answer holds against its own limit, and against its token's share of memory. */
@@ -7,13 +7,13 @@ export class AnswerMemory {
   room = ANSWER_BYTES_MAX;
   #fetching: Promise<unknown> | undefined;
 
-  constructor(private readonly claim: Claim | undefined) {}
+  constructor(private readonly reservation: Reservation | undefined) {}
 
   /** Makes room in memory for a part of the answer. */
   reserve(bytes: number): Promise<void> | undefined {
     this.#checkRoom(bytes);
     this.room -= bytes;
-    return this.claim?.reserve(bytes);
+    return this.reservation?.reserve(bytes);
   }
 
   /**
@@ -23,8 +23,8 @@ export class AnswerMemory {
   fetch<T>(bytesMax: number, work: () => Promise<T>, keptBytes: (result: T) => number): Promise<T> {
     const fetched = Promise.resolve(this.#fetching).then(async () => {
       this.#checkRoom(1);
-      await this.claim?.reserve(bytesMax);
-      const result = await work().finally(() => this.claim?.release(bytesMax));
+      await this.reservation?.reserve(bytesMax);
+      const result = await work().finally(() => this.reservation?.release(bytesMax));
       await this.reserve(keptBytes(result));
       return result;
     });

@@ -1,5 +1,5 @@
 import { NODE_RUNTIME, type Runtime } from "@statekeel/base";
-import type { Claim } from "@statekeel/http";
+import type { Reservation } from "@statekeel/http";
 import { traceIdOf } from "@statekeel/telemetry";
 import { ANYONE, type Token } from "../access/token.ts";
 import { AnswerMemory } from "./answer-memory.ts";
@@ -13,12 +13,12 @@ export class Caller {
   readonly memory: AnswerMemory;
 
   constructor(
-    private readonly claim?: Claim,
+    private readonly reservation?: Reservation,
     readonly token: Token = ANYONE,
     runtime: Runtime = NODE_RUNTIME,
   ) {
-    this.deadline = new Deadline(claim, runtime);
-    this.memory = new AnswerMemory(claim);
+    this.deadline = new Deadline(reservation, runtime);
+    this.memory = new AnswerMemory(reservation);
   }
 
   /** For a log line about this caller's work. */
@@ -27,6 +27,6 @@ export class Caller {
   }
 
   get hungUp(): boolean {
-    return this.claim?.hungUp ?? false;
+    return this.reservation?.hungUp ?? false;
   }
 }

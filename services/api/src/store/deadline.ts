@@ -1,6 +1,6 @@
 import type { Runtime } from "@statekeel/base";
-import type { Claim } from "@statekeel/http";
-import { HOLD_MS, Problem } from "@statekeel/schemas";
+import type { Reservation } from "@statekeel/http";
+import { DEADLINE_MS, Problem } from "@statekeel/schemas";
 
 /** One wait for a back end, as the code that does the waiting sees it. */
 export class Wait {
@@ -10,11 +10,11 @@ export class Wait {
   sent = false;
   expired = false;
 
-  constructor(private readonly claim: Claim | undefined) {}
+  constructor(private readonly reservation: Reservation | undefined) {}
 
   /** Nobody wants the result any more, so nothing further may be sent for it. */
   get over(): boolean {
-    return this.expired || !!this.claim?.hungUp;
+    return this.expired || !!this.reservation?.hungUp;
   }
 }
 
@@ -26,21 +26,21 @@ export class Deadline {
   #progressAt: number | undefined;
 
   constructor(
-    private readonly claim: Claim | undefined,
+    private readonly reservation: Reservation | undefined,
     private readonly runtime: Runtime,
   ) {}
 
   run<T>(work: (wait: Wait) => Promise<T>): Promise<T> {
     const now = this.runtime.monotonic();
-    this.#progressAt ??= now - (this.claim?.waitedMs ?? 0);
-    const wait = new Wait(this.claim);
+    this.#progressAt ??= now - (this.reservation?.waitedMs ?? 0);
+    const wait = new Wait(this.reservation);
     return new Promise((resolve, reject) => {
       const expire = (): void => {
         wait.expired = true;
         const fate = wait.sent ? " The write may or may not have been stored." : "";
         reject(new Problem("unavailable", `The store cannot answer now: ${wait.cause}.${fate} Try again.`));
       };
-      const remainingMs = Math.ceil((this.#progressAt as number) + HOLD_MS - now);
+      const remainingMs = Math.ceil((this.#progressAt as number) + DEADLINE_MS - now);
       if (remainingMs <= 0) return expire();
       const timer = this.runtime.setTimeout(expire, remainingMs);
       work(wait).then(

@@ -3,7 +3,7 @@ import { Backoff, type Logger, messageOf, type Runtime } from "@statekeel/base";
 import { FlushScheduler } from "@statekeel/client/flush-scheduler";
 import type { Result, Submission, WriterDirectory, WriterEndpoint } from "@statekeel/cluster";
 import { bytesOf, type Command, type Outcome } from "@statekeel/machine";
-import { MIB, type Shard } from "@statekeel/schemas";
+import { MIB, type PartitionId } from "@statekeel/schemas";
 import type { Caller } from "./caller.ts";
 import type { Wait } from "./deadline.ts";
 
@@ -22,7 +22,7 @@ interface Pending {
   reject(error: Error): void;
 }
 
-interface Link {
+interface Session {
   writer: WriterEndpoint;
   term: number;
   end: number;
@@ -35,7 +35,7 @@ export class Dispatcher {
   /** What went wrong last, until it has been waited for. */
   #trouble: unknown;
   #queue: Pending[] = [];
-  #link: Link | undefined;
+  #session: Session | undefined;
   /** The last term in which a command's fate was unknown. Nothing more is sent in it. */
   #spentTerm = -1;
   #flushing = false;
@@ -43,12 +43,17 @@ export class Dispatcher {
   readonly #scheduler: FlushScheduler;
 
   constructor(
-    private readonly shard: Shard,
+    private readonly partitionId: PartitionId,
     private readonly writers: WriterDirectory,
     logger: Logger,
     private readonly runtime: Runtime,
   ) {
-    this.#backoff = new Backoff(logger, `send commands to the writer of ${shard.name}`, runtime, RETRY_MS_MAX);
+    this.#backoff = new Backoff(
+      logger,
+      `send commands to the writer of ${partitionId.name}`,
+      runtime,
+      RETRY_MS_MAX,
+    );
     this.#scheduler = new FlushScheduler(
       () => void this.#flush(),
       { parts: 3, batchMin: 4, decay: 0.99 },
@@ -73,14 +78,14 @@ export class Dispatcher {
     if (this.#flushing) return;
     this.#flushing = true;
     while (this.#dropAbandoned()) {
-      const link = this.#link;
-      const writer = this.writers.ownerOf(this.shard.index);
-      const usable = link && link.writer === writer && link.term > this.#spentTerm;
-      if (usable && this.runtime.monotonic() - link.heardAt < END_AGE_MS_MAX) {
-        while (this.#queue.length > 0) void this.#submit(link, this.#takeBatch());
+      const session = this.#session;
+      const writer = this.writers.assigneeOf(this.partitionId.index);
+      const usable = session && session.writer === writer && session.term > this.#spentTerm;
+      if (usable && this.runtime.monotonic() - session.heardAt < END_AGE_MS_MAX) {
+        while (this.#queue.length > 0) void this.#submit(session, this.#takeBatch());
       } else {
         if (this.#trouble) await this.#backoff.failed(this.#trouble);
-        this.#trouble = await this.#greet(this.writers.ownerOf(this.shard.index));
+        this.#trouble = await this.#handshake(this.writers.assigneeOf(this.partitionId.index));
       }
     }
     this.#flushing = false;
@@ -97,18 +102,18 @@ export class Dispatcher {
   }
 
   /** Returns what went wrong, if anything. */
-  async #greet(writer: WriterEndpoint | undefined): Promise<string | undefined> {
-    this.#link = undefined;
+  async #handshake(writer: WriterEndpoint | undefined): Promise<string | undefined> {
+    this.#session = undefined;
     let cause = writer ? "its writer is waiting for the log or the projector" : "no writer is running";
     try {
-      const greeting = await writer?.greet(this.shard.index, this.#spentTerm);
-      if (writer && greeting) this.#link = { writer, ...greeting, heardAt: this.runtime.monotonic() };
+      const handshake = await writer?.handshake(this.partitionId.index, this.#spentTerm);
+      if (writer && handshake) this.#session = { writer, ...handshake, heardAt: this.runtime.monotonic() };
     } catch (error) {
       cause = messageOf(error);
     }
-    if (!this.#link)
-      for (const { wait } of this.#queue) wait.cause = `${this.shard.name} takes no writes (${cause})`;
-    return this.#link ? undefined : cause;
+    if (!this.#session)
+      for (const { wait } of this.#queue) wait.cause = `${this.partitionId.name} takes no writes (${cause})`;
+    return this.#session ? undefined : cause;
   }
 
   #takeBatch(): Pending[] {
@@ -119,22 +124,22 @@ export class Dispatcher {
     return this.#queue.splice(0, count);
   }
 
-  async #submit(link: Link, batch: Pending[]): Promise<void> {
-    const endBefore = link.end;
+  async #submit(session: Session, batch: Pending[]): Promise<void> {
+    const endBefore = session.end;
     for (const { wait, submission } of batch) wait.sent = submission.command.type !== "clock.read";
     this.#inFlight += batch.length;
     let results: Result[] = [];
     try {
       const submissions = batch.map(({ submission }) => submission);
-      const reply = await link.writer.submit(
-        this.shard.index,
-        link.term,
+      const reply = await session.writer.submit(
+        this.partitionId.index,
+        session.term,
         submissions,
         (i) => batch[i]?.wait.over ?? true,
       );
       results = reply.results;
-      link.end = Math.max(link.end, reply.end);
-      link.heardAt = this.runtime.monotonic();
+      session.end = Math.max(session.end, reply.end);
+      session.heardAt = this.runtime.monotonic();
     } catch (error) {
       this.#trouble = error;
       for (const { wait } of batch) wait.cause = messageOf(error);
@@ -151,9 +156,9 @@ export class Dispatcher {
       }
       if (result.kind === "unknown") {
         pending.submission.since ??= endBefore;
-        this.#spentTerm = Math.max(this.#spentTerm, link.term);
+        this.#spentTerm = Math.max(this.#spentTerm, session.term);
       }
-      if (this.#link === link) this.#link = undefined;
+      if (this.#session === session) this.#session = undefined;
       this.#enqueue(pending);
     }
   }

@@ -1,10 +1,10 @@
 import {
   correctedTime,
+  type LocalRevision,
   offsetOf,
+  revisionOf,
   type StateRow,
   spansOf,
-  type Version,
-  versionOf,
   walkVersions,
 } from "@statekeel/machine";
 import {
@@ -16,21 +16,21 @@ import {
   type StateVersion,
 } from "@statekeel/schemas";
 import type { Caller } from "./caller.ts";
-import type { Reader } from "./reader.ts";
+import type { PartitionReader } from "./partition-reader.ts";
 
 /** The log has lost a record that a row pointed to, which a purge since the row was read explains. */
-export class Erased {}
+export class ErasedError {}
 
 /** One key's row, and the versions behind it. */
 export class History {
   constructor(
     readonly row: StateRow,
-    readonly reader: Reader,
+    readonly reader: PartitionReader,
     private readonly caller: Caller,
   ) {}
 
   versions(mayHold: (bounds: SpanBounds) => boolean): AsyncGenerator<Span> {
-    return walkVersions(spansOf(this.row.trail), this.row.floor, mayHold, (offset) => this.record(offset));
+    return walkVersions(spansOf(this.row.frontier), this.row.floor, mayHold, (offset) => this.record(offset));
   }
 
   /** The version that stood at a time, unless it is purged. */
@@ -43,17 +43,17 @@ export class History {
   }
 
   /** Null unless the version is a put of this key, and still stands in its history. */
-  async envelopeOf(version: Version): Promise<Buffer | null> {
+  async envelopeOf(version: LocalRevision): Promise<Buffer | null> {
     const { row } = this;
     const offset = offsetOf(version) ?? -1;
-    if (offset === row.offset && (row.change !== "put" || version !== versionOf(row))) return null;
+    if (offset === row.offset && (row.change !== "put" || version !== revisionOf(row))) return null;
     if (offset === row.offset && row.payload?.bytes) return row.payload.bytes;
     if (offset < row.floor || offset > row.offset) return null;
     const read = async (): Promise<Buffer | null> => {
       const record = await this.reader.record(offset, this.caller);
-      if (!record && offset === row.offset) throw new Erased();
+      if (!record && offset === row.offset) throw new ErasedError();
       const isPut = record?.type === "StateVersion" && record.key === row.key && record.change === "put";
-      return isPut && versionOf(record.head) === version ? (record.payload?.bytes ?? null) : null;
+      return isPut && revisionOf(record.header) === version ? (record.payload?.bytes ?? null) : null;
     };
     const bytesMax = offset === row.offset ? (row.payload?.size ?? 0) : ENVELOPE_BYTES_DEFAULT;
     return this.caller.memory.fetch(bytesMax, read, (envelope) => envelope?.length ?? 0);
@@ -65,7 +65,7 @@ export class History {
       () => this.reader.record(offset, this.caller),
       () => 0,
     );
-    if (record?.type !== "StateVersion") throw new Erased();
+    if (record?.type !== "StateVersion") throw new ErasedError();
     return record;
   }
 }

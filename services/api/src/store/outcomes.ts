@@ -2,7 +2,7 @@ import type { Outcome, StoreTime } from "@statekeel/machine";
 import { Problem, type RawJson } from "@statekeel/schemas";
 import type { Caller } from "./caller.ts";
 import { importUnderWay } from "./import-lock.ts";
-import type { Access, Store } from "./store.ts";
+import type { PartitionClient, Store } from "./store.ts";
 
 /** Narrows an outcome whose refusals the operation has dealt with. */
 export function expectOutcome<Kind extends Outcome["kind"]>(
@@ -29,7 +29,7 @@ export function checkPayloadSize(store: Store, { bytes }: RawJson, field: string
 }
 
 /** An API's own clock decides nothing. The time is the writer's, which checks its clock against the log and Redis. */
-export async function timeIn({ dispatcher }: Access, caller: Caller): Promise<StoreTime> {
+export async function timeIn({ dispatcher }: PartitionClient, caller: Caller): Promise<StoreTime> {
   return expectOutcome(await dispatcher.send({ type: "clock.read" }, caller), "time");
 }
 

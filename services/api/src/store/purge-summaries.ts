@@ -1,6 +1,6 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import { Caller } from "./caller.ts";
-import type { Reader } from "./reader.ts";
+import type { PartitionReader } from "./partition-reader.ts";
 
 const SUMMARIES_MAX = 256;
 
@@ -22,11 +22,11 @@ const idsOf = (victims: readonly { id: string }[]): Set<string> => new Set(victi
 export class PurgeSummaries {
   readonly #summaries = new Map<number, Promise<PurgeSummary | undefined>>();
 
-  constructor(private readonly reader: Reader) {}
+  constructor(private readonly reader: PartitionReader) {}
 
   at(offset: number): Promise<PurgeSummary | undefined> {
     if (this.#summaries.size > SUMMARIES_MAX) this.#summaries.clear();
-    return obtain(this.#summaries, offset, () =>
+    return getOrCreate(this.#summaries, offset, () =>
       this.#read(offset).catch((error) => {
         this.#summaries.delete(offset);
         throw error;
@@ -37,11 +37,11 @@ export class PurgeSummaries {
   async #read(offset: number): Promise<PurgeSummary | undefined> {
     const record = await this.reader.record(offset, new Caller());
     if (record?.type !== "Purged") return undefined;
-    const { head, purge, previous, keys, tasks, chains } = record;
+    const { header, purge, previous, keys, tasks, chains } = record;
     const before = purge?.before ?? null;
     return {
       offset,
-      time: head.time,
+      time: header.time,
       before,
       previous,
       keys: idsOf(keys),

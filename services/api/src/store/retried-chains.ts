@@ -12,31 +12,31 @@ import {
 } from "@statekeel/machine";
 import { outcomeUnknown } from "./outcomes.ts";
 import type { PurgeSummary } from "./purge-summaries.ts";
-import type { Search } from "./retry-search.ts";
+import type { RetrySearch } from "./retry-search.ts";
 import { mayOwn } from "./task-owners.ts";
 
 const FORBIDDEN = { kind: "forbidden" } as const;
 
 /** Whether a purge could have taken a task, an event or a call of this id, whose own time is `ts`. */
-export function mayTake(search: Search, id: string, ts = 0n): (step: PurgeSummary) => boolean {
+export function mayTake(search: RetrySearch, id: string, ts = 0n): (step: PurgeSummary) => boolean {
   const earliestAge = ageOf(ts, { offset: 0, time: search.sinceMs }, []);
   return ({ before, tasks, chains }) => tasks.has(id) || (chains.has(id) && earliestAge < (before ?? 0n));
 }
 
 export async function findTaskPut(
-  search: Search,
-  { id, owners, request, ifVersion }: TaskPut,
+  search: RetrySearch,
+  { id, owners, request, ifRevision }: TaskPut,
 ): Promise<Outcome | undefined> {
   const { reader, end, caller } = search;
   const [row = null] = await reader.rows([taskRows.key(id)], end, caller);
   if (!mayOwn(owners, row)) return FORBIDDEN;
   const remembered = firstAnswer(request, [row?.requests]);
   if (remembered) return remembered;
-  const condition = offsetOf(ifVersion ?? "") ?? -1;
+  const condition = offsetOf(ifRevision ?? "") ?? -1;
   for (let offset = search.beyond(row?.requests)?.offset ?? -1; offset > condition; ) {
     const record = await reader.record(offset, caller);
-    if (record?.type !== "TaskVersion" || !search.includes(record.head)) break;
-    if (record.request === request) return answerAround(record.head, 0, 1);
+    if (record?.type !== "TaskVersion" || !search.includes(record.header)) break;
+    if (record.request === request) return answerAround(record.header, 0, 1);
     offset = record.previous;
   }
   await search.checkPurges(({ tasks }) => tasks.has(id));
@@ -44,7 +44,7 @@ export async function findTaskPut(
 }
 
 export async function findEvent(
-  search: Search,
+  search: RetrySearch,
   { id, owners, request, event }: EventAppend,
 ): Promise<Outcome | undefined> {
   const { reader, end, caller } = search;

@@ -6,13 +6,13 @@ import {
   type StateWrites,
   stateRows,
 } from "@statekeel/machine";
-import { Erased, History } from "./history.ts";
+import { ErasedError, History } from "./history.ts";
 import { outcomeUnknown } from "./outcomes.ts";
-import type { Search } from "./retry-search.ts";
+import type { RetrySearch } from "./retry-search.ts";
 
 /** Looks in one key's history, below `horizon`, for the version that write number `index` made. */
 async function inHistory(
-  search: Search,
+  search: RetrySearch,
   { writes, request }: StateWrites,
   index: number,
   row: StateRow,
@@ -34,7 +34,7 @@ async function inHistory(
   return undefined;
 }
 
-export async function findStateWrites(search: Search, command: StateWrites): Promise<Outcome | undefined> {
+export async function findStateWrites(search: RetrySearch, command: StateWrites): Promise<Outcome | undefined> {
   const { writes, request } = command;
   const rows = await search.reader.rows(
     writes.map(({ id }) => stateRows.key(id)),
@@ -57,7 +57,7 @@ export async function findStateWrites(search: Search, command: StateWrites): Pro
       row &&
       horizon &&
       (await inHistory(search, command, index, row, horizon.offset).catch((error) => {
-        throw error instanceof Erased ? outcomeUnknown("its key is being purged") : error;
+        throw error instanceof ErasedError ? outcomeUnknown("its key is being purged") : error;
       }));
     if (found) return found;
   }

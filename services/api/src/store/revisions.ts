@@ -1,4 +1,4 @@
-import { NO_VERSION, UNKNOWN_VERSION, type Version } from "@statekeel/machine";
+import { type LocalRevision, NO_REVISION, UNKNOWN_REVISION } from "@statekeel/machine";
 import type { Identity } from "@statekeel/schemas";
 
 /** Revisions as callers see them. Each begins with the store's id, so that one from another store matches nothing here. */
@@ -9,14 +9,14 @@ export class Revisions {
     this.#prefix = `${store.slice(0, 8)}-`;
   }
 
-  format(version: Version): string {
-    return version === NO_VERSION ? "" : this.#prefix + version;
+  format(version: LocalRevision): string {
+    return version === NO_REVISION ? "" : this.#prefix + version;
   }
 
   /** Takes a revision bare, or in quotes as `ETag` has it. */
-  parse(revision: string): Version {
+  parse(revision: string): LocalRevision {
     const bare = revision[0] === '"' ? revision.replace(/^"(.*)"$/, "$1") : revision;
-    if (bare === "") return NO_VERSION;
-    return (bare.startsWith(this.#prefix) && bare.slice(this.#prefix.length)) || UNKNOWN_VERSION;
+    if (bare === "") return NO_REVISION;
+    return (bare.startsWith(this.#prefix) && bare.slice(this.#prefix.length)) || UNKNOWN_REVISION;
   }
 }

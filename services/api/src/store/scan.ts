@@ -2,7 +2,7 @@ import { compareUtf8 } from "@statekeel/base";
 import { type IndexRange, idIn, JUST_AFTER, type RowKey, type RowRange } from "@statekeel/machine";
 import type { Caller } from "./caller.ts";
 import type { LockTest } from "./import-lock.ts";
-import type { Reader } from "./reader.ts";
+import type { PartitionReader } from "./partition-reader.ts";
 
 /** How many index entries or rows one query takes, so that a long list holds Redis up for no one. */
 export const STEP = 500;
@@ -10,12 +10,12 @@ export const STEP = 500;
 /** Reads of one partition behind one barrier: each sees every write that was acknowledged before it. */
 export class Scan {
   constructor(
-    readonly reader: Reader,
+    readonly reader: PartitionReader,
     readonly end: number,
     readonly caller: Caller,
   ) {}
 
-  static async begin(reader: Reader, caller: Caller, isLocked: LockTest): Promise<Scan> {
+  static async begin(reader: PartitionReader, caller: Caller, isLocked: LockTest): Promise<Scan> {
     return new Scan(reader, await reader.end(caller, isLocked), caller);
   }
 

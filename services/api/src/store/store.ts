@@ -1,12 +1,12 @@
-import { type Logger, obtain } from "@statekeel/base";
+import { getOrCreate, type Logger } from "@statekeel/base";
 import type { Backends, WriterDirectory } from "@statekeel/cluster";
 import { Ids, partitionOf } from "@statekeel/machine";
 import type { LocalProjector } from "@statekeel/projection";
 import { type Identity, type Stream, scopeOf } from "@statekeel/schemas";
 import type { Metrics } from "@statekeel/telemetry";
 import { Dispatcher } from "./dispatcher.ts";
+import { PartitionReader } from "./partition-reader.ts";
 import { PurgeSummaries } from "./purge-summaries.ts";
-import { Reader } from "./reader.ts";
 import { Revisions } from "./revisions.ts";
 
 export interface Policy {
@@ -16,8 +16,8 @@ export interface Policy {
 }
 
 /** The way to read and to write one partition. */
-export interface Access {
-  reader: Reader;
+export interface PartitionClient {
+  reader: PartitionReader;
   dispatcher: Dispatcher;
   purges: PurgeSummaries;
 }
@@ -29,7 +29,7 @@ export class Store {
   readonly metrics: Metrics;
   readonly ids: Ids;
   readonly revisions: Revisions;
-  readonly #streams = new Map<Stream, Access[]>();
+  readonly #streams = new Map<Stream, PartitionClient[]>();
 
   constructor(
     readonly backends: Backends,
@@ -44,14 +44,14 @@ export class Store {
     this.ids = new Ids(identity);
     this.revisions = new Revisions(identity);
     for (const partition of log.partitions) {
-      const { shard } = partition;
-      const reader = new Reader(
+      const { id: partitionId } = partition;
+      const reader = new PartitionReader(
         partition,
-        { shard, view: views.view(shard), store: identity.store, projector },
+        { partitionId, view: views.view(partitionId), store: identity.store, projector },
         runtime,
       );
-      const dispatcher = new Dispatcher(shard, writers, logger, runtime);
-      obtain(this.#streams, shard.stream, () => []).push({
+      const dispatcher = new Dispatcher(partitionId, writers, logger, runtime);
+      getOrCreate(this.#streams, partitionId.stream, () => []).push({
         reader,
         dispatcher,
         purges: new PurgeSummaries(reader),
@@ -59,18 +59,18 @@ export class Store {
     }
   }
 
-  partitions(stream: Stream): readonly Access[] {
-    return this.#streams.get(stream) as Access[];
+  partitions(stream: Stream): readonly PartitionClient[] {
+    return this.#streams.get(stream) as PartitionClient[];
   }
 
   /** The partition of a scope, a task id or a principal. */
-  partition(stream: Stream, partitionKey: string): Access {
-    return this.partitions(stream)[partitionOf(this.identity, partitionKey)] as Access;
+  partition(stream: Stream, partitionKey: string): PartitionClient {
+    return this.partitions(stream)[partitionOf(this.identity, partitionKey)] as PartitionClient;
   }
 }
 
 /** A start that holds two slashes names a scope, and so one partition. */
-export function partitionsUnder(store: Store, start: string): readonly Access[] {
+export function partitionsUnder(store: Store, start: string): readonly PartitionClient[] {
   const scope = scopeOf(start);
   return scope === start ? store.partitions("envelopes") : [store.partition("envelopes", scope)];
 }

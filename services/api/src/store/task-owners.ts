@@ -8,8 +8,8 @@ import type { Store } from "./store.ts";
 /** A task id belongs to the principal of its first record, which only the store knows. */
 
 /** The ids of the principals whose tasks a token reaches, or null for all. */
-export function ownersFor(store: Store, { scope }: Token): string[] | null {
-  return scope?.principals.map((principal) => store.ids.ofPrincipal(principal)) ?? null;
+export function ownersFor(store: Store, { grants }: Token): string[] | null {
+  return grants?.principals.map((principal) => store.ids.ofPrincipal(principal)) ?? null;
 }
 
 export function othersTask(token: Token): Problem {

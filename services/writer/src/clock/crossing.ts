@@ -1,10 +1,10 @@
 import { type Partition, recordsBetween } from "@statekeel/log";
 import { correctedTime } from "@statekeel/machine";
-import type { Correction, Head } from "@statekeel/schemas";
+import type { Correction, Header } from "@statekeel/schemas";
 import type { Crossing } from "./store-clock.ts";
 
-async function firstHead(partition: Partition, from: number, to: number): Promise<Head | undefined> {
-  for await (const { records } of recordsBetween(partition, from, to)) if (records[0]) return records[0].head;
+async function firstHead(partition: Partition, from: number, to: number): Promise<Header | undefined> {
+  for await (const { records } of recordsBetween(partition, from, to)) if (records[0]) return records[0].header;
   return undefined;
 }
 

@@ -1,6 +1,14 @@
 import { handled } from "@statekeel/base";
 import { asProblem } from "@statekeel/http";
-import { type Cover, correctedTime, coversAll, coversKey, namesIn, rulesOf, subjectOf } from "@statekeel/machine";
+import {
+  type Coverage,
+  correctedTime,
+  coversAll,
+  coversKey,
+  namesIn,
+  rulesOf,
+  subjectOf,
+} from "@statekeel/machine";
 import {
   type ClosingNote,
   type Correction,
@@ -16,7 +24,7 @@ import {
 import { adoptIfInherited } from "../../store/adoption.ts";
 import type { Caller } from "../../store/caller.ts";
 import { ALWAYS_LOCKED } from "../../store/import-lock.ts";
-import type { Reader } from "../../store/reader.ts";
+import type { PartitionReader } from "../../store/partition-reader.ts";
 import type { Store } from "../../store/store.ts";
 
 /** What the partitions of one export hold in memory between them. */
@@ -29,7 +37,7 @@ interface Encoded {
   bytes: Buffer;
 }
 
-export interface Selection extends Cover {
+export interface ExportRequest extends Coverage {
   /** Leave out what was written later. Purges stay, whenever they were. */
   untilMs: number;
   /** Only tasks and calls. */
@@ -46,12 +54,12 @@ export interface Selection extends Cover {
 class Cut {
   records: Encoded[] = [];
   at = 0;
-  #position = 0;
+  #offset = 0;
   #target: number;
   #ahead: Promise<Encoded[]> | undefined;
 
   constructor(
-    readonly reader: Reader,
+    readonly reader: PartitionReader,
     readonly start: number,
     readonly corrections: Correction[],
     private readonly bytes: number,
@@ -63,38 +71,38 @@ class Cut {
   /** False when there are no more. */
   async refill(): Promise<boolean> {
     do {
-      if (!this.#ahead && this.#position >= this.#target) return false;
+      if (!this.#ahead && this.#offset >= this.#target) return false;
       this.records = await (this.#ahead ?? this.#read());
-      this.#ahead = this.#position < this.#target ? handled(this.#read()) : undefined;
+      this.#ahead = this.#offset < this.#target ? handled(this.#read()) : undefined;
     } while (this.records.length === 0);
     this.at = 0;
     return true;
   }
 
   async #read(): Promise<Encoded[]> {
-    const from = this.#position;
-    const { records, entries, next, gaps } = await this.reader.fetch(
+    const from = this.#offset;
+    const { records, entries, next, compacted } = await this.reader.fetch(
       from,
       { bytes: this.bytes, waitMs: 0 },
       this.#target,
     );
-    this.#position = next;
+    this.#offset = next;
     const wanted = records
       .map((record, at) => ({ record, bytes: entries[at]?.value as Buffer }))
-      .filter(({ record }) => this.wanted(record, correctedTime(this.corrections, record.head)));
+      .filter(({ record }) => this.wanted(record, correctedTime(this.corrections, record.header)));
     // Asking for ever newer views would let a key that is rewritten all the time push the cut on for ever.
-    if (from >= this.start && !gaps) return wanted;
-    const { isPurged, killedAt } = await this.reader.judge(wanted.map(({ record }) => record));
-    this.#target = Math.max(this.#target, killedAt + 1);
+    if (from >= this.start && !compacted) return wanted;
+    const { isPurged, lastPurgeAt } = await this.reader.judge(wanted.map(({ record }) => record));
+    this.#target = Math.max(this.#target, lastPurgeAt + 1);
     return wanted.filter(({ record }) => !isPurged(record));
   }
 
   get time(): number {
-    return correctedTime(this.corrections, (this.records[this.at] as Encoded).record.head);
+    return correctedTime(this.corrections, (this.records[this.at] as Encoded).record.header);
   }
 }
 
-function selector(store: Store, selection: Selection): (record: LogRecord, time: number) => boolean {
+function selector(store: Store, selection: ExportRequest): (record: LogRecord, time: number) => boolean {
   const owners = new Set(namesIn(selection.principal).map((principal) => store.ids.ofPrincipal(principal)));
   return (record, time) => {
     const subject = subjectOf(record);
@@ -119,7 +127,7 @@ async function* merged(store: Store, opening: OpeningNote, cuts: Cut[]): AsyncGe
       for (let size = 0; size < SEND_BYTES && open.length > 0; ) {
         const cut = open.reduce((earliest, other) => (other.time < earliest.time ? other : earliest));
         const { bytes } = cut.records[cut.at++] as Encoded;
-        frames.push([cut.reader.shard.index, bytes]);
+        frames.push([cut.reader.partitionId.index, bytes]);
         size += bytes.length;
         if (cut.at === cut.records.length && !(await cut.refill())) open.splice(open.indexOf(cut), 1);
       }
@@ -132,7 +140,11 @@ async function* merged(store: Store, opening: OpeningNote, cuts: Cut[]): AsyncGe
 }
 
 /** The frames of an export: a cut of each partition, merged by time. */
-export async function openCut(store: Store, selection: Selection, caller: Caller): Promise<AsyncGenerator<Buffer>> {
+export async function openCut(
+  store: Store,
+  selection: ExportRequest,
+  caller: Caller,
+): Promise<AsyncGenerator<Buffer>> {
   const { prefix, principal, chains } = selection;
   const holds = (stream: Stream): boolean =>
     stream === "envelopes"
@@ -152,7 +164,7 @@ export async function openCut(store: Store, selection: Selection, caller: Caller
 
   const { store: id, salt, partitions } = store.identity;
   const byShard = <Value>(pick: (cut: Cut) => Value): Record<number, Value> =>
-    Object.fromEntries(cuts.map((cut) => [cut.reader.shard.index, pick(cut)]));
+    Object.fromEntries(cuts.map((cut) => [cut.reader.partitionId.index, pick(cut)]));
   const [ends, corrections] = [byShard((cut) => cut.start), byShard((cut) => cut.corrections)];
   const { latestOnlyKinds } = store.policy;
   return merged(store, { store: id, salt, partitions, time, ends, corrections, latestOnlyKinds }, cuts);

@@ -13,7 +13,7 @@ async function finds({ rowKeys = [], ranges = [], test = () => true }: Probe, sc
 }
 
 /** What the store already has among what an import would cover, if anything. */
-export async function occupant(store: Store, job: ImportJob, caller: Caller): Promise<string | undefined> {
+export async function existingData(store: Store, job: ImportJob, caller: Caller): Promise<string | undefined> {
   for (const probe of occupancyProbes(job, store.ids)) {
     const found = store
       .partitions(probe.stream)

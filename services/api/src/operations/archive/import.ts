@@ -1,7 +1,7 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import {
-  type Cover,
-  coverFault,
+  type Coverage,
+  coverageFault,
   IMPORT,
   type ImportMark,
   namesIn,
@@ -13,8 +13,8 @@ import { type ImportJob, KIB, Problem, parseLine, payloadIn, RawJson, STREAMS } 
 import type { Caller } from "../../store/caller.ts";
 import { NEVER_LOCKED } from "../../store/import-lock.ts";
 import { checkPayloadSize, expectOutcome } from "../../store/outcomes.ts";
-import type { Access, Store } from "../../store/store.ts";
-import { occupant } from "./emptiness.ts";
+import type { PartitionClient, Store } from "../../store/store.ts";
+import { existingData } from "./emptiness.ts";
 
 /**
  * An import is open in every partition before its first line, and closed only after its last. The first
@@ -23,9 +23,9 @@ import { occupant } from "./emptiness.ts";
 
 const STEP_BYTES = 512 * KIB;
 
-const everyPartition = (store: Store): Access[] => STREAMS.flatMap((stream) => store.partitions(stream));
+const everyPartition = (store: Store): PartitionClient[] => STREAMS.flatMap((stream) => store.partitions(stream));
 
-async function jobIn({ reader }: Access, caller: Caller): Promise<ImportJob | null> {
+async function jobIn({ reader }: PartitionClient, caller: Caller): Promise<ImportJob | null> {
   return (await reader.row(IMPORT, caller, NEVER_LOCKED))?.job ?? null;
 }
 
@@ -35,7 +35,12 @@ const otherImport = (): Problem =>
     "The import of another file is under way. Finish it by running it again, or end it with statekeel import --abandon.",
   );
 
-async function mark(partitions: Access[], id: string | null, to: ImportMark["to"], caller: Caller): Promise<void> {
+async function mark(
+  partitions: PartitionClient[],
+  id: string | null,
+  to: ImportMark["to"],
+  caller: Caller,
+): Promise<void> {
   const outcomes = await Promise.all(
     partitions.map(({ dispatcher }) => dispatcher.send({ type: "import.mark", id, to }, caller)),
   );
@@ -44,13 +49,13 @@ async function mark(partitions: Access[], id: string | null, to: ImportMark["to"
 
 /** With a null id, whichever import is under way. */
 export async function closeImport(store: Store, id: string | null, caller: Caller): Promise<void> {
-  const [first, ...rest] = everyPartition(store) as [Access, ...Access[]];
+  const [first, ...rest] = everyPartition(store) as [PartitionClient, ...PartitionClient[]];
   if (id !== null) await mark([first], id, "closing", caller);
   await mark(rest, id, null, caller);
   await mark([first], id, null, caller);
 }
 
-export interface Beginning extends Cover {
+export interface Beginning extends Coverage {
   id: string;
   /** The size of the file's largest payload. */
   largest: bigint;
@@ -89,10 +94,10 @@ export async function beginImport(
   }
 
   // Asked before the lock, so that live data is not locked for nothing, and after it, when it can no longer change.
-  let found = await occupant(store, job, caller);
+  let found = await existingData(store, job, caller);
   if (!found) {
     for (const some of [partitions.slice(0, 1), partitions.slice(1)]) await mark(some, job.id, job, caller);
-    found = await occupant(store, job, caller);
+    found = await existingData(store, job, caller);
   }
   if (!found) return { resumed: false, finished: false };
   await closeImport(store, job.id, caller);
@@ -102,7 +107,12 @@ export async function beginImport(
   );
 }
 
-async function sendInSteps({ dispatcher }: Access, id: string, items: Restored[], caller: Caller): Promise<void> {
+async function sendInSteps(
+  { dispatcher }: PartitionClient,
+  id: string,
+  items: Restored[],
+  caller: Caller,
+): Promise<void> {
   for (let start = 0, end = 0; start < items.length; start = end) {
     for (let bytes = 0; end < items.length; end++) {
       bytes += restoredBytes(items[end] as Restored);
@@ -131,14 +141,14 @@ export async function importLines(
   body: Buffer,
   caller: Caller,
 ): Promise<void> {
-  const job = await jobIn(everyPartition(store)[0] as Access, caller);
+  const job = await jobIn(everyPartition(store)[0] as PartitionClient, caller);
   if (job?.id !== id) throw notOpen();
-  const items = new Map<Access, Restored[]>();
+  const items = new Map<PartitionClient, Restored[]>();
   for (let at = 0, number = first; at < body.length; number++) {
     const end = body.indexOf(0x0a, at) + 1 || body.length;
     const line = parseLine(body.subarray(at, end));
     at = end;
-    const fault = coverFault(line, job);
+    const fault = coverageFault(line, job);
     if (fault) throw new Problem("bad_request", `Record ${number}: ${fault}`);
     // The writer dates a line that has no time.
     const { time, token } =
@@ -153,8 +163,8 @@ export async function importLines(
         typeof to === "object"
           ? [store.partition(stream, to.partitionKey)]
           : store.partitions(stream).slice(0, to === "first" ? 1 : undefined);
-      for (const target of targets) obtain(items, target, () => []).push({ line: number, time, token, write });
+      for (const target of targets) getOrCreate(items, target, () => []).push({ line: number, time, token, write });
     }
   }
-  await Promise.all(Array.from(items, ([access, some]) => sendInSteps(access, id, some, caller)));
+  await Promise.all(Array.from(items, ([partition, some]) => sendInSteps(partition, id, some, caller)));
 }

@@ -1,7 +1,7 @@
 import { termsBelow } from "@statekeel/machine";
 import { type Identity, type LogRecord, Problem, type Stream } from "@statekeel/schemas";
 import type { Caller } from "../../store/caller.ts";
-import type { Reader } from "../../store/reader.ts";
+import type { PartitionReader } from "../../store/partition-reader.ts";
 import { Scan } from "../../store/scan.ts";
 
 /**
@@ -10,26 +10,26 @@ import { Scan } from "../../store/scan.ts";
  */
 
 /** How far a reader has come in one partition. */
-export interface Position {
+export interface ResumePoint {
   offset: number;
   epoch: number;
 }
 
-export const START: Position = { offset: 0, epoch: 0 };
+export const START: ResumePoint = { offset: 0, epoch: 0 };
 
-/** The position after some records. The record that begins a term is never compacted away. */
-export function advance(from: Position, records: readonly LogRecord[], next: number): Position {
-  return { offset: next, epoch: records.at(-1)?.head.epoch ?? from.epoch };
+/** The point after some records. The record that begins a term is never compacted away. */
+export function advance(from: ResumePoint, records: readonly LogRecord[], next: number): ResumePoint {
+  return { offset: next, epoch: records.at(-1)?.header.epoch ?? from.epoch };
 }
 
-export async function positionAt(reader: Reader, offset: number, caller: Caller): Promise<Position> {
+export async function resumePointAt(reader: PartitionReader, offset: number, caller: Caller): Promise<ResumePoint> {
   const { value: terms } = await new Scan(reader, offset, caller).entries(termsBelow(offset), 1).next();
   return { offset, epoch: terms?.[0]?.row.epoch ?? 0 };
 }
 
-export function formatCursor({ store }: Identity, stream: Stream, positions: readonly Position[]): string {
-  const joined = (field: keyof Position): string =>
-    positions.map((position) => position[field].toString(36)).join("-");
+export function formatCursor({ store }: Identity, stream: Stream, resumePoints: readonly ResumePoint[]): string {
+  const joined = (field: keyof ResumePoint): string =>
+    resumePoints.map((resumePoint) => resumePoint[field].toString(36)).join("-");
   return `${store}.${stream}.${joined("offset")}.${joined("epoch")}`;
 }
 
@@ -43,10 +43,10 @@ export async function parseCursor(
   cursor: string,
   { store }: Identity,
   stream: Stream,
-  readers: readonly Reader[],
+  readers: readonly PartitionReader[],
   ends: readonly number[],
   caller: Caller,
-): Promise<Position[]> {
+): Promise<ResumePoint[]> {
   const [, owner, of, offsetText, epochText = "0"] = CURSOR.exec(cursor) ?? [];
   if (offsetText === undefined)
     throw new Problem("bad_request", "Last-Event-ID is not an id that the feed gave out. Pass it on unchanged.");
@@ -58,10 +58,10 @@ export async function parseCursor(
     offsets.length === ends.length &&
     offsets.every((offset, at) => offset <= (ends[at] as number))
   ) {
-    const positions = await Promise.all(
-      readers.map((reader, at) => positionAt(reader, offsets[at] as number, caller)),
+    const resumePoints = await Promise.all(
+      readers.map((reader, at) => resumePointAt(reader, offsets[at] as number, caller)),
     );
-    if (positions.every(({ epoch }, at) => epoch === (epochs[at] ?? 0))) return positions;
+    if (resumePoints.every(({ epoch }, at) => epoch === (epochs[at] ?? 0))) return resumePoints;
   }
   throw new Problem(
     "foreign_cursor",

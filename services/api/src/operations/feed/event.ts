@@ -1,7 +1,7 @@
-import { changeOf, isLatestOnly, kindedOf, publicSalt } from "@statekeel/machine";
+import { changeOf, isLatestOnly, keyAndKindOf, publicSalt } from "@statekeel/machine";
 import { type Correction, KIB, type LogRecord, serialize } from "@statekeel/schemas";
 import type { Store } from "../../store/store.ts";
-import type { Interest } from "./interest.ts";
+import type { WatchFilter } from "./filter.ts";
 
 const SHARED_BYTES_MIN = 16 * KIB;
 
@@ -10,13 +10,13 @@ export function eventData(
   store: Store,
   record: LogRecord,
   corrections: readonly Correction[],
-  interest: Interest,
+  filter: WatchFilter,
 ): string | Buffer {
-  const isSecret = record.type === "StateVersion" && isLatestOnly(store.policy.latestOnlyKinds, kindedOf(record));
+  const isSecret =
+    record.type === "StateVersion" && isLatestOnly(store.policy.latestOnlyKinds, keyAndKindOf(record));
   const change =
-    changeOf(record, corrections, interest.payloads && !isSecret, (version) => store.revisions.format(version)) ??
-    {};
-  if (record.type === "Purged") Object.assign(change, publicSalt(store.identity), interest.noticeOf(record));
+    changeOf(record, corrections, filter.payloads && !isSecret, (version) => store.revisions.format(version)) ?? {};
+  if (record.type === "Purged") Object.assign(change, publicSalt(store.identity), filter.noticeOf(record));
   const json = serialize(change);
   return json.length < SHARED_BYTES_MIN ? json : Buffer.from(json);
 }

@@ -57,7 +57,7 @@ export function noticesFor(
     const first = victimsIn(step).find((victim) => !("slots" in victim) || victim.slots !== 0);
     if (!first) return undefined;
     if (!first.digest)
-      return seesPurge(token, step.head.token, step.head.time)
+      return seesPurge(token, step.header.token, step.header.time)
         ? { count: step.purge ? step.count : step.keys.length, orphans: step.orphans }
         : undefined;
     const own = narrowPurge(step, wants);

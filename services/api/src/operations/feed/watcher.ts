@@ -1,12 +1,12 @@
 import type { ServerResponse } from "node:http";
-import { Bell } from "@statekeel/base";
-import { Claim, type Share } from "@statekeel/http";
-import { type Head, KIB, type LogRecord, MIB } from "@statekeel/schemas";
-import type { Reader } from "../../store/reader.ts";
+import { Condition } from "@statekeel/base";
+import { Reservation, type Share } from "@statekeel/http";
+import { type Header, KIB, type LogRecord, MIB } from "@statekeel/schemas";
+import type { PartitionReader } from "../../store/partition-reader.ts";
 import type { Store } from "../../store/store.ts";
-import { advance, formatCursor, type Position } from "./cursor.ts";
+import { advance, formatCursor, type ResumePoint } from "./cursor.ts";
 import { eventData } from "./event.ts";
-import type { Interest } from "./interest.ts";
+import type { WatchFilter } from "./filter.ts";
 import type { Listener, Tail } from "./tail.ts";
 
 /** With this much unsent, a watcher leaves the shared reader, and later catches up by itself. */
@@ -18,7 +18,7 @@ const STALL_MS = 10_000;
 export interface Watch {
   store: Store;
   tails: readonly Tail[];
-  interest: Interest;
+  filter: WatchFilter;
   /** Bounds what watchers hold in memory while they catch up. */
   share: Share;
   isAllowed(): boolean;
@@ -26,9 +26,9 @@ export interface Watch {
 
 /** One response of the feed. In each partition it either listens to the tail or reads towards it, never both. */
 export class Watcher implements Listener {
-  readonly interest: Interest;
+  readonly filter: WatchFilter;
   readonly #listening: boolean[];
-  readonly #drained = new Bell();
+  readonly #drained = new Condition();
   #text = "";
   #ended = false;
   #stall = { unsent: 0, since: 0 };
@@ -37,26 +37,26 @@ export class Watcher implements Listener {
     private readonly watch: Watch,
     private readonly response: ServerResponse,
     /** In each partition, every change below this has been sent. */
-    private readonly positions: Position[],
+    private readonly resumePoints: ResumePoint[],
     ends: readonly number[],
   ) {
-    this.interest = watch.interest;
-    this.#listening = positions.map(() => false);
-    response.on("drain", () => this.#drained.ring());
+    this.filter = watch.filter;
+    this.#listening = resumePoints.map(() => false);
+    response.on("drain", () => this.#drained.notifyAll());
     this.beat();
-    for (const [partition, position] of positions.entries())
-      void this.#follow(partition, position.offset === ends[partition]);
+    for (const [partition, resumePoint] of resumePoints.entries())
+      void this.#follow(partition, resumePoint.offset === ends[partition]);
   }
 
   offer(partition: number, record: LogRecord, data: () => string | Buffer): boolean {
-    const { offset, epoch } = record.head;
+    const { offset, epoch } = record.header;
     // The cursor came from a replica whose reader was ahead of this one.
-    if (offset < (this.positions[partition] as Position).offset) return true;
+    if (offset < (this.resumePoints[partition] as ResumePoint).offset) return true;
     if (this.response.writableLength + this.#text.length < UNSENT_BYTES_MAX) {
-      this.#send(partition, record.head, data());
+      this.#send(partition, record.header, data());
       return true;
     }
-    this.positions[partition] = { offset, epoch };
+    this.resumePoints[partition] = { offset, epoch };
     this.#listening[partition] = false;
     queueMicrotask(() => void this.#follow(partition, false));
     return false;
@@ -83,7 +83,7 @@ export class Watcher implements Listener {
     if (this.#ended) return;
     this.#ended = true;
     for (const tail of this.watch.tails) tail.leave(this);
-    this.#drained.ring();
+    this.#drained.notifyAll();
     this.response.end(this.#text);
   }
 
@@ -94,7 +94,7 @@ export class Watcher implements Listener {
         if (this.response.writableNeedDrain) {
           await this.#drained.wait(STALL_MS);
           atEnd = false;
-        } else if (tail.join(this, this.positions[partition] as Position, atEnd)) {
+        } else if (tail.join(this, this.resumePoints[partition] as ResumePoint, atEnd)) {
           this.#listening[partition] = true;
           return;
         } else {
@@ -108,30 +108,30 @@ export class Watcher implements Listener {
   }
 
   /** Sends one fetch, and says whether that reached the end. */
-  async #catchUp(partition: number, reader: Reader): Promise<boolean> {
-    const claim = new Claim(this.watch.share, this.response);
+  async #catchUp(partition: number, reader: PartitionReader): Promise<boolean> {
+    const reservation = new Reservation(this.watch.share, this.response);
     try {
-      await claim.reserve(UNSENT_BYTES_MAX);
-      const from = this.positions[partition] as Position;
+      await reservation.reserve(UNSENT_BYTES_MAX);
+      const from = this.resumePoints[partition] as ResumePoint;
       const { records, next, end } = await reader.fetch(from.offset, CATCH_UP);
-      const wanted = records.filter((record) => this.interest.wants(record));
+      const wanted = records.filter((record) => this.filter.wants(record));
       if (wanted.length > 0) {
         const { isPurged, corrections } = await reader.judge(wanted);
         for (const record of wanted.filter((one) => !isPurged(one)))
-          this.#send(partition, record.head, eventData(this.watch.store, record, corrections, this.interest));
+          this.#send(partition, record.header, eventData(this.watch.store, record, corrections, this.filter));
       }
-      this.positions[partition] = advance(from, records, next);
+      this.resumePoints[partition] = advance(from, records, next);
       this.#flush();
       return next >= end;
     } finally {
-      claim.close();
+      reservation.close();
     }
   }
 
-  #send(partition: number, { offset, epoch }: Head, data: string | Buffer): void {
+  #send(partition: number, { offset, epoch }: Header, data: string | Buffer): void {
     if (!this.watch.isAllowed()) this.end();
     if (this.#ended) return;
-    this.positions[partition] = { offset: offset + 1, epoch };
+    this.resumePoints[partition] = { offset: offset + 1, epoch };
     this.#write(`id: ${this.#cursor()}\ndata: ${typeof data === "string" ? `${data}\n\n` : ""}`);
     if (typeof data === "string") return;
     this.#flush();
@@ -141,11 +141,11 @@ export class Watcher implements Listener {
 
   #cursor(): string {
     const { store, tails } = this.watch;
-    const positions = this.positions.map((own, at) => {
-      const shared = this.#listening[at] ? tails[at]?.position : undefined;
+    const resumePoints = this.resumePoints.map((own, at) => {
+      const shared = this.#listening[at] ? tails[at]?.resumePoint : undefined;
       return shared && shared.offset > own.offset ? shared : own;
     });
-    return formatCursor(store.identity, this.interest.stream, positions);
+    return formatCursor(store.identity, this.filter.stream, resumePoints);
   }
 
   /** The events of one turn go out together. */

@@ -4,7 +4,7 @@ import { seesPurge } from "../../access/token.ts";
 import type { Caller } from "../../store/caller.ts";
 import { Scan } from "../../store/scan.ts";
 import type { Store } from "../../store/store.ts";
-import { gather, limitOf, pageOf, placeOf, stepFor } from "../paging.ts";
+import { gather, limitOf, pageOf, sortKeyIn, stepFor } from "../paging.ts";
 
 /** Each partition knows what a purge took from it. The list adds those up. */
 export async function listPurges(
@@ -13,7 +13,7 @@ export async function listPurges(
   caller: Caller,
 ): Promise<Output<"purges.list">> {
   const limit = limitOf(input);
-  const range = purgesBefore(placeOf("purges", input));
+  const range = purgesBefore(sortKeyIn("purges", input));
   const isShown = ({ token, purge }: PurgeRow): boolean => seesPurge(caller.token, token, purge.time);
   const parts = STREAMS.flatMap((stream) => store.partitions(stream)).map(async ({ reader }) => {
     const [scan, corrections] = await Promise.all([
@@ -25,18 +25,18 @@ export async function listPurges(
       purge: { ...row.purge, time: correctedTime(corrections, { offset: row.offset, time: row.purge.time }) },
     });
     return gather(scan.entries(range, stepFor(limit)), limit, caller, (entries) =>
-      entries.filter(({ row }) => isShown(row)).map(({ id, row }) => ({ place: id, item: corrected(row) })),
+      entries.filter(({ row }) => isShown(row)).map(({ id, row }) => ({ sortKey: id, item: corrected(row) })),
     );
   });
 
   const sums = new Map<string, PurgeRow>();
-  for (const { place, item } of (await Promise.all(parts)).flat()) {
-    const { count = 0, orphans = 0 } = sums.get(place) ?? {};
-    sums.set(place, { ...item, count: count + item.count, orphans: orphans + item.orphans });
+  for (const { sortKey, item } of (await Promise.all(parts)).flat()) {
+    const { count = 0, orphans = 0 } = sums.get(sortKey) ?? {};
+    sums.set(sortKey, { ...item, count: count + item.count, orphans: orphans + item.orphans });
   }
   const { items, cursor } = pageOf(
     "purges",
-    Array.from(sums, ([place, item]) => [{ place, item }]),
+    Array.from(sums, ([sortKey, item]) => [{ sortKey, item }]),
     limit,
     true,
   );

@@ -23,14 +23,14 @@ const reasonOf = (error: unknown): string => (error instanceof Problem ? error.d
 
 /** The second before which every clock agrees that a record is older than `ageMs`. A lone clock's jump counts only once it has lasted. */
 async function cutoff(store: Store, stream: Stream, ageMs: number): Promise<bigint> {
-  const times = await Promise.all(store.partitions(stream).map((access) => timeIn(access, new Caller())));
+  const times = await Promise.all(store.partitions(stream).map((partition) => timeIn(partition, new Caller())));
   const proven = times.map(({ earliest, jumps }) => provenTime(earliest, jumps, Math.min(ageMs, JUMP_DOUBTED_MS)));
   return BigInt(Math.max(0, Math.floor((Math.min(...proven) - ageMs) / 1000)));
 }
 
 /** Runs each rule as a purge on a timer, until `signal` aborts. Of several APIs, one at a time does. */
 export function startRetention(store: Store, { history, tasksMs, callsMs }: Retention, signal: AbortSignal): void {
-  const { roster } = store.backends;
+  const { membership } = store.backends;
   const repeat = async (
     flag: string,
     stream: Stream,
@@ -40,7 +40,7 @@ export function startRetention(store: Store, { history, tasksMs, callsMs }: Rete
     const periodMs = Math.min(PERIOD_MS_MAX, Math.max(PERIOD_MS_MIN, ageMs / 10));
     while (!signal.aborted) {
       try {
-        if (roster.owns("api", 0)) await purge(await cutoff(store, stream, ageMs), new Caller());
+        if (membership.isAssigned("api", 0)) await purge(await cutoff(store, stream, ageMs), new Caller());
       } catch (error) {
         if (!signal.aborted) store.logger.warn(`${flag} did not finish, and will run again: ${reasonOf(error)}`);
       }
@@ -49,10 +49,10 @@ export function startRetention(store: Store, { history, tasksMs, callsMs }: Rete
   };
 
   // Each API does this once, and as a rule finds nothing.
-  if (roster.self.roles.includes("api")) {
+  if (membership.self.roles.includes("api")) {
     const purge = () => purgeExposed(store, new Caller()).catch((error) => Promise.reject(reasonOf(error)));
     const backoff = new Backoff(store.logger, "look for credentials that have a history");
-    handled(roster.until(() => roster.phase === "serving").then(() => backoff.persist(purge, signal)));
+    handled(membership.until(() => membership.phase === "serving").then(() => backoff.persist(purge, signal)));
   }
 
   const kinds = history.flatMap(({ kind }) => kind ?? []);

@@ -6,7 +6,7 @@ import type { Caller } from "../../store/caller.ts";
 import { ALWAYS_LOCKED } from "../../store/import-lock.ts";
 import { expectOutcome, timeIn } from "../../store/outcomes.ts";
 import { Scan } from "../../store/scan.ts";
-import type { Access } from "../../store/store.ts";
+import type { PartitionClient } from "../../store/store.ts";
 
 /** One bounded step of a purge, with what it would take if nothing changed meanwhile. */
 export interface Step extends Partial<Tally> {
@@ -22,7 +22,7 @@ export interface PurgeSearch extends Cutoff {
 }
 
 export interface Plan extends Pick<Purge, "kind" | "before" | "retention"> {
-  partitions: readonly Access[];
+  partitions: readonly PartitionClient[];
   finders: ((search: PurgeSearch) => AsyncIterable<Step>)[];
   dryRun: boolean;
 }
@@ -47,7 +47,7 @@ const STEPS_AT_ONCE = 3;
 
 /** Finds victims in the views, and has the writers take them a step at a time, so that other writes go on between. */
 export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, caller: Caller): Promise<Tally> {
-  const { now: time } = await timeIn(partitions[0] as Access, caller);
+  const { now: time } = await timeIn(partitions[0] as PartitionClient, caller);
   const purge: Purge = { id: sortable(time) + randomBytes(6).toString("base64url"), time, ...rule };
   const bounds = await Promise.all(partitions.map(({ reader }) => reader.end(caller, ALWAYS_LOCKED)));
   const tally = { count: 0, orphans: 0 };

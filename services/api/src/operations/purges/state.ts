@@ -10,7 +10,7 @@ import {
 } from "@statekeel/machine";
 import type { Correction, Input, Output } from "@statekeel/schemas";
 import type { Caller } from "../../store/caller.ts";
-import { Erased, History } from "../../store/history.ts";
+import { ErasedError, History } from "../../store/history.ts";
 import type { IndexedRow } from "../../store/scan.ts";
 import { partitionsUnder, type Store } from "../../store/store.ts";
 import { inGroups, type PurgeSearch, runPurge, type Step } from "./run.ts";
@@ -56,7 +56,7 @@ async function expiredBelow(history: History, timeMs: number, corrections: reado
     const version = await history.versionAt(timeMs - 1, corrections);
     if (version) return version.change === "delete" ? version.offset + 1 : version.offset;
   } catch (error) {
-    if (!(error instanceof Erased)) throw error;
+    if (!(error instanceof ErasedError)) throw error;
   }
   return 0;
 }

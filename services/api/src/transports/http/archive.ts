@@ -14,7 +14,7 @@ import { queryOf } from "./query.ts";
 
 /** The routes behind `statekeel export`, `replay`, `attest` and `import`. */
 
-const WHOLE_STORE = { right: "admin", reach: { over: "store" } } as const;
+const WHOLE_STORE = { right: "admin", needsGrant: { over: "store" } } as const;
 /** An envelope doubles at most when it is written as a string. */
 const LINES_BYTES_MAX = 2 * 32 * MIB + 8 * MIB;
 /** What an export holds in memory, and a step of lines beyond its own bytes. */
@@ -43,14 +43,14 @@ export function serveArchive(server: FastifyInstance, service: Service): void {
       url: `/v1/${path}`,
       exposeHeadRoute: false,
       async handler(request, reply) {
-        const { intake, caller } = service.admit(reply);
+        const { incoming, caller } = service.admit(reply);
         demand(caller.token, path, WHOLE_STORE);
         const input = checkFields(
           shape,
           queryOf(request.url, Object.keys(shape.shape), ["until", "largest", "first"], Object.keys(cover)),
         );
-        const body = await intake.body(LINES_BYTES_MAX);
-        await intake.reserve(WORKING_BYTES);
+        const body = await incoming.body(LINES_BYTES_MAX);
+        await incoming.reserve(WORKING_BYTES);
         return (await work(await service.opened(caller), input, caller, body)) ?? { ok: true };
       },
     });

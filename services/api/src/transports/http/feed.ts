@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import { Budget, onClose } from "@statekeel/http";
 import { checkFields, MIB, Problem, type Stream } from "@statekeel/schemas";
 import type { FastifyInstance } from "fastify";
 import { secretIn, type Tokens } from "../../access/authenticate.ts";
 import type { Keyring } from "../../access/keyring.ts";
 import type { Token } from "../../access/token.ts";
-import { parseCursor, positionAt, START } from "../../operations/feed/cursor.ts";
-import { interestOf, WATCH_QUERY } from "../../operations/feed/interest.ts";
+import { parseCursor, resumePointAt, START } from "../../operations/feed/cursor.ts";
+import { filterOf, WATCH_QUERY } from "../../operations/feed/filter.ts";
 import { Tail } from "../../operations/feed/tail.ts";
 import { Watcher } from "../../operations/feed/watcher.ts";
 import type { Service } from "../../service.ts";
@@ -63,21 +63,21 @@ export function serveFeed(server: FastifyInstance, service: Service): void {
     const { token } = caller;
     const query = checkFields(WATCH_QUERY, queryOf(url, Object.keys(WATCH_QUERY.shape)));
     const store = await service.opened(caller);
-    const interest = interestOf(store, query, token);
+    const filter = filterOf(store, query, token);
     if (query.task_id !== undefined) await ownTask(store, query.task_id, caller);
 
-    const { stream } = interest;
-    const streamTails = obtain(tails, stream, () =>
+    const { stream } = filter;
+    const streamTails = getOrCreate(tails, stream, () =>
       store.partitions(stream).map(({ reader }) => new Tail(store, reader)),
     );
     const readers = streamTails.map(({ reader }) => reader);
     const ends = await Promise.all(readers.map((reader) => reader.end(caller, NEVER_LOCKED)));
     const cursor = headers["last-event-id"];
-    const positions = await (cursor
+    const resumePoints = await (cursor
       ? parseCursor(String(cursor), store.identity, stream, readers, ends, caller)
       : Promise.all(
           readers.map((reader, at) =>
-            query.from === "start" ? START : positionAt(reader, ends[at] as number, caller),
+            query.from === "start" ? START : resumePointAt(reader, ends[at] as number, caller),
           ),
         ));
 
@@ -96,11 +96,11 @@ export function serveFeed(server: FastifyInstance, service: Service): void {
     const watch = {
       store,
       tails: streamTails,
-      interest,
+      filter,
       share: budget.share(token.name),
       isAllowed: stillHolds(tokens, headers.authorization, token),
     };
-    const watcher = new Watcher(watch, raw, positions, ends);
+    const watcher = new Watcher(watch, raw, resumePoints, ends);
     gauge.value = watchers.set(watcher, token).size;
     onClose(reply.request.raw, raw, () => {
       watcher.end();

@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { pipeline } from "node:stream";
-import { messageOf, obtain, pause } from "@statekeel/base";
+import { getOrCreate, messageOf, pause } from "@statekeel/base";
 import { type Backends, forwardingTargets, linkNameOf, type Member, memberTls } from "@statekeel/cluster";
 import { onClose } from "@statekeel/http";
-import { HOLD_MS, Problem } from "@statekeel/schemas";
+import { DEADLINE_MS, Problem } from "@statekeel/schemas";
 import type { FastifyInstance, FastifyReply } from "fastify";
 import { Pool } from "undici";
 import type { Service } from "../../service.ts";
@@ -27,8 +27,8 @@ class Forwarder {
 
   constructor(private readonly backends: Backends) {
     // Once this process serves, what the older ones have in hand will get no answer.
-    backends.roster.onChange(() => {
-      const targets = backends.roster.phase === "serving" ? [] : backends.roster.members.map(linkNameOf);
+    backends.membership.onChange(() => {
+      const targets = backends.membership.phase === "serving" ? [] : backends.membership.members.map(linkNameOf);
       for (const [name, pool] of this.#pools) {
         if (targets.includes(name)) continue;
         void pool.destroy();
@@ -39,15 +39,15 @@ class Forwarder {
 
   /** Waits for an API that takes the request, or until this process serves. Undefined in that case. */
   async forward(reply: FastifyReply): Promise<Answer | undefined> {
-    const { roster } = this.backends;
-    const giveUpAt = performance.now() + HOLD_MS;
-    for (; roster.phase !== "serving"; await pause(RETRY_MS)) {
+    const { membership } = this.backends;
+    const giveUpAt = performance.now() + DEADLINE_MS;
+    for (; membership.phase !== "serving"; await pause(RETRY_MS)) {
       if (performance.now() > giveUpAt || reply.raw.destroyed)
         throw new Problem(
           "unavailable",
           "The store is being upgraded, and no API of its format answers. Nothing was done. Try again.",
         );
-      const targets = forwardingTargets(roster.members, roster.phase);
+      const targets = forwardingTargets(membership.members, membership.phase);
       const target = targets[this.#turn++ % targets.length];
       const answer = target && (await this.#send(target, reply));
       if (answer) return answer;
@@ -58,7 +58,7 @@ class Forwarder {
   /** Undefined if none of the request was sent, so that it can go elsewhere. */
   #send(target: Member, reply: FastifyReply): Promise<Answer | undefined> {
     const { raw } = reply.request;
-    const pool = obtain(this.#pools, linkNameOf(target), () => {
+    const pool = getOrCreate(this.#pools, linkNameOf(target), () => {
       const connect = {
         ...memberTls({ identity: this.backends.identity, linkKey: target.linkKey }),
         timeout: 1000,

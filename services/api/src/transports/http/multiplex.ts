@@ -1,5 +1,5 @@
 import type { ServerResponse } from "node:http";
-import { asProblem, type Claim, problemBody, REQUEST_BYTES, tooLarge } from "@statekeel/http";
+import { asProblem, problemBody, REQUEST_BYTES, type Reservation, tooLarge } from "@statekeel/http";
 import {
   BATCH_BYTES_MAX,
   OPERATIONS,
@@ -63,14 +63,14 @@ function framesIn(bytes: Buffer, count: number): Frame[] {
 class Answers {
   #parts: Buffer[] = [];
   #text = "";
-  #claims: Claim[] = [];
+  #reservations: Reservation[] = [];
 
   constructor(
     private readonly response: ServerResponse,
     private open: number,
   ) {}
 
-  add(index: number, status: number, revision: unknown, body: string | Buffer, claim: Claim): void {
+  add(index: number, status: number, revision: unknown, body: string | Buffer, reservation: Reservation): void {
     this.#text += `${index} ${status} ${Buffer.byteLength(body)} ${revision}\n`;
     if (typeof body === "string") {
       this.#text += body;
@@ -79,37 +79,37 @@ class Answers {
       this.#text = "";
     }
     this.open--;
-    if (this.#claims.push(claim) === 1) process.nextTick(() => this.#flush());
+    if (this.#reservations.push(reservation) === 1) process.nextTick(() => this.#flush());
   }
 
   #flush(): void {
     const bytes = this.#parts.length > 0 ? Buffer.concat([...this.#parts, Buffer.from(this.#text)]) : this.#text;
-    const claims = this.#claims;
-    [this.#parts, this.#text, this.#claims] = [[], "", []];
+    const reservations = this.#reservations;
+    [this.#parts, this.#text, this.#reservations] = [[], "", []];
     if (this.open === 0) {
       this.response.end(bytes);
       return;
     }
     this.response.write(bytes, () => {
-      for (const claim of claims) claim.close();
+      for (const reservation of reservations) reservation.close();
     });
   }
 }
 
 export function serveMultiplex(server: FastifyInstance, service: Service): void {
   server.post("/v1/multiplex", async (request, reply) => {
-    const { intake, caller } = service.admit(reply);
+    const { incoming, caller } = service.admit(reply);
     // It is stated first, so that there is room for every call before any is read.
     const count = Number((request.query as { calls?: string }).calls);
     if (!Number.isInteger(count) || count < 1 || count > OPERATIONS_PER_REQUEST_MAX) throw miscounted();
-    const frames = framesIn(await intake.body(BATCH_BYTES_MAX, count), count);
+    const frames = framesIn(await incoming.body(BATCH_BYTES_MAX, count), count);
 
     reply.hijack().raw.setHeader("content-type", "application/octet-stream");
     const answers = new Answers(reply.raw, frames.length);
     const run = async (frame: Frame, index: number): Promise<void> => {
       const { name, body } = frame;
-      const claim = intake.split(REQUEST_BYTES);
-      const own = new Caller(claim, caller.token);
+      const reservation = incoming.split(REQUEST_BYTES);
+      const own = new Caller(reservation, caller.token);
       own.trace = frame.trace ?? caller.trace;
       try {
         const output: Record<string, unknown> = await service.run(name, own, () => {
@@ -117,10 +117,10 @@ export function serveMultiplex(server: FastifyInstance, service: Service): void 
           // A copy, or a row that keeps its envelope would keep the whole request in memory.
           return parseBody(Buffer.from(body));
         });
-        answers.add(index, 200, OPERATIONS[name].record ? output.revision : "", bodyOf(name, output), claim);
+        answers.add(index, 200, OPERATIONS[name].record ? output.revision : "", bodyOf(name, output), reservation);
       } catch (error) {
         const problem = asProblem(error, service.options.logger);
-        answers.add(index, problem.status, "", problemBody(problem), claim);
+        answers.add(index, problem.status, "", problemBody(problem), reservation);
       }
     };
     frames.forEach(run);

@@ -2,7 +2,7 @@ import { JSON_TYPE } from "@statekeel/http";
 import { jsonSchemaOf, OPERATION_NAMES, OPERATIONS, type OperationName, PROBLEM_STATUS } from "@statekeel/schemas";
 import type { FastifyInstance } from "fastify";
 import type { z } from "zod";
-import { WATCH_QUERY } from "../../operations/feed/interest.ts";
+import { WATCH_QUERY } from "../../operations/feed/filter.ts";
 import { REST_ROUTES, type RestRoute } from "./rest.ts";
 
 type Schema = { properties: Record<string, object>; required?: string[] };

@@ -33,8 +33,8 @@ export function serveOperations(server: FastifyInstance, service: Service): void
   for (const name of OPERATION_NAMES) {
     const bytesMax = service.bodyBytesMax(name);
     server.post(`/v1/${name}`, async (_request, reply) => {
-      const { intake, caller } = service.admit(reply);
-      return answer(reply, name, await service.run(name, caller, () => intake.body(bytesMax).then(parseBody)));
+      const { incoming, caller } = service.admit(reply);
+      return answer(reply, name, await service.run(name, caller, () => incoming.body(bytesMax).then(parseBody)));
     });
   }
 }

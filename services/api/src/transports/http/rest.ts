@@ -52,9 +52,9 @@ export function serveRest(server: FastifyInstance, service: Service): void {
       method,
       url: keyed ? `${KEYS_PATH}/*` : KEYS_PATH,
       async handler(request, reply) {
-        const { intake, caller } = service.admit(reply);
+        const { incoming, caller } = service.admit(reply);
         const read = async (): Promise<unknown> => {
-          const body = await intake.body(service.bodyBytesMax(name));
+          const body = await incoming.body(service.bodyBytesMax(name));
           const fields = fieldsInUrl(request.url, route);
           if (conditional) fields.if_revision = conditionOf(request);
           if (name === "state.put") fields.state = parseEnvelope(body);

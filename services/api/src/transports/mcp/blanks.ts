@@ -1,4 +1,4 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import { OPERATIONS, type OperationName } from "@statekeel/schemas";
 import { z } from "zod";
 import { isObject } from "./protocol.ts";
@@ -63,5 +63,5 @@ const clearers = new Map<OperationName, Clearer>();
 
 /** Leaves out, in place, the optional arguments that are "" or null. */
 export function clearBlanks(name: OperationName, body: unknown): void {
-  obtain(clearers, name, () => objectClearer(OPERATIONS[name].input))(body);
+  getOrCreate(clearers, name, () => objectClearer(OPERATIONS[name].input))(body);
 }

@@ -56,10 +56,10 @@ function asRpcError(service: Service, error: unknown, parsed: boolean): RpcError
 
 export function serveMcp(server: FastifyInstance, service: Service): void {
   server.post("/mcp", async (request, reply) => {
-    const { intake, caller } = service.admit(reply);
+    const { incoming, caller } = service.admit(reply);
     let message: unknown;
     try {
-      message = parseRequest(await intake.body(BATCH_BYTES_MAX));
+      message = parseRequest(await incoming.body(BATCH_BYTES_MAX));
       const rpc = readRequest(message, request.headers);
       if (!rpc) return reply.code(202).send();
       const result = await respond(service, rpc, caller);

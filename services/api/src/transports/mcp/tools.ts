@@ -1,4 +1,4 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import {
   JsonText,
   jsonSchemaOf,
@@ -46,7 +46,7 @@ const descriptions = new Map<OperationName, RawJson>();
 export function listTools(token: Token): Fields {
   const names = OPERATION_NAMES.filter((name) => !isHidden(token, name) && !lackFor(token, name, OPERATIONS[name]));
   const described = (name: OperationName): RawJson => new RawJson(Buffer.from(JSON.stringify(describeTool(name))));
-  return { tools: names.map((name) => obtain(descriptions, name, () => described(name))) };
+  return { tools: names.map((name) => getOrCreate(descriptions, name, () => described(name))) };
 }
 
 function followTrace(meta: unknown, caller: Caller): void {

@@ -1,10 +1,10 @@
-import { obtain } from "@statekeel/base";
+import { getOrCreate } from "@statekeel/base";
 import type { Submission } from "@statekeel/cluster";
 import { type Partition, recordsBetween } from "@statekeel/log";
 import type { LogRecord } from "@statekeel/schemas";
 
 /** The records that earlier attempts of these commands left below `term`, by command id. */
-export async function recall(
+export async function findEarlierAttempts(
   partition: Partition,
   submissions: readonly Submission[],
   term: number,
@@ -14,6 +14,6 @@ export async function recall(
   const found = new Map<string, LogRecord[]>();
   for await (const { records } of recordsBetween(partition, from, term))
     for (const record of records)
-      if (ids.has(record.head.command)) obtain(found, record.head.command, () => []).push(record);
+      if (ids.has(record.header.command)) getOrCreate(found, record.header.command, () => []).push(record);
   return found;
 }

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { KIB, Problem } from "@statekeel/schemas";
 import type { Share } from "./budget.ts";
-import { Claim } from "./claim.ts";
+import { Reservation } from "./reservation.ts";
 
 /** What any request is charged: its objects, and an answer as large as a view holds. */
 export const REQUEST_BYTES = 24 * KIB;
@@ -30,7 +30,7 @@ export function onClose(request: IncomingMessage, response: ServerResponse, clos
 }
 
 /** One request's share of the budget, from its first byte in to its last byte out. */
-export class Intake extends Claim {
+export class IncomingRequest extends Reservation {
   #reading = false;
 
   constructor(
@@ -63,7 +63,7 @@ export class Intake extends Claim {
       if (request.destroyed) return reject(cutOff());
       let chunks: Buffer[] = [];
       let size = 0;
-      let room = this.held - (operations - 1) * REQUEST_BYTES;
+      let room = this.reserved - (operations - 1) * REQUEST_BYTES;
       const fail = (problem: unknown): void => {
         request.off("data", take);
         chunks = [];

@@ -1,13 +1,13 @@
 import type { Socket } from "node:net";
-import { HOLD_MS } from "@statekeel/schemas";
+import { DEADLINE_MS } from "@statekeel/schemas";
 import type { Share } from "./budget.ts";
 /** What one piece of work holds of a budget, until it is closed. */
-export class Claim {
+export class Reservation {
   /** How long it has waited for room. */
   waitedMs = 0;
-  held = 0;
+  reserved = 0;
   #closed = false;
-  #parts: Claim[] | undefined;
+  #parts: Reservation[] | undefined;
 
   constructor(
     private readonly share: Share,
@@ -20,7 +20,7 @@ export class Claim {
 
   /** Makes room for `bytes` more. Returns nothing when there is room at once. */
   reserve(bytes: number): Promise<void> | undefined {
-    const waiting = this.share.take(this, bytes, HOLD_MS);
+    const waiting = this.share.take(this, bytes, DEADLINE_MS);
     if (!waiting) return this.#keep(bytes);
     const since = performance.now();
     return waiting.then(() => {
@@ -30,18 +30,18 @@ export class Claim {
   }
 
   release(bytes: number): void {
-    const released = Math.min(bytes, this.held);
-    this.held -= released;
+    const released = Math.min(bytes, this.reserved);
+    this.reserved -= released;
     this.share.give(this, released);
   }
 
   /** Hands `bytes` over to one of several operations in a request, so that each waits for more room by itself. */
-  split(bytes: number): Claim {
-    const part = new Claim(this.share, this.socket);
-    part.held = Math.min(bytes, this.held);
+  split(bytes: number): Reservation {
+    const part = new Reservation(this.share, this.socket);
+    part.reserved = Math.min(bytes, this.reserved);
     part.waitedMs = this.waitedMs;
     part.#closed = this.#closed;
-    this.held -= part.held;
+    this.reserved -= part.reserved;
     this.share.handOver(this);
     this.#parts ??= [];
     this.#parts.push(part);
@@ -51,12 +51,12 @@ export class Claim {
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
-    this.release(this.held);
+    this.release(this.reserved);
     for (const part of this.#parts ?? []) part.close();
   }
 
   #keep(bytes: number): undefined {
-    this.held += bytes;
+    this.reserved += bytes;
     if (this.hungUp) this.release(bytes);
   }
 }

@@ -10,7 +10,7 @@ const CACHE_GENERATION_BYTES = 8 * MIB;
  * Invariant: every row changed at or after `coveredFrom` is in the cache. So a view that has reached
  * that offset is right about any row that is not, however far it lags beyond.
  */
-export class KnownRows extends RowCache {
+export class WriterRowCache extends RowCache {
   #coveredFrom: number;
   #generationFrom: number;
 

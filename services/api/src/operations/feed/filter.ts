@@ -25,7 +25,7 @@ export type WatchQuery = z.output<typeof WATCH_QUERY>;
 const FILTERS = { state: ["prefix"], tasks: ["task_id", "principal"], calls: ["principal"] };
 
 /** Which records a watcher wants, and may see. */
-export interface Interest {
+export interface WatchFilter {
   stream: Stream;
   payloads: boolean;
   /** The `nameOf` each such record begins with this, unless it is a purge. */
@@ -41,7 +41,7 @@ export function nameOf(record: LogRecord): string | undefined {
 }
 
 /** A watch needs what the list of the same records needs. Throws a `Problem` if the token lacks that. */
-export function interestOf(store: Store, query: WatchQuery, token: Token): Interest {
+export function filterOf(store: Store, query: WatchQuery, token: Token): WatchFilter {
   const { stream, prefix = "", task_id, principal } = query;
   const stray = Object.keys(query).find(
     (name) => !["stream", "from", "payloads", ...FILTERS[stream]].includes(name),

@@ -1,13 +1,13 @@
 import type { Logger } from "@statekeel/base";
 import type { Submission } from "@statekeel/cluster";
-import type { Shard } from "@statekeel/schemas";
+import type { PartitionId } from "@statekeel/schemas";
 import { type Telemetry, type TraceSpan, traceIdOf } from "@statekeel/telemetry";
-import type { Job } from "./appender.ts";
+import type { PendingCommand } from "./appender.ts";
 
 /** What metrics, traces and the log learn of one partition's appends. */
 export class AppendObserver {
   constructor(
-    private readonly shard: Shard,
+    private readonly partitionId: PartitionId,
     private readonly telemetry: Telemetry,
     private readonly logger: Logger,
   ) {}
@@ -15,19 +15,26 @@ export class AppendObserver {
   /** Covers a command from its arrival to its answer. */
   spanOf({ trace }: Submission): TraceSpan | undefined {
     if (!trace) return undefined;
-    return this.telemetry.tracing?.start("write", "internal", trace, { "statekeel.partition": this.shard.name });
+    return this.telemetry.tracing?.start("write", "internal", trace, {
+      "statekeel.partition": this.partitionId.name,
+    });
   }
 
   /** An append serves many traces. It is a child in the first, and linked with the others. */
-  begin(jobs: readonly Job[], offset: number, records: number, bytes: number): (failed: boolean) => void {
-    const { shard, logger } = this;
+  begin(
+    commands: readonly PendingCommand[],
+    offset: number,
+    records: number,
+    bytes: number,
+  ): (failed: boolean) => void {
+    const { partitionId, logger } = this;
     const { metrics, tracing } = this.telemetry;
     const startedAt = performance.now();
-    const [first, ...others] = tracing ? jobs.flatMap(({ span }) => (span?.sampled ? [span] : [])) : [];
+    const [first, ...others] = tracing ? commands.flatMap(({ span }) => (span?.sampled ? [span] : [])) : [];
     const span =
       first &&
       tracing?.start("append", "producer", first.trace, {
-        "statekeel.partition": shard.name,
+        "statekeel.partition": partitionId.name,
         "statekeel.offset": offset,
         "statekeel.records": records,
         "statekeel.bytes": bytes,
@@ -38,12 +45,12 @@ export class AppendObserver {
     }
     return (failed) => {
       span?.end(failed ? "unknown" : "ok", failed);
-      metrics.appendSeconds.of(shard.stream).record((performance.now() - startedAt) / 1000);
-      metrics.appendRecords.of(shard.stream).record(records);
-      metrics.appendBytes.of(shard.stream).record(bytes);
+      metrics.appendSeconds.of(partitionId.stream).record((performance.now() - startedAt) / 1000);
+      metrics.appendRecords.of(partitionId.stream).record(records);
+      metrics.appendBytes.of(partitionId.stream).record(bytes);
       if (logger.level !== "debug") return;
-      for (const trace_id of new Set(jobs.map(({ submission }) => traceIdOf(submission.trace)))) {
-        logger.debug({ trace_id, partition: shard.name, offset, records, failed }, "appended");
+      for (const trace_id of new Set(commands.map(({ submission }) => traceIdOf(submission.trace)))) {
+        logger.debug({ trace_id, partition: partitionId.name, offset, records, failed }, "appended");
       }
     };
   }

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { messageOf } from "@statekeel/base";
 import { MIB, serialize } from "@statekeel/schemas";
-import { type Input, unpacked } from "./input.ts";
+import { type InputFile, unpacked } from "./input.ts";
 
 /**
  * NDJSON in which each line ends with a `sum`: the SHA-256 of that line with the sum of the line before
@@ -10,13 +10,13 @@ import { type Input, unpacked } from "./input.ts";
 
 const FIRST_SUM = "0".repeat(64);
 const [BEFORE_SUM, AFTER_SUM] = [',"sum":"', '"}'];
-const SEAL_BYTES = BEFORE_SUM.length + FIRST_SUM.length + AFTER_SUM.length;
+const SUM_FIELD_BYTES = BEFORE_SUM.length + FIRST_SUM.length + AFTER_SUM.length;
 const BLOCK_BYTES = MIB;
 /** Twice the largest envelope that a store can be set to take, and the rest of a line. */
 const LINE_BYTES_MAX = 65 * MIB;
 
 /** Seals lines into blocks of bytes. */
-export class Sealer {
+export class ChecksumWriter {
   /** Of the last line. */
   sum = FIRST_SUM;
   readonly counts: Record<string, number> = {};
@@ -27,14 +27,14 @@ export class Sealer {
 
   add(line: Record<string, unknown>): void {
     const text = String(serialize(line));
-    const bytesMax = SEAL_BYTES + (text.length > BLOCK_BYTES ? Buffer.byteLength(text) : 3 * text.length);
+    const bytesMax = SUM_FIELD_BYTES + (text.length > BLOCK_BYTES ? Buffer.byteLength(text) : 3 * text.length);
     if (this.#at + bytesMax > this.#block.length) {
       this.flush();
       this.#block = Buffer.allocUnsafe(BLOCK_BYTES + bytesMax);
     }
     // The seal takes the place of the closing brace.
-    const sealAt = this.#at + this.#block.write(text, this.#at) - 1;
-    const end = sealAt + this.#block.write(`${BEFORE_SUM}${this.sum}${AFTER_SUM}\n`, sealAt, "latin1");
+    const sumFieldAt = this.#at + this.#block.write(text, this.#at) - 1;
+    const end = sumFieldAt + this.#block.write(`${BEFORE_SUM}${this.sum}${AFTER_SUM}\n`, sumFieldAt, "latin1");
     this.sum = hash("sha256", this.#block.subarray(this.#at, end - 1));
     this.#block.write(this.sum, end - 1 - AFTER_SUM.length - FIRST_SUM.length, "latin1");
     this.#at = end;
@@ -59,7 +59,7 @@ export class BadLine extends Error {
   }
 }
 
-export interface SealedLine {
+export interface ChecksummedLine {
   /** Counting blank lines, as an editor does. */
   number: number;
   bytes: Buffer;
@@ -74,20 +74,23 @@ function trimmed(line: Buffer, isFirst: boolean): Buffer {
   return line.subarray(start, end);
 }
 
-async function* blocksOf(input: Input, onProgress: (done: number, total: number) => void): AsyncGenerator<Buffer> {
+async function* blocksOf(
+  input: InputFile,
+  onProgress: (done: number, total: number) => void,
+): AsyncGenerator<Buffer> {
   yield* unpacked(input, onProgress);
   yield Buffer.from("\n");
 }
 
 /** A file's lines, a block at a time. Throws a `BadLine`, after yielding those before it, for the first whose sum is wrong. */
-export async function* sealedLines(
-  input: Input,
+export async function* checksummedLines(
+  input: InputFile,
   onProgress: (done: number, total: number) => void = () => {},
-): AsyncGenerator<SealedLine[]> {
+): AsyncGenerator<ChecksummedLine[]> {
   let [number, previous] = [0, FIRST_SUM];
   let unfinished: Buffer[] = [];
-  const isSealed = (bytes: Buffer, sumAt: number): boolean => {
-    if (bytes.length < SEAL_BYTES || bytes.toString("latin1", sumAt - BEFORE_SUM.length, sumAt) !== BEFORE_SUM)
+  const hasRightSum = (bytes: Buffer, sumAt: number): boolean => {
+    if (bytes.length < SUM_FIELD_BYTES || bytes.toString("latin1", sumAt - BEFORE_SUM.length, sumAt) !== BEFORE_SUM)
       return false;
     const stated = bytes.toString("latin1", sumAt, sumAt + FIRST_SUM.length);
     bytes.write(previous, sumAt, "latin1");
@@ -99,14 +102,14 @@ export async function* sealedLines(
 
   try {
     for await (const block of blocksOf(input, onProgress)) {
-      const lines: SealedLine[] = [];
+      const lines: ChecksummedLine[] = [];
       let at = 0;
       for (let end = block.indexOf(0x0a); end >= 0; at = end + 1, end = block.indexOf(0x0a, at)) {
         const rest = block.subarray(at, end);
         const bytes = trimmed(at === 0 ? Buffer.concat([...unfinished, rest]) : rest, ++number === 1);
         if (bytes.length === 0) continue;
         const line = { number, bytes, previous };
-        if (!isSealed(bytes, bytes.length - AFTER_SUM.length - FIRST_SUM.length)) {
+        if (!hasRightSum(bytes, bytes.length - AFTER_SUM.length - FIRST_SUM.length)) {
           yield lines;
           const fault =
             previous === FIRST_SUM

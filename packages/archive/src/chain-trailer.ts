@@ -5,7 +5,7 @@ import { splitChain } from "./entries.ts";
 export type Line = Record<string, unknown>;
 
 /** The lines that close one chain in an export. Its facts come first, and then its records by chunk and offset. */
-export class Closing {
+export class ChainTrailer {
   name: string | undefined;
   /** What the file calls it. Undefined for a chain that the file must not tell of. */
   id: string | undefined;

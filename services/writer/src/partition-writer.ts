@@ -1,42 +1,42 @@
-import { Backoff, Bell } from "@statekeel/base";
-import type { Backends, Greeting, Reply, Result, Submission } from "@statekeel/cluster";
+import { Backoff, Condition } from "@statekeel/base";
+import type { Backends, Handshake, Reply, Result, Submission } from "@statekeel/cluster";
 import type { Partition } from "@statekeel/log";
 import { bytesOf } from "@statekeel/machine";
 import type { LocalProjector } from "@statekeel/projection";
-import { BATCH_BYTES, type Job } from "./appender.ts";
-import { AppendObserver } from "./appends.ts";
+import { AppendObserver } from "./append-observer.ts";
+import { BATCH_BYTES, type PendingCommand } from "./appender.ts";
 import type { WriterContext } from "./context.ts";
 import { FairQueue } from "./fair-queue.ts";
 import { Sweeper } from "./sweeper.ts";
-import { Term } from "./term.ts";
+import { WriterTerm } from "./term.ts";
 
-/** How long a greeting waits for a term before the API is told to ask again. */
-const GREETING_MS = 500;
+/** How long a handshake waits for a term before the API is told to ask again. */
+const HANDSHAKE_MS = 500;
 const IDLE_MS = 60_000;
 const UNDECIDED = { kind: "undecided" } as const;
 
-interface QueuedJob extends Job {
+interface QueuedCommand extends PendingCommand {
   term: number;
   abandoned(): boolean;
 }
 
-interface Chore {
-  work(term: Term): Promise<void>;
+interface ExclusiveWork {
+  work(term: WriterTerm): Promise<void>;
   resolve(): void;
   reject(error: unknown): void;
 }
 
 /** Writes one partition until stopped: it queues commands, and begins a term whenever one is needed. */
-export class Owner {
-  readonly #work: Bell;
-  readonly #termBegan: Bell;
+export class PartitionWriter {
+  readonly #work: Condition;
+  readonly #termBegan: Condition;
   readonly #stopping = new AbortController();
   readonly #context: WriterContext;
-  readonly #queue = new FairQueue<QueuedJob>(({ submission }) => bytesOf(submission.command));
+  readonly #queue = new FairQueue<QueuedCommand>(({ submission }) => bytesOf(submission.command));
   /** Taken from the queue, and being decided. */
-  #staging: QueuedJob[] = [];
-  #chore: Chore | undefined;
-  #term: Term | undefined;
+  #deciding: QueuedCommand[] = [];
+  #exclusive: ExclusiveWork | undefined;
+  #term: WriterTerm | undefined;
   #aborting: Promise<void> | undefined;
   /**
    * Someone wants a term above this. A lost term is begun again only on demand, so that two writers
@@ -45,22 +45,22 @@ export class Owner {
   #wantedAbove: number | undefined = -1;
 
   constructor(partition: Partition, backends: Backends, projector: LocalProjector, eraseWithinMs: number) {
-    const { shard } = partition;
+    const { id: partitionId } = partition;
     const { identity, views, logger, telemetry, runtime } = backends;
-    const observer = new AppendObserver(shard, telemetry, logger);
+    const observer = new AppendObserver(partitionId, telemetry, logger);
     const { signal } = this.#stopping;
     this.#context = {
       partition,
       backends,
-      shard,
-      view: views.view(shard),
+      partitionId,
+      view: views.view(partitionId),
       store: identity.store,
       projector,
       observer,
       signal,
     };
-    this.#work = new Bell(runtime);
-    this.#termBegan = new Bell(runtime);
+    this.#work = new Condition(runtime);
+    this.#termBegan = new Condition(runtime);
     void this.#run();
     const now = (): number => this.#term?.clock.now() ?? views.now?.() ?? runtime.now();
     void new Sweeper(this.#context, (work) => this.#inTerm(work), now, eraseWithinMs).run();
@@ -71,13 +71,13 @@ export class Owner {
     return this.#term?.clock.skewMs;
   }
 
-  async greet(above: number): Promise<Greeting | null> {
-    if (!this.#greeting(above)) {
+  async handshake(above: number): Promise<Handshake | null> {
+    if (!this.#offer(above)) {
       this.#wantedAbove = Math.max(this.#wantedAbove ?? -1, above);
-      this.#work.ring();
-      await this.#termBegan.wait(GREETING_MS);
+      this.#work.notifyAll();
+      await this.#termBegan.wait(HANDSHAKE_MS);
     }
-    return this.#greeting(above);
+    return this.#offer(above);
   }
 
   submit(term: number, submissions: Submission[], abandoned: (index: number) => boolean): Promise<Reply> {
@@ -97,27 +97,27 @@ export class Owner {
         };
         this.#queue.push(submission.token, { submission, span, term, abandoned: () => abandoned(index), finish });
       }
-      this.#work.ring();
+      this.#work.notifyAll();
     });
   }
 
   /** Resolves when every command has its answer, even if the log gives none. */
   stop(): Promise<void> {
     this.#stopping.abort();
-    this.#work.ring();
+    this.#work.notifyAll();
     return this.#endTerm(new Error("the writer gave the partition up"));
   }
 
-  async #inTerm(work: (term: Term) => Promise<void>): Promise<void> {
-    await this.greet(-1);
+  async #inTerm(work: (term: WriterTerm) => Promise<void>): Promise<void> {
+    await this.handshake(-1);
     if (!this.#term) throw new Error("the writer has no term");
     return new Promise((resolve, reject) => {
-      this.#chore = { work, resolve, reject };
-      this.#work.ring();
+      this.#exclusive = { work, resolve, reject };
+      this.#work.notifyAll();
     });
   }
 
-  #greeting(above: number): Greeting | null {
+  #offer(above: number): Handshake | null {
     const term = this.#term;
     return term && !term.appender.failure && term.number > above
       ? { term: term.number, end: term.appender.end }
@@ -125,8 +125,8 @@ export class Owner {
   }
 
   async #run(): Promise<void> {
-    const { signal, shard, backends } = this.#context;
-    const backoff = new Backoff(backends.logger, `write ${shard.name}`, backends.runtime);
+    const { signal, partitionId, backends } = this.#context;
+    const backoff = new Backoff(backends.logger, `write ${partitionId.name}`, backends.runtime);
     while (!signal.aborted) {
       try {
         if (this.#term?.appender.failure) throw this.#term.appender.failure;
@@ -134,12 +134,12 @@ export class Owner {
           await this.#beginTerm(this.#wantedAbove);
           backoff.succeeded();
         }
-        if (this.#term && this.#chore) {
-          await this.#chore.work(this.#term);
-          this.#chore.resolve();
-          this.#chore = undefined;
+        if (this.#term && this.#exclusive) {
+          await this.#exclusive.work(this.#term);
+          this.#exclusive.resolve();
+          this.#exclusive = undefined;
         }
-        if (this.#term && !this.#queue.empty) await this.#stage(this.#term);
+        if (this.#term && !this.#queue.empty) await this.#decideQueued(this.#term);
         else if (this.#wantedAbove === undefined && !this.#term?.appender.failure && !signal.aborted)
           await this.#work.wait(IDLE_MS);
       } catch (error) {
@@ -152,33 +152,34 @@ export class Owner {
   }
 
   async #beginTerm(above: number): Promise<void> {
-    if (!this.#term) this.#term = await Term.begin(this.#context, () => this.#work.ring());
+    if (!this.#term) this.#term = await WriterTerm.begin(this.#context, () => this.#work.notifyAll());
     else if (this.#term.number <= above) await this.#term.renew();
     // Whoever needs a later term still will ask again.
     this.#wantedAbove = undefined;
-    this.#termBegan.ring();
+    this.#termBegan.notifyAll();
   }
 
   async #endTerm(reason: unknown): Promise<void> {
     const term = this.#term;
     this.#term = undefined;
-    // Waited for first, by every caller, because some of the jobs being staged may be in the append in flight.
+    // Waited for first, by every caller, because some of the commands being decided may be in the append in flight.
     if (term) this.#aborting = term.appender.abort(reason);
     await this.#aborting;
-    for (const job of [...this.#staging, ...this.#queue.take(Number.POSITIVE_INFINITY)]) job.finish(UNDECIDED);
-    this.#staging = [];
-    this.#chore?.reject(reason);
-    this.#chore = undefined;
-    this.#context.projector.hand(this.#context.shard, null);
-    this.#termBegan.ring();
+    for (const pending of [...this.#deciding, ...this.#queue.take(Number.POSITIVE_INFINITY)])
+      pending.finish(UNDECIDED);
+    this.#deciding = [];
+    this.#exclusive?.reject(reason);
+    this.#exclusive = undefined;
+    this.#context.projector.onAppend(this.#context.partitionId, null);
+    this.#termBegan.notifyAll();
   }
 
-  async #stage(term: Term): Promise<void> {
-    for (const job of this.#queue.take(BATCH_BYTES)) {
-      if (job.term !== term.number || job.abandoned()) job.finish(UNDECIDED);
-      else this.#staging.push(job);
+  async #decideQueued(term: WriterTerm): Promise<void> {
+    for (const pending of this.#queue.take(BATCH_BYTES)) {
+      if (pending.term !== term.number || pending.abandoned()) pending.finish(UNDECIDED);
+      else this.#deciding.push(pending);
     }
-    await term.stage(this.#staging);
-    this.#staging = [];
+    await term.decideAll(this.#deciding);
+    this.#deciding = [];
   }
 }

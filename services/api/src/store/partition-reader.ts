@@ -1,5 +1,5 @@
 import { messageOf, pause, type Runtime } from "@statekeel/base";
-import { type Partition, type ReadOptions, type RecordChunk, readRecords, recordAt } from "@statekeel/log";
+import { type FetchedRecords, type Partition, type ReadOptions, readRecords, recordAt } from "@statekeel/log";
 import {
   CLOCK,
   CLOCK_HISTORY,
@@ -11,23 +11,23 @@ import {
   type RowKey,
 } from "@statekeel/machine";
 import { judgePurged, queryAtLeast, type ViewAccess } from "@statekeel/projection";
-import { type Correction, type LogRecord, Problem, type Shard } from "@statekeel/schemas";
-import { type Range, reachOf, type Stamped } from "@statekeel/views";
+import { type Correction, type LogRecord, type PartitionId, Problem } from "@statekeel/schemas";
+import { type Range, readableOffset, type Watermarked } from "@statekeel/views";
 import { Caller } from "./caller.ts";
 import type { Wait } from "./deadline.ts";
 import { importUnderWay, type LockTest, NEVER_LOCKED } from "./import-lock.ts";
-import { Rounds } from "./rounds.ts";
+import { QueryBatcher } from "./query-batcher.ts";
 
 const RETRY_MS = 50;
 const NO_EDITS: readonly Edits[] = [];
 
 async function partOf<Key, Value>(
-  rounds: Rounds<Key, Stamped<Value>>,
+  batcher: QueryBatcher<Key, Watermarked<Value>>,
   keys: readonly Key[],
-): Promise<Stamped<Value>> {
-  const { answer, start } = rounds.join(keys);
-  const { stamp, values } = await answer;
-  return { stamp, values: values.slice(start, start + keys.length) };
+): Promise<Watermarked<Value>> {
+  const { answer, start } = batcher.join(keys);
+  const { watermark, values } = await answer;
+  return { watermark, values: values.slice(start, start + keys.length) };
 }
 
 function rowAfter<Row>(edits: readonly Edits[], key: RowKey<Row>, before: Buffer | null | undefined): Row | null {
@@ -42,11 +42,11 @@ function rowAfter<Row>(edits: readonly Edits[], key: RowKey<Row>, before: Buffer
  * Linearizable reads of one partition. The read barrier: learn the log's end after the request
  * arrived, and answer only from a view that has reached it. An empty or stale view means waiting.
  */
-export class Reader {
+export class PartitionReader {
   /** Asks for the end and the rows at once. */
-  readonly #barriers: Rounds<string, { end: number; reach: number; values: (Buffer | null)[] }>;
-  readonly #lookups: Rounds<string, Stamped<Buffer | null>>;
-  readonly #scans: Rounds<Range, Stamped<string[] | number>>;
+  readonly #barriers: QueryBatcher<string, { end: number; reached: number; values: (Buffer | null)[] }>;
+  readonly #lookups: QueryBatcher<string, Watermarked<Buffer | null>>;
+  readonly #scans: QueryBatcher<Range, Watermarked<string[] | number>>;
 
   constructor(
     private readonly partition: Partition,
@@ -54,16 +54,16 @@ export class Reader {
     private readonly runtime: Runtime,
   ) {
     const { view, store } = access;
-    this.#barriers = new Rounds(async (keys) => {
-      const [end, { stamp, values }] = await Promise.all([partition.end(), view.get([IMPORT, ...keys])]);
-      return { end, reach: reachOf(stamp, store), values };
+    this.#barriers = new QueryBatcher(async (keys) => {
+      const [end, { watermark, values }] = await Promise.all([partition.end(), view.get([IMPORT, ...keys])]);
+      return { end, reached: readableOffset(watermark, store), values };
     }, runtime);
-    this.#lookups = new Rounds((keys) => view.get(keys), runtime);
-    this.#scans = new Rounds((ranges) => view.scan(ranges), runtime);
+    this.#lookups = new QueryBatcher((keys) => view.get(keys), runtime);
+    this.#scans = new QueryBatcher((ranges) => view.scan(ranges), runtime);
   }
 
-  get shard(): Shard {
-    return this.partition.shard;
+  get partitionId(): PartitionId {
+    return this.partition.id;
   }
 
   /** The barrier alone, for a read of several steps. */
@@ -83,13 +83,13 @@ export class Reader {
   ): Promise<{ end: number; row: Row | null }> {
     return this.#retrying(caller, async (wait) => {
       const { answer, start } = this.#barriers.join([key]);
-      const { end, reach, values } = await answer;
+      const { end, reached, values } = await answer;
       let [importing, value] = [values[0], values[start + 1]];
       let edits: readonly Edits[] | undefined;
-      if (reach >= end) edits = NO_EDITS;
-      edits ??= this.access.projector.editsBetween(this.shard, reach, end);
+      if (reached >= end) edits = NO_EDITS;
+      edits ??= this.access.projector.editsBetween(this.partitionId, reached, end);
       if (!edits) {
-        await this.access.projector.catchUp(this.shard, end, 0);
+        await this.access.projector.catchUp(this.partitionId, end, 0);
         [importing, value] = await this.#query(this.#lookups, [IMPORT, key], end, wait);
       }
       const [job, row] = [
@@ -118,11 +118,11 @@ export class Reader {
   }
 
   /** The valid records from `from` on, purged or not. Below `knownEnd` it waits until there are some. */
-  fetch(from: number, options: ReadOptions, knownEnd = 0): Promise<RecordChunk> {
+  fetch(from: number, options: ReadOptions, knownEnd = 0): Promise<FetchedRecords> {
     return this.#retrying(new Caller(), async () => {
       const fetched = await readRecords(this.partition, from, options);
       if (fetched.next === from && from < knownEnd)
-        throw new Error(`${this.shard.name} has nothing to read at offset ${from} yet`);
+        throw new Error(`${this.partitionId.name} has nothing to read at offset ${from} yet`);
       return fetched;
     });
   }
@@ -136,9 +136,9 @@ export class Reader {
       this.row(ERASURE, caller, NEVER_LOCKED),
       this.corrections(caller),
     ]);
-    const { killedAt } = erasure ?? NOTHING_TO_ERASE;
+    const { lastPurgeAt } = erasure ?? NOTHING_TO_ERASE;
     return {
-      ...(await judgePurged(records, killedAt, (keys) => this.rows(keys, killedAt + 1, caller))),
+      ...(await judgePurged(records, lastPurgeAt, (keys) => this.rows(keys, lastPurgeAt + 1, caller))),
       corrections,
     };
   }
@@ -154,7 +154,7 @@ export class Reader {
   }
 
   #query<Key, Value>(
-    rounds: Rounds<Key, Stamped<Value>>,
+    batcher: QueryBatcher<Key, Watermarked<Value>>,
     keys: readonly Key[],
     end: number,
     wait: Wait,
@@ -163,9 +163,9 @@ export class Reader {
       this.access,
       end,
       keys,
-      (some) => partOf(rounds, some),
-      (reached) => {
-        wait.cause = `the view of ${this.shard.name} is at offset ${reached} of ${end}`;
+      (some) => partOf(batcher, some),
+      (offset) => {
+        wait.cause = `the view of ${this.partitionId.name} is at offset ${offset} of ${end}`;
         if (wait.over) throw new Error(wait.cause);
       },
     );

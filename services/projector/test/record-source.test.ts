@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
-import { Source } from "../src/source.ts";
+import { RecordSource } from "../src/record-source.ts";
 
-test("handed edits stand in for a view only if they cover everything from its position to the log's end", () => {
-  const source = new Source({});
+test("local edits stand in for a view only if they cover everything from its offset to the log's end", () => {
+  const source = new RecordSource({});
   for (const [from, next] of [
     [2, 4],
     [5, 7],
     [7, 9],
   ])
-    source.hand({ from, next, edits: from, bytes: 1 });
+    source.onAppend({ from, next, edits: from, bytes: 1 });
   expect([source.editsBetween(5, 9), source.editsBetween(6, 7), source.editsBetween(7, 9)]).toEqual([
     [7, 5],
     [7, 5],

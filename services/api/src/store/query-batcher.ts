@@ -4,7 +4,7 @@ import type { Runtime } from "@statekeel/base";
  * Gathers the keys of concurrent lookups into one query, with one query in flight. A lookup never
  * joins a query that has begun, so its answer is always learnt after it asked.
  */
-export class Rounds<Key, Answer> {
+export class QueryBatcher<Key, Answer> {
   #next: { keys: Key[]; answer: Promise<Answer> } | undefined;
   #previous: Promise<unknown> = Promise.resolve();
 

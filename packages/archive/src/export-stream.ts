@@ -12,7 +12,7 @@ import {
 import type { ProgressListener } from "./progress.ts";
 
 export interface Frame {
-  shard: number;
+  partitionIndex: number;
   record: LogRecord;
   bytes: Buffer;
 }
@@ -34,9 +34,12 @@ async function* framesOf(
     for (; ; at += needed) {
       needed = FRAME_HEAD_BYTES + (at + FRAME_HEAD_BYTES <= size ? bytes.readUInt32BE(at) : 0);
       if (at + needed > size) break;
-      const [shard, body] = [bytes.readUInt16BE(at + 4), bytes.subarray(at + FRAME_HEAD_BYTES, at + needed)];
-      const note = shard === NOTE && JSON.parse(body.toString());
-      if (!note) frames.push({ shard, record: decodeRecord(body), bytes: body });
+      const [partitionIndex, body] = [
+        bytes.readUInt16BE(at + 4),
+        bytes.subarray(at + FRAME_HEAD_BYTES, at + needed),
+      ];
+      const note = partitionIndex === NOTE && JSON.parse(body.toString());
+      if (!note) frames.push({ partitionIndex, record: decodeRecord(body), bytes: body });
       else if ("ok" in note) closing = note;
       else onOpening(note);
     }
@@ -46,13 +49,13 @@ async function* framesOf(
   if (!closing.ok) throw Object.assign(new Error(closing.detail), { code: "unavailable" });
 }
 
-export interface Source {
+export interface ExportStream {
   opening: OpeningNote;
   frames: AsyncIterable<Frame[]>;
 }
 
 /** Reads the frames of an export, and shows how far they have come. */
-export async function sourceOf(chunks: AsyncIterable<Buffer>, progress: ProgressListener): Promise<Source> {
+export async function sourceOf(chunks: AsyncIterable<Buffer>, progress: ProgressListener): Promise<ExportStream> {
   let opening: OpeningNote | undefined;
   const rest = framesOf(chunks, (note) => {
     opening = note;
@@ -67,7 +70,7 @@ export async function sourceOf(chunks: AsyncIterable<Buffer>, progress: Progress
       yield first;
       for await (const some of rest) {
         yield some;
-        for (const { shard, record } of some) reached[shard] = record.head.offset;
+        for (const { partitionIndex, record } of some) reached[partitionIndex] = record.header.offset;
         progress.show(
           "reading the log",
           reached.reduce((sum, offset) => sum + offset, 0),
