@@ -1,3 +1,5 @@
+import { crc32 } from "node:zlib";
+
 export const STREAMS = ["envelopes", "tasks", "calls"] as const;
 export type Stream = (typeof STREAMS)[number];
 
@@ -34,4 +36,9 @@ export interface Identity {
 export function scopeOf(key: string): string {
   const second = key.indexOf("/", key.indexOf("/") + 1);
   return second < 0 ? key : key.slice(0, second);
+}
+
+/** Part of the stored format: another function would look for records in the wrong partition. */
+export function partitionOf(identity: Identity, text: string): number {
+  return identity.partitions === 1 ? 0 : crc32(text) % identity.partitions;
 }

@@ -1,21 +1,31 @@
 import { readFileSync } from "node:fs";
-import { idOf, partitionOf } from "@statekeel/machine";
+import { idOf } from "@statekeel/machine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { recordTypes } from "../../scripts/record-types.ts";
 import released from "../avro/released.json" with { type: "json" };
 import { avroCompiler, singleObjectHeader } from "../src/avro.ts";
 import { createCodec, decodeRecord, encodeRecord, RECORD_TYPES } from "../src/codec.ts";
-import { scopeOf } from "../src/partitions.ts";
+import { partitionOf, scopeOf } from "../src/partitions.ts";
 
 const compile = (schema) => avroCompiler([])(schema);
-const head = { offset: 5, time: 1_800_000_000_000, token: "t", command: "c", last: true };
+const header = { offset: 5, time: 1_800_000_000_000, token: "t", command: "c", last: true };
 
 test("every schema in use is listed as released (run `npm run schemas:release` after a change)", () => {
   const fingerprints = released.map((schema) => singleObjectHeader(compile(schema)).toString("hex"));
   for (const type of Object.values(RECORD_TYPES))
     expect(fingerprints).toContain(singleObjectHeader(type).toString("hex"));
 });
+
+/** Fields that have been renamed since a sample was stored, or dropped. */
+const RENAMED = { head: "header", shard: "partition", claim: "requestKey" };
+const DROPPED = ["StateVersion.wasAbsent", "Unchanged.version"];
+const inTodaysNames = (record) =>
+  Object.fromEntries(
+    Object.entries(record)
+      .filter(([field]) => !DROPPED.includes(`${record.type}.${field}`))
+      .map(([field, value]) => [RENAMED[field] ?? field, value]),
+  );
 
 test("a stored sample of every released schema still reads as it did", () => {
   const samples = JSON.parse(readFileSync(new URL("stored-samples.json", import.meta.url), "utf8"));
@@ -24,7 +34,7 @@ test("a stored sample of every released schema still reads as it did", () => {
     const decoded = decodeRecord(Buffer.from(bytes, "base64"));
     expect(
       JSON.parse(JSON.stringify(decoded, (_, value) => (typeof value === "bigint" ? String(value) : value))),
-    ).toMatchObject(record);
+    ).toMatchObject(inTodaysNames(record));
   }
 });
 
@@ -63,7 +73,7 @@ test("records round-trip with any seq and payload, and a cut or padded one is re
       const rest = { id: "i", change: "put", ordinal: 1, floor: 0, previous: -1, earlier: [] };
       const bytes = encodeRecord({ type: "StateVersion", header, key, seq, payload, ...rest });
       const decoded = decodeRecord(bytes);
-      expect(decoded).toMatchObject({ head, key, seq, ...rest });
+      expect(decoded).toMatchObject({ header, key, seq, ...rest });
       expect(decoded.payload.bytes.equals(payload.bytes)).toBe(true);
       expect(() => decodeRecord(bytes.subarray(0, -1))).toThrow();
       expect(() => decodeRecord(Buffer.concat([bytes, Buffer.of(0)]))).toThrow();

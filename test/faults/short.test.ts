@@ -1,8 +1,5 @@
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { removeFolder } from "../servers/process.ts";
-import { BIN } from "../servers/statekeel.ts";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { mutant } from "../support/builds.ts";
 import { startLinkedKafka } from "./brokers.ts";
 import { judge } from "./checkers.ts";
 import { MIXED } from "./cluster.ts";
@@ -25,23 +22,6 @@ test("the promises hold through one of each fault", { timeout: 400_000 }, async 
   for (const [name, seen] of Object.entries({ purged, repeats, races, increments, aged, trespasses, notices }))
     expect(seen.length, name).toBeGreaterThan(5);
 });
-
-/** A copy of the built product with some of its text replaced. It is inside the checkout, to find the same packages. */
-function mutant(replacements: [RegExp, string][]): string {
-  const cache = join(dirname(BIN), "../.cache");
-  mkdirSync(cache, { recursive: true });
-  const folder = mkdtempSync(join(cache, "mutant-"));
-  onTestFinished(() => removeFolder(folder));
-  cpSync(dirname(BIN), folder, { recursive: true });
-  for (const [pattern, replacement] of replacements) {
-    const files = readdirSync(folder)
-      .map((name) => join(folder, name))
-      .filter((path) => path.endsWith(".js") && readFileSync(path, "utf8").match(pattern));
-    expect(files, `${pattern} is in the product`).not.toEqual([]);
-    for (const path of files) writeFileSync(path, readFileSync(path, "utf8").replace(pattern, replacement));
-  }
-  return join(folder, "statekeel.js");
-}
 
 const ALL = ["api", "writer", "projector"];
 

@@ -58,7 +58,7 @@ test("a reader gets past batches that compaction has emptied, and a fetch by off
   });
 
   const offsets = [];
-  for await (const chunk of entriesBetween(partition, 0, await partition.end())) {
+  for await (const { entries: chunk } of entriesBetween(partition, 0, await partition.end())) {
     offsets.push(...chunk.filter(({ value }) => value).map(({ offset }) => offset));
   }
   expect(offsets).toEqual([0, 1, 4]);

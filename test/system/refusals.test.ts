@@ -103,7 +103,7 @@ test.each([
   const { store, kafka, topic } = await stoppedStore();
   const [partition] = (await openLog(store.namespace)).partitions;
   const copy = [];
-  for await (const entries of entriesBetween(partition, 0, await partition.end()))
+  for await (const { entries } of entriesBetween(partition, 0, await partition.end()))
     copy.push(...entries.filter(keep));
   await kafka.remove(topic);
   await kafka.create(topic, SAFE_TOPIC);

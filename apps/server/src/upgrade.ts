@@ -60,7 +60,8 @@ export class Upgrade {
     if (membership.upgrading)
       logger.warn("purges do not reach the views of the older format until its last process has stopped");
     await membership.until(() => !membership.upgrading);
-    await views.dropOlder(log.partitions.map(({ id: partitionId }) => partitionId));
+    if (await views.dropOlder(log.partitions.map(({ id }) => id)))
+      logger.info("removed the views of older formats");
   }
 
   async #untilEveryView(

@@ -13,15 +13,15 @@ function build(count, lifeLength) {
   const records = new Map();
   let frontier = EMPTY_FRONTIER;
   for (let ordinal = 1; ordinal <= count; ordinal++) {
-    const head = { offset: ordinal * 3, time: ordinal, token: "" };
+    const header = { offset: ordinal * 3, time: ordinal, token: "" };
     const record = {
-      head,
+      header,
       change: "put",
       seq: BigInt(ordinal % lifeLength),
       ordinal,
       earlier: spansToGather(frontier, ordinal),
     };
-    records.set(head.offset, record);
+    records.set(header.offset, record);
     frontier = extendFrontier(frontier, record);
   }
   return { records, frontier };
@@ -48,8 +48,8 @@ test("a walk finds exactly the versions asked for, newest first, and fetches not
     async (count, life, floor, seq) => {
       const history = build(count, life);
       history.frontier = trimFrontier(history.frontier, floor);
-      const alive = [...history.records.values()].filter(({ head }) => head.offset >= floor).reverse();
-      const offsetsOf = (records) => records.map(({ head }) => head.offset);
+      const alive = [...history.records.values()].filter(({ header }) => header.offset >= floor).reverse();
+      const offsetsOf = (records) => records.map(({ header }) => header.offset);
       expect((await walk(history, floor, () => true)).offsets).toEqual(offsetsOf(alive));
       const bySeq = await walk(history, floor, ({ seqMin, seqMax }) => seqMin <= seq && seq <= seqMax);
       expect(bySeq.offsets).toEqual(offsetsOf(alive.filter((record) => record.seq === seq)));

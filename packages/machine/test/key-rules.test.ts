@@ -103,7 +103,7 @@ test("any commit that was stored gets its first answer again, through the next 1
       if (after > before) landed.push({ id, writes, revisions: outcome.revisions.slice(0, writes.length) });
       const oldest = landed.at(-16) ?? landed[0];
       if (!oldest) continue;
-      expect(send(oldest.writes, `r${oldest.id}`)).toMatchObject({ kind: "stored", revisions: oldest.versions });
+      expect(send(oldest.writes, `r${oldest.id}`)).toMatchObject({ kind: "stored", revisions: oldest.revisions });
       expect(log).toHaveLength(after);
       if (landed.length > 16) repeats++;
     }

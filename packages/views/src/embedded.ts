@@ -106,10 +106,11 @@ export function openEmbeddedViews(folder: string, draft = false): Views {
         { start: Buffer.of(0), end: start },
         { start: end, end: FORMAT_KEY },
       ];
-      if (!older.some((range) => file.count(range) > 0)) return;
+      if (!older.some((range) => file.count(range) > 0)) return false;
       await file.rewrite((key, value) =>
         key.equals(FORMAT_KEY) || (key.compare(start) >= 0 && key.compare(end) < 0) ? value : null,
       );
+      return true;
     },
     clean: () => file.rewrite(),
     close: () => file.close(),

@@ -49,8 +49,8 @@ export interface Views {
   /** A note of the store's format, so that an older build is refused at once. The log has the last word. */
   readFormat(): Promise<Format | null>;
   writeFormat(format: Format): Promise<void>;
-  /** Takes the views of older formats off the disks. */
-  dropOlder(partitionIds: readonly PartitionId[]): Promise<void>;
+  /** Takes the views of older formats off the disks, and says whether there were any. */
+  dropOlder(partitionIds: readonly PartitionId[]): Promise<boolean>;
   /** Makes what steps have removed leave the disks too. */
   clean(): Promise<void>;
   /** Of the fullest server, in bytes. `max` is 0 where there is no limit. An embedded store has no server. */

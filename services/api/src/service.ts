@@ -14,14 +14,19 @@ import type { FastifyReply } from "fastify";
 import { authenticate, type Tokens } from "./access/authenticate.ts";
 import { authorize } from "./access/authorize.ts";
 import type { Token } from "./access/token.ts";
+import { HANDLERS } from "./handlers.ts";
 import { Observation } from "./observation.ts";
-import { HANDLERS } from "./operations/handlers.ts";
 import { Caller } from "./store/caller.ts";
 import type { Policy, Store } from "./store/store.ts";
-import type { ConsoleFiles } from "./transports/http/console.ts";
 
 /** The requests in hand. With their copies on the way to the log, memory peaks at a few times this. */
 const BUDGET_BYTES = 192 * MIB;
+
+export interface ConsoleFiles {
+  folder: string;
+  /** Has each page say that nothing on it is real. */
+  demo: boolean;
+}
 
 export interface ApiOptions {
   /** Requests that come before the back ends answer wait for it. */

@@ -2,7 +2,7 @@ import type { Logger } from "@statekeel/base";
 import type { Submission } from "@statekeel/cluster";
 import type { PartitionId } from "@statekeel/schemas";
 import { type Telemetry, type TraceSpan, traceIdOf } from "@statekeel/telemetry";
-import type { PendingCommand } from "./appender.ts";
+import type { PendingCommand } from "./pending-command.ts";
 
 /** What metrics, traces and the log learn of one partition's appends. */
 export class AppendObserver {

@@ -1,23 +1,15 @@
 import { FatalError, pause } from "@statekeel/base";
-import type { Result, Submission } from "@statekeel/cluster";
 import { ENTRY_OVERHEAD_BYTES, type Entry } from "@statekeel/log";
 import { Edits, type Outcome, type RowCache } from "@statekeel/machine";
 import { type LogRecord, MIB } from "@statekeel/schemas";
-import type { TraceSpan } from "@statekeel/telemetry";
 import type { WriterContext } from "./context.ts";
+import type { PendingCommand } from "./pending-command.ts";
 
 /** A target. Reading one old version fetches its whole batch, and larger ones gain little. */
 export const BATCH_BYTES = MIB;
 
 /** After this, its commands are better sent again to the next writer than kept waiting. */
 const LAST_APPEND_MS = 200;
-
-export interface PendingCommand {
-  submission: Submission;
-  span: TraceSpan | undefined;
-  /** Only the first call counts. */
-  finish(result: Result): void;
-}
 
 /** Commands that are decided, and wait together for one append. */
 class Batch {

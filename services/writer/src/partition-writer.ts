@@ -4,9 +4,10 @@ import type { Partition } from "@statekeel/log";
 import { bytesOf } from "@statekeel/machine";
 import type { LocalProjector } from "@statekeel/projection";
 import { AppendObserver } from "./append-observer.ts";
-import { BATCH_BYTES, type PendingCommand } from "./appender.ts";
+import { BATCH_BYTES } from "./appender.ts";
 import type { WriterContext } from "./context.ts";
 import { FairQueue } from "./fair-queue.ts";
+import type { PendingCommand } from "./pending-command.ts";
 import { Sweeper } from "./sweeper.ts";
 import { WriterTerm } from "./term.ts";
 

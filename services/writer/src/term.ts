@@ -16,11 +16,12 @@ import {
   type StoreTime,
 } from "@statekeel/machine";
 import { FORMAT_VERSION, type LogRecord } from "@statekeel/schemas";
-import { Appender, type PendingCommand, sizeOf } from "./appender.ts";
+import { Appender, sizeOf } from "./appender.ts";
 import { findCrossing } from "./clock/crossing.ts";
 import { StoreClock } from "./clock/store-clock.ts";
 import type { WriterContext } from "./context.ts";
 import { findEarlierAttempts } from "./earlier-attempts.ts";
+import type { PendingCommand } from "./pending-command.ts";
 import { WriterRowCache } from "./row-cache.ts";
 
 /**

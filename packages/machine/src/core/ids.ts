@@ -1,5 +1,4 @@
 import { hash } from "node:crypto";
-import { crc32 } from "node:zlib";
 import { getOrCreate } from "@statekeel/base";
 import type { Identity } from "@statekeel/schemas";
 
@@ -9,11 +8,6 @@ export const ID_LENGTH = 22;
 /** Names a key, a task or a principal without holding its text. Part of the stored format. */
 export function idOf(identity: Pick<Identity, "salt">, text: string): string {
   return shortHash(identity.salt + text);
-}
-
-/** Part of the stored format: another function would look for records in the wrong partition. */
-export function partitionOf(identity: Identity, text: string): number {
-  return identity.partitions === 1 ? 0 : crc32(text) % identity.partitions;
 }
 
 /** A salt that tenants may know. The ids in the log cannot be worked out from it. Part of the stored format. */

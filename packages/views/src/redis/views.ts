@@ -34,6 +34,7 @@ export function openRedisViews(settings: RedisSettings): Promise<Views> {
           for (const partitionId of partitionIds)
             dropped += await redis.unlink(keysOf(nameOf(partitionId, format)));
         if (dropped > 0) await renewFiles(redis);
+        return dropped > 0;
       },
       clean: () => renewFiles(redis),
       memory: () => fullestServer(redis),

@@ -1,8 +1,8 @@
 import { getOrCreate, type Logger } from "@statekeel/base";
 import type { Backends, WriterDirectory } from "@statekeel/cluster";
-import { Ids, partitionOf } from "@statekeel/machine";
+import { Ids } from "@statekeel/machine";
 import type { LocalProjector } from "@statekeel/projection";
-import { type Identity, type Stream, scopeOf } from "@statekeel/schemas";
+import { type Identity, partitionOf, type Stream, scopeOf } from "@statekeel/schemas";
 import type { Metrics } from "@statekeel/telemetry";
 import { Dispatcher } from "./dispatcher.ts";
 import { PartitionReader } from "./partition-reader.ts";

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import type { FastifyInstance } from "fastify";
+import type { ConsoleFiles } from "../../service.ts";
 
 const TYPES: Record<string, string> = {
   ".html": "text/html",
@@ -15,12 +16,6 @@ const GUARDS = {
   "x-content-type-options": "nosniff",
   "referrer-policy": "no-referrer",
 };
-
-export interface ConsoleFiles {
-  folder: string;
-  /** Has each page say that nothing on it is real. */
-  demo: boolean;
-}
 
 /** A route for each of the console's files, which hold no data and so need no token. */
 export function serveConsole(server: FastifyInstance, { folder, demo }: ConsoleFiles): void {

@@ -1,19 +1,19 @@
 import type { Input, OperationName, Output } from "@statekeel/schemas";
-import type { Caller } from "../store/caller.ts";
-import type { Store } from "../store/store.ts";
-import { appendCall, listCalls, listPrincipals, recordCall, verifyCalls } from "./calls.ts";
-import { appendEvent, listEvents, verifyEvents } from "./events.ts";
-import { purgeCalls } from "./purges/calls.ts";
-import { listPurges } from "./purges/list.ts";
-import { purgeState } from "./purges/state.ts";
-import { purgeTasks } from "./purges/tasks.ts";
-import { runBatch } from "./state-batch.ts";
-import { browseState } from "./state-browse.ts";
-import { listState } from "./state-list.ts";
-import { getState, stateHistory } from "./state-read.ts";
-import { commitState, deleteState, putState } from "./state-write.ts";
-import { rebuildStore, storeStatus } from "./store.ts";
-import { getTask, listTasks, putTask } from "./tasks.ts";
+import { appendCall, listCalls, listPrincipals, recordCall, verifyCalls } from "./operations/calls.ts";
+import { appendEvent, listEvents, verifyEvents } from "./operations/events.ts";
+import { purgeCalls } from "./operations/purges/calls.ts";
+import { listPurges } from "./operations/purges/list.ts";
+import { purgeState } from "./operations/purges/state.ts";
+import { purgeTasks } from "./operations/purges/tasks.ts";
+import { runBatch } from "./operations/state-batch.ts";
+import { browseState } from "./operations/state-browse.ts";
+import { listState } from "./operations/state-list.ts";
+import { getState, stateHistory } from "./operations/state-read.ts";
+import { commitState, deleteState, putState } from "./operations/state-write.ts";
+import { rebuildStore, storeStatus } from "./operations/store.ts";
+import { getTask, listTasks, putTask } from "./operations/tasks.ts";
+import type { Caller } from "./store/caller.ts";
+import type { Store } from "./store/store.ts";
 
 /** Rejects with a `Problem` for any outcome but success. */
 type Handler<Name extends OperationName> = (

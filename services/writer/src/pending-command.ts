@@ -1,0 +1,10 @@
+import type { Result, Submission } from "@statekeel/cluster";
+import type { TraceSpan } from "@statekeel/telemetry";
+
+/** A command that waits for its answer. */
+export interface PendingCommand {
+  submission: Submission;
+  span: TraceSpan | undefined;
+  /** Only the first call counts. */
+  finish(result: Result): void;
+}
