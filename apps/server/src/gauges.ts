@@ -15,7 +15,7 @@ export function gaugeBackends(backends: Backends, writer: Writer, eraseWithinMs:
   const { metrics } = backends.telemetry;
   const owning = (["writer", "projector"] as const).filter((role) => membership.self.roles.includes(role));
   const owned = (role: Role): Partition[] =>
-    log.partitions.filter(({ id: partitionId }) => membership.isAssigned(role, partitionId.index));
+    log.partitions.filter(({ id }) => membership.isAssigned(role, id.index));
 
   if (owning.includes("writer")) metrics.eraseWithin.of().value = eraseWithinMs / 1000;
   for (const role of owning) {

@@ -94,7 +94,7 @@ async function run(
       logger,
       telemetry,
     });
-  // During an upgrade, an API may stand in as a writer.
+  // During an upgrade, any process may stand in as a writer.
   if (clustered) serveWriter(server, () => roles && secrets && { writer: roles.writer, secrets });
 
   // Listening comes first, so that probes are answered and requests wait while a back end starts.

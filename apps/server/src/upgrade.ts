@@ -68,14 +68,11 @@ export class Upgrade {
     isMet: (reached: number, format: number | undefined, index: number) => boolean,
   ): Promise<void> {
     const { identity, log, views } = this.backends;
-    for (const { id: partitionId } of log.partitions) {
+    for (const { id } of log.partitions) {
       for (; ; await pause(POLL_MS, this.signal)) {
         this.signal.throwIfAborted();
-        const { watermark, values } = await views.view(partitionId).get([FORMAT]);
-        if (
-          isMet(readableOffset(watermark, identity.store), decodeRow(FORMAT, values[0])?.format, partitionId.index)
-        )
-          break;
+        const { watermark, values } = await views.view(id).get([FORMAT]);
+        if (isMet(readableOffset(watermark, identity.store), decodeRow(FORMAT, values[0])?.format, id.index)) break;
       }
     }
   }

@@ -36,7 +36,7 @@ export const offers = ({ roles, withdrawn }: Member, role: Role): boolean => !wi
 export const byId = (a: Member, b: Member): number => (a.id < b.id ? -1 : 1);
 
 /** The members with a role share the partitions out in turn, in the order of their ids. */
-export function assigneeAmong(members: readonly Member[], role: Role, index: number): Member | undefined {
-  const able = members.filter((member) => offers(member, role)).sort(byId);
+export function assigneeAmong(members: readonly Member[], role: Role | "any", index: number): Member | undefined {
+  const able = members.filter((member) => (role === "any" ? !member.withdrawn : offers(member, role))).sort(byId);
   return able[index % able.length];
 }

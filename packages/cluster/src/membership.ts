@@ -51,7 +51,7 @@ export class Membership {
     if (this.phase !== "serving" && !(this.phase === "standby" && role === "projector")) return undefined;
     let assignee =
       assigneeAmong(this.#peers, role, index) ?? (this.self.roles.includes(role) ? this.self : undefined);
-    if (!assignee && role !== "api" && this.upgrading) assignee = assigneeAmong(this.#peers, "api", index);
+    if (role !== "api" && this.upgrading) assignee ??= assigneeAmong(this.#peers, "any", index);
     return assignee?.id === this.self.id ? this.self : assignee;
   }
 

@@ -62,7 +62,7 @@ export async function readIdentity(log: Log): Promise<Identity | undefined> {
  */
 export async function establishIdentity(log: Log, now: () => number = Date.now): Promise<Identity> {
   const [first] = log.partitions as [Partition];
-  const partitions = log.partitions.filter(({ id: partitionId }) => partitionId.stream === "envelopes").length;
+  const partitions = log.partitions.filter(({ id }) => id.stream === "envelopes").length;
   // Asked first: no partition is used until all are founded, so from then on an empty one has lost its records.
   const used = (await Promise.all(log.partitions.map(isUsed))).includes(true);
 
