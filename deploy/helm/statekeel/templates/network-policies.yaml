@@ -5,7 +5,9 @@
 {{- if eq $role $apiRole }}
 {{- $peers = concat $peers $.Values.networkPolicy.clients }}
 {{- $peers = append $peers (dict "podSelector" (dict "matchLabels" (include "statekeel.testSelector" $ | fromYaml))) }}
-{{- else if eq $role "writer" }}
+{{- end }}
+{{- /* APIs send commands to writers, and during an upgrade forward requests to each other. */}}
+{{- if has $role (list "writer" "api") }}
 {{- $peers = append $peers (dict "podSelector" (dict "matchLabels" (include "statekeel.roleSelector" (list $ "api") | fromYaml))) }}
 {{- end }}
 ---
