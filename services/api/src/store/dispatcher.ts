@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { Backoff, type Logger, messageOf, type Runtime } from "@statekeel/base";
 import { FlushScheduler } from "@statekeel/client/flush-scheduler";
 import type { Result, Submission, WriterDirectory, WriterEndpoint } from "@statekeel/cluster";
@@ -11,9 +10,6 @@ const SUBMIT_BYTES = 2 * MIB;
 const RETRY_MS_MAX = 50;
 /** A resent command is looked for from the last end that we heard of, so that must be recent. */
 const END_AGE_MS_MAX = 2000;
-
-const PROCESS_ID = randomBytes(9).toString("base64url");
-let commandCount = 0;
 
 interface Pending {
   submission: Submission;
@@ -31,6 +27,8 @@ interface Session {
 
 /** Takes one partition's commands to its writer, in batches, and sends each again until it has taken effect once. */
 export class Dispatcher {
+  readonly #idPrefix: string;
+  #commandCount = 0;
   readonly #backoff: Backoff;
   /** What went wrong last, until it has been waited for. */
   #trouble: unknown;
@@ -48,6 +46,7 @@ export class Dispatcher {
     logger: Logger,
     private readonly runtime: Runtime,
   ) {
+    this.#idPrefix = runtime.randomBytes(9).toString("base64url");
     this.#backoff = new Backoff(
       logger,
       `send commands to the writer of ${partitionId.name}`,
@@ -62,7 +61,7 @@ export class Dispatcher {
   }
 
   send(command: Command, caller: Caller): Promise<Outcome> {
-    const id = PROCESS_ID + (commandCount++).toString(36);
+    const id = this.#idPrefix + (this.#commandCount++).toString(36);
     const submission: Submission = { id, token: caller.token.name, trace: caller.trace, command, since: null };
     return caller.deadline.run(
       (wait) => new Promise((resolve, reject) => this.#enqueue({ submission, wait, resolve, reject })),

@@ -51,7 +51,7 @@ export class PartitionReader {
   constructor(
     private readonly partition: Partition,
     private readonly access: ViewAccess,
-    private readonly runtime: Runtime,
+    readonly runtime: Runtime,
   ) {
     const { view, store } = access;
     this.#barriers = new QueryBatcher(async (keys) => {
@@ -64,6 +64,11 @@ export class PartitionReader {
 
   get partitionId(): PartitionId {
     return this.partition.id;
+  }
+
+  /** For work that the store does for itself. */
+  ownCaller(): Caller {
+    return new Caller(undefined, undefined, this.runtime);
   }
 
   /** The barrier alone, for a read of several steps. */
@@ -119,7 +124,7 @@ export class PartitionReader {
 
   /** The valid records from `from` on, purged or not. Below `knownEnd` it waits until there are some. */
   fetch(from: number, options: ReadOptions, knownEnd = 0): Promise<FetchedRecords> {
-    return this.#retrying(new Caller(), async () => {
+    return this.#retrying(this.ownCaller(), async () => {
       const fetched = await readRecords(this.partition, from, options);
       if (fetched.next === from && from < knownEnd)
         throw new Error(`${this.partitionId.name} has nothing to read at offset ${from} yet`);
@@ -131,7 +136,7 @@ export class PartitionReader {
   async judge(
     records: readonly LogRecord[],
   ): Promise<Awaited<ReturnType<typeof judgePurged>> & { corrections: Correction[] }> {
-    const caller = new Caller();
+    const caller = this.ownCaller();
     const [erasure, corrections] = await Promise.all([
       this.row(ERASURE, caller, NEVER_LOCKED),
       this.corrections(caller),

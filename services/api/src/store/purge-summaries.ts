@@ -1,5 +1,4 @@
 import { getOrCreate } from "@statekeel/base";
-import { Caller } from "./caller.ts";
 import type { PartitionReader } from "./partition-reader.ts";
 
 const SUMMARIES_MAX = 256;
@@ -35,7 +34,7 @@ export class PurgeSummaries {
   }
 
   async #read(offset: number): Promise<PurgeSummary | undefined> {
-    const record = await this.reader.record(offset, new Caller());
+    const record = await this.reader.record(offset, this.reader.ownCaller());
     if (record?.type !== "Purged") return undefined;
     const { header, purge, previous, keys, tasks, chains } = record;
     const before = purge?.before ?? null;

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { handled } from "@statekeel/base";
 import { type Candidates, type Cutoff, sortable, type Tally } from "@statekeel/machine";
 import type { Purge } from "@statekeel/schemas";
@@ -47,8 +46,10 @@ const STEPS_AT_ONCE = 3;
 
 /** Finds victims in the views, and has the writers take them a step at a time, so that other writes go on between. */
 export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, caller: Caller): Promise<Tally> {
-  const { now: time } = await timeIn(partitions[0] as PartitionClient, caller);
-  const purge: Purge = { id: sortable(time) + randomBytes(6).toString("base64url"), time, ...rule };
+  const first = partitions[0] as PartitionClient;
+  const { now: time } = await timeIn(first, caller);
+  const id = sortable(time) + first.reader.runtime.randomBytes(6).toString("base64url");
+  const purge: Purge = { id, time, ...rule };
   const bounds = await Promise.all(partitions.map(({ reader }) => reader.end(caller, ALWAYS_LOCKED)));
   const tally = { count: 0, orphans: 0 };
 
