@@ -19,7 +19,10 @@ export default defineConfig({
         ssr,
         test: {
           name: "unit",
-          include: ["{schemas,packages/*,services/*,apps/*,clients/*}/test/**/*.test.ts"],
+          include: [
+            "{schemas,packages/*,services/*,apps/*,clients/*}/test/**/*.test.ts",
+            "test/simulation/*.test.ts",
+          ],
           testTimeout: 60_000,
         },
       },
@@ -29,7 +32,7 @@ export default defineConfig({
         test: {
           name: "system",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/faults/long/**"],
+          exclude: ["test/faults/long/**", "test/simulation/**"],
           globalSetup: "test/support/global-setup.ts",
           // Generous, because these bound a hang. No test measures speed.
           testTimeout: 180_000,
