@@ -2,7 +2,7 @@ import { Caller } from "../faults/caller.ts";
 import type { Cluster } from "./cluster.ts";
 
 /** Just over the API's hold. */
-const PATIENT_MS = 10_000;
+const LONG_TIMEOUT_MS = 10_000;
 
 const refusalOf = (name: string) => (name.endsWith(".get") ? 404 : /put|append|delete|commit/.test(name) ? 409 : 0);
 
@@ -17,8 +17,8 @@ export class SimulatedCaller extends Caller {
 
   async post(name: string, body: object, refusal = refusalOf(name)) {
     const { random } = this;
-    const patienceMs = random.oneIn(25) ? random.between(1, 10) : random.oneIn(12) ? PATIENT_MS : 700;
-    const answer = await this.#send(name, body, patienceMs);
+    const timeoutMs = random.oneIn(25) ? random.between(1, 10) : random.oneIn(12) ? LONG_TIMEOUT_MS : 700;
+    const answer = await this.#send(name, body, timeoutMs);
     if (!answer) return undefined;
     const { status, text, revision } = answer;
     const json = JSON.parse(text);
@@ -29,20 +29,20 @@ export class SimulatedCaller extends Caller {
 
   /** As `Http.ok`, for when the faults are over: the store must answer at the first attempt. */
   async ok(name: string, body: object, refusal?: number) {
-    const answer = await this.#send(name, body, PATIENT_MS);
+    const answer = await this.#send(name, body, LONG_TIMEOUT_MS);
     if (!answer || (answer.status !== 200 && answer.status !== refusal))
       throw new Error(`after the faults, ${name} got ${answer?.text ?? "no answer"}`);
     return JSON.parse(answer.text);
   }
 
-  #send(name: string, body: object, patienceMs: number) {
+  #send(name: string, body: object, timeoutMs: number) {
     const { world, processes } = this.cluster;
     const { scheduler, random } = world;
     const [process, text] = [random.pick(processes), JSON.stringify(body)];
     const connection = { hungUp: false };
     world.note?.(this.name, `asks ${process.name} for ${name} ${text.slice(0, 200)}`);
     return new Promise((resolve) => {
-      const timer = scheduler.after(patienceMs, () => {
+      const timer = scheduler.after(timeoutMs, () => {
         world.note?.(this.name, "hangs up");
         // A paused process takes up the request before it sees that the caller has gone.
         scheduler.after(random.between(0, 3), () => Object.assign(connection, { hungUp: true }), process);

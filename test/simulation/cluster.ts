@@ -54,7 +54,7 @@ export class Cluster {
       network.clearAt = Math.max(network.clearAt, world.scheduler.now + ms);
       const learn = () => {
         world.note?.(process.name, `believes in the writers ${names("writer")}, projectors ${names("projector")}`);
-        process.beliefs.learn(assignment);
+        process.membership.learn(assignment);
       };
       world.scheduler.after(ms, learn, process);
     }

@@ -3,7 +3,7 @@ import type { Process } from "./process.ts";
 
 const SERVICES = ["log", "views", "writers"] as const;
 
-/** Long enough, now and then, to outlast a link's patience. */
+/** Long enough, now and then, to outlast a link's timeout. */
 const outageMs = ({ world }: Cluster) => world.upTo(world.random.oneIn(12) ? 9000 : 1000);
 
 function reassign(cluster: Cluster, among = cluster.processes): void {

@@ -2,7 +2,7 @@
 export type Assignment = Record<"writer" | "projector", object[]>;
 
 /** Stands in for `Membership`. A process believes whatever the schedule last told it. */
-export class Beliefs {
+export class SimulatedMembership {
   readonly self = { release: "simulated" };
   assignment: Assignment = { writer: [], projector: [] };
   readonly #listeners = [];

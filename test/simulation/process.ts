@@ -10,7 +10,7 @@ import { Store } from "../../services/api/src/store/store.ts";
 import { bodyOf, parseBody } from "../../services/api/src/transports/http/operations.ts";
 import type { Cluster } from "./cluster.ts";
 import { linkBetween } from "./link.ts";
-import { Beliefs } from "./membership.ts";
+import { SimulatedMembership } from "./membership.ts";
 import type { Host } from "./scheduler.ts";
 import type { World } from "./world.ts";
 
@@ -31,7 +31,7 @@ function loggerOf(name: string, world: World) {
 export class Process implements Host {
   running = true;
   pausedUntil = 0;
-  readonly beliefs = new Beliefs(this);
+  readonly membership = new SimulatedMembership(this);
   readonly endpoint: WriterEndpoint;
   readonly #runtime;
   readonly #service: Service;
@@ -47,7 +47,7 @@ export class Process implements Host {
       identity,
       log: { partitions: partitions.map((partition) => partition.portOf(this, network)) },
       views: { view: ({ index }) => viewPorts[index], now: world.date, async clean() {} },
-      membership: this.beliefs,
+      membership: this.membership,
       runtime: this.#runtime,
       logger,
       telemetry,
@@ -64,7 +64,7 @@ export class Process implements Host {
     };
     const links = new Map([[this, this.endpoint]]);
     const assigneeOf = (index: number) => {
-      const assignee = this.beliefs.assignment.writer[index];
+      const assignee = this.membership.assignment.writer[index];
       return assignee && getOrCreate(links, assignee, () => linkBetween(this, assignee, network));
     };
     const opening = Promise.resolve(new Store(backends, { assigneeOf }, projector, POLICY));

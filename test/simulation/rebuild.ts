@@ -16,7 +16,7 @@ async function linesOf(view: View): Promise<Set<string>> {
 /** Stops the writers, and compares each live view, byte for byte, with a fresh fold of what compaction has left. */
 export async function differencesFromRebuilt(cluster: Cluster): Promise<string[]> {
   const { world, partitions, views, processes, identity } = cluster;
-  cluster.announce({ ...processes[0].beliefs.assignment, writer: [] }, () => 0);
+  cluster.announce({ ...processes[0].membership.assignment, writer: [] }, () => 0);
   await world.scheduler.sleep(10);
   const differences = [];
   for (const [index, partition] of partitions.entries()) {
