@@ -93,3 +93,7 @@ test("ids and partitions are what stored records rely on", () => {
 test("the record types are those that the schemas give", () => {
   expect(readFileSync(new URL("../src/records.ts", import.meta.url), "utf8")).toBe(recordTypes());
 });
+
+test("the record that raises the format keeps its schema, so that every older release can read it", () => {
+  expect(singleObjectHeader(RECORD_TYPES.FormatRaised).toString("hex")).toBe("c30127f3e7d55c0f21bd");
+});

@@ -1,3 +1,4 @@
+import { Store } from "@statekeel/api";
 import { getOrCreate } from "@statekeel/base";
 import type { WriterEndpoint } from "@statekeel/cluster";
 import { Projector } from "@statekeel/projector";
@@ -6,7 +7,6 @@ import { Telemetry } from "@statekeel/telemetry";
 import { Writer } from "@statekeel/writer";
 import { Service } from "../../services/api/src/service.ts";
 import { Caller } from "../../services/api/src/store/caller.ts";
-import { Store } from "../../services/api/src/store/store.ts";
 import { bodyOf, parseBody } from "../../services/api/src/transports/http/operations.ts";
 import type { Cluster } from "./cluster.ts";
 import { linkBetween } from "./link.ts";

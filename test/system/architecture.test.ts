@@ -1,13 +1,11 @@
 import { readFileSync } from "node:fs";
+import { Store } from "@statekeel/api";
 import { entriesBetween } from "@statekeel/log";
-import { decodeRecord } from "@statekeel/schemas";
+import { decodeRecord, parseRequest, validate } from "@statekeel/schemas";
+import { Writer } from "@statekeel/writer";
 import { expect, onTestFinished, test } from "vitest";
-import { parseRequest } from "../../schemas/src/json/parse.ts";
-import { validate } from "../../schemas/src/operations/table.ts";
 import { HANDLERS } from "../../services/api/src/handlers.ts";
 import { Caller } from "../../services/api/src/store/caller.ts";
-import { Store } from "../../services/api/src/store/store.ts";
-import { Writer } from "../../services/writer/src/writer.ts";
 import { until } from "../servers/process.ts";
 import { scratch } from "../support/deployment.ts";
 import { openInProcess } from "../support/in-process.ts";
@@ -44,7 +42,7 @@ test("the worked examples of the architecture have the offsets that the page sho
   const first = apiOf(() => assigned);
   expect((await first(...put(1, "plan"))).revision).toMatch(/-2-\w+$/);
 
-  const b = new Writer(backends, projector, 1000);
+  let b = new Writer(backends, projector, 1000);
   onTestFinished(() => b.stop().then(close));
   await b.begun();
   expect([await apiOf(() => b)(...put(2, "left")), await first(...put(2, "right"))]).toMatchObject([
@@ -52,11 +50,12 @@ test("the worked examples of the architecture have the offsets that the page sho
     "conflict",
   ]);
 
+  await b.stop();
   const submit = a.submit.bind(a);
   a.submit = async (...args) => {
     await submit(...args);
     await a.stop();
-    assigned = b;
+    assigned = b = new Writer(backends, projector, 1000);
     throw new Error("the writer died before it answered");
   };
   expect((await first(...put(3, "done"))).revision).toMatch(/-7-\w+$/);

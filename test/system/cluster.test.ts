@@ -152,7 +152,7 @@ test("check finds each kind of damage to the views, and rebuild mends it under l
     output: expect.stringMatching(/tasks-0: 70\d rows/),
   });
 
-  const [rows, index] = ["rows", "index"].map((part) => `${store.namespace}:{tasks-0}:${part}`);
+  const [rows, index] = ["rows", "index"].map((part) => `${store.namespace}:{tasks-0}:v2:${part}`);
   const [lost, changed] = (await redis.call("hkeys", rows)).filter((key) => key.startsWith("t"));
   await redis.call("hdel", rows, lost);
   await redis.call("hset", rows, changed, "junk", "tStray\x1b", "junk");

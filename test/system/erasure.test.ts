@@ -91,8 +91,8 @@ test("erasure survives a crash in mid-sweep, and takes void records too", async 
       const ops = range(1000).map((n) => ({ op: "put", key: `p/a/run/${n}`, seq, state: { state: marker } }));
       await store.http.ok("state.commit", { ops });
     }
-    const head = { offset: 1, time: 0, token: marker, command: "", last: true };
-    await partition.append([new EntryEncoder().entry({ type: "Term", head })]);
+    const header = { offset: 1, time: 0, token: marker, command: "", last: true };
+    await partition.append([new EntryEncoder().entry({ type: "Term", header })]);
     await store.http.ok("state.purge", { prefix: "p" });
 
     const lastStepAt = await partition.end();
@@ -111,8 +111,8 @@ test("an append that a cut-off writer delivers after the sweep is erased too, fr
   await store.http.ok("state.purge", { prefix: "p" });
   await untilGone(store, marker);
 
-  const head = { offset: 2, time: 0, token: marker, command: "", last: true };
-  await partition.append([new EntryEncoder().entry({ type: "Term", head })]);
+  const header = { offset: 2, time: 0, token: marker, command: "", last: true };
+  await partition.append([new EntryEncoder().entry({ type: "Term", header })]);
   expect((await filesOf(store)).includes(marker)).toBe(true);
   await untilGone(store, marker);
 });

@@ -63,7 +63,7 @@ test("a reader gets past batches that compaction has emptied, and a fetch by off
   }
   expect(offsets).toEqual([0, 1, 4]);
   expect([await recordAt(partition, 2), (await recordAt(partition, 4))?.header.offset]).toEqual([null, 4]);
-  expect((await readRecords(partition, 0, { bytes: 2 ** 20 })).gaps).toBe(true);
+  expect((await readRecords(partition, 0, { bytes: 2 ** 20 })).compacted).toBe(true);
 });
 
 test("an idle connection sets no timers, and a long poll holds up no append", async () => {

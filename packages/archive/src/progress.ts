@@ -3,5 +3,3 @@ export interface ProgressListener {
   show(label: string, done: number, total: number): void;
   clear(): void;
 }
-
-export const SILENT: ProgressListener = { show: () => {}, clear: () => {} };

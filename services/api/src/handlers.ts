@@ -1,4 +1,4 @@
-import type { Input, OperationName, Output } from "@statekeel/schemas";
+import type { OperationName } from "@statekeel/schemas";
 import { appendCall, listCalls, listPrincipals, recordCall, verifyCalls } from "./operations/calls.ts";
 import { appendEvent, listEvents, verifyEvents } from "./operations/events.ts";
 import { purgeCalls } from "./operations/purges/calls.ts";
@@ -12,15 +12,7 @@ import { getState, stateHistory } from "./operations/state-read.ts";
 import { commitState, deleteState, putState } from "./operations/state-write.ts";
 import { rebuildStore, storeStatus } from "./operations/store.ts";
 import { getTask, listTasks, putTask } from "./operations/tasks.ts";
-import type { Caller } from "./store/caller.ts";
-import type { Store } from "./store/store.ts";
-
-/** Rejects with a `Problem` for any outcome but success. */
-type Handler<Name extends OperationName> = (
-  store: Store,
-  input: Input<Name>,
-  caller: Caller,
-) => Promise<Output<Name>>;
+import type { Handler } from "./store/handler.ts";
 
 export const HANDLERS: { [Name in OperationName]: Handler<Name> } = {
   "state.put": putState,

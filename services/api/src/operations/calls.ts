@@ -12,9 +12,10 @@ import {
   principalsAfter,
   requestKeyOf,
 } from "@statekeel/machine";
-import { type Call, type Input, type Output, Problem } from "@statekeel/schemas";
+import { type Call, Problem } from "@statekeel/schemas";
 import { adoptIfInherited, sendToChain } from "../store/adoption.ts";
 import type { Caller } from "../store/caller.ts";
+import type { Handler } from "../store/handler.ts";
 import { NEVER_LOCKED } from "../store/import-lock.ts";
 import { expectOutcome } from "../store/outcomes.ts";
 import { mayTake } from "../store/retried-chains.ts";
@@ -59,11 +60,7 @@ async function sendAppend(
   return outcome;
 }
 
-export async function appendCall(
-  store: Store,
-  { call, request_age_ms }: Input<"calls.append">,
-  caller: Caller,
-): Promise<Output<"calls.append">> {
+export const appendCall: Handler<"calls.append"> = async (store, { call, request_age_ms }, caller) => {
   const { principal, seq } = call;
   const id = store.ids.ofPrincipal(principal);
   const append = { type: "call.append", id, requestKey: requestKeyOf(id, call.request_id), call } as const;
@@ -88,13 +85,13 @@ export async function appendCall(
   }
   expectOutcome(outcome, "recorded");
   return { ok: true };
-}
+};
 
-export async function recordCall(
-  store: Store,
-  { call: given, request_id = "", request_age_ms }: Input<"calls.record">,
-  caller: Caller,
-): Promise<Output<"calls.record">> {
+export const recordCall: Handler<"calls.record"> = async (
+  store,
+  { call: given, request_id = "", request_age_ms },
+  caller,
+) => {
   const call = given.request_id ? given : { ...given, request_id };
   const id = store.ids.ofPrincipal(call.principal);
   const requestKey = requestKeyOf(id, call.request_id);
@@ -118,22 +115,14 @@ export async function recordCall(
     });
   }
   return expectOutcome(outcome, "recorded").call;
-}
+};
 
-export async function listCalls(
-  store: Store,
-  input: Input<"calls.list">,
-  caller: Caller,
-): Promise<Output<"calls.list">> {
+export const listCalls: Handler<"calls.list"> = async (store, input, caller) => {
   const { items, cursor } = await listChain(await chainOf(store, input.principal, caller), input);
   return { calls: items, cursor };
-}
+};
 
-export async function verifyCalls(
-  store: Store,
-  input: Input<"calls.verify">,
-  caller: Caller,
-): Promise<Output<"calls.verify">> {
+export const verifyCalls: Handler<"calls.verify"> = async (store, input, caller) => {
   await adoptIfInherited(store, "calls", input.principal, caller);
   for (let chain = await chainOf(store, input.principal, caller); ; ) {
     const verdict = await verifyChain(chain, chain.row?.chain.head ?? null, holeRows.key(chain.id));
@@ -143,13 +132,9 @@ export async function verifyCalls(
     if ((chain.row?.ended.length ?? 0) === restarts)
       return { ...verdict, restarts: restarts > 0 ? BigInt(restarts) : undefined };
   }
-}
+};
 
-export async function listPrincipals(
-  store: Store,
-  input: Input<"calls.principals">,
-  caller: Caller,
-): Promise<Output<"calls.principals">> {
+export const listPrincipals: Handler<"calls.principals"> = async (store, input, caller) => {
   const limit = limitOf(input);
   const after = sortKeyIn("principals", input);
   const placed = (principal: string): Sorted<string> => ({ sortKey: principal, item: principal });
@@ -166,4 +151,4 @@ export async function listPrincipals(
   const found = caller.token.grants?.principals.map(ownPrincipal) ?? store.partitions("calls").map(principalsOn);
   const { items, cursor } = pageOf("principals", await Promise.all(found), limit);
   return { principals: items, cursor };
-}
+};

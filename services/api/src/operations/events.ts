@@ -1,7 +1,8 @@
 import { eventChains, requestDigest } from "@statekeel/machine";
-import { type Input, type Output, Problem, type TaskEvent } from "@statekeel/schemas";
+import { Problem, type TaskEvent } from "@statekeel/schemas";
 import { adoptIfInherited, sendToChain } from "../store/adoption.ts";
 import type { Caller } from "../store/caller.ts";
+import type { Handler } from "../store/handler.ts";
 import { expectOutcome } from "../store/outcomes.ts";
 import { findEvent } from "../store/retried-chains.ts";
 import { sendOnce } from "../store/retry-search.ts";
@@ -15,11 +16,7 @@ function chainOf(store: Store, taskId: string, end: number, caller: Caller): Cha
   return { table: eventChains, id: store.ids.of(taskId), subject: taskId, scan };
 }
 
-export async function appendEvent(
-  store: Store,
-  input: Input<"events.append">,
-  caller: Caller,
-): Promise<Output<"events.append">> {
+export const appendEvent: Handler<"events.append"> = async (store, input, caller) => {
   const event = { ...input.event, digest_version: input.event.digest_version ?? null };
   const command = {
     type: "event.append",
@@ -44,13 +41,9 @@ export async function appendEvent(
   }
   expectOutcome(outcome, "stored");
   return { ok: true };
-}
+};
 
-export async function listEvents(
-  store: Store,
-  input: Input<"events.list">,
-  caller: Caller,
-): Promise<Output<"events.list">> {
+export const listEvents: Handler<"events.list"> = async (store, input, caller) => {
   const list = (end: number): ReturnType<typeof listChain<TaskEvent>> =>
     listChain(chainOf(store, input.task_id, end, caller), input);
   const { items, cursor } = await (caller.token.grants
@@ -60,16 +53,12 @@ export async function listEvents(
     events: items.map((event) => ({ ...event, digest_version: event.digest_version ?? undefined })),
     cursor,
   };
-}
+};
 
-export async function verifyEvents(
-  store: Store,
-  input: Input<"events.verify">,
-  caller: Caller,
-): Promise<Output<"events.verify">> {
+export const verifyEvents: Handler<"events.verify"> = async (store, input, caller) => {
   await adoptIfInherited(store, "events", input.task_id, caller);
   // A purge of the task during the walk would take the whole chain, and leave no hole to say so.
   return readOwnTask(store, input.task_id, caller, (end, row) =>
     verifyChain(chainOf(store, input.task_id, end, caller), row?.chain.head ?? null, undefined),
   );
-}
+};

@@ -3,6 +3,7 @@ import { firstAnswer, type Outcome, stateRows } from "@statekeel/machine";
 import { BATCH_BYTES_MAX, type Input, KIB, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import { authorize } from "../access/authorize.ts";
 import type { Caller } from "../store/caller.ts";
+import type { Handler } from "../store/handler.ts";
 import { NEVER_LOCKED } from "../store/import-lock.ts";
 import { outcomeUnknown } from "../store/outcomes.ts";
 import { findStateWrites } from "../store/retried-keys.ts";
@@ -72,11 +73,7 @@ function withRequestIds({ ops, request_id, request_age_ms }: Input<"state.batch"
 }
 
 /** Operations on one key run in the order given. Those on different keys run together. */
-export async function runBatch(
-  store: Store,
-  input: Input<"state.batch">,
-  caller: Caller,
-): Promise<Output<"state.batch">> {
+export const runBatch: Handler<"state.batch"> = async (store, input, caller) => {
   const ops = withRequestIds(input);
   for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
   caller.memory.room = BATCH_BYTES_MAX;
@@ -109,4 +106,4 @@ export async function runBatch(
     return result;
   });
   return { results: await Promise.all(results) };
-}
+};

@@ -11,11 +11,11 @@ import {
   type StateRow,
   stateRows,
 } from "@statekeel/machine";
-import type { Correction, Input, Output } from "@statekeel/schemas";
+import type { Correction, Output } from "@statekeel/schemas";
 import { spansToList } from "../access/authorize.ts";
-import type { Caller } from "../store/caller.ts";
+import type { Handler } from "../store/handler.ts";
 import { Scan } from "../store/scan.ts";
-import { partitionsUnder, type Store } from "../store/store.ts";
+import { partitionsUnder } from "../store/store.ts";
 import { limitOf, pageOf, sortKeyIn } from "./paging.ts";
 
 type Entry = Output<"state.browse">["entries"][number];
@@ -105,11 +105,7 @@ class Walk {
   }
 }
 
-export async function browseState(
-  store: Store,
-  input: Input<"state.browse">,
-  caller: Caller,
-): Promise<Output<"state.browse">> {
+export const browseState: Handler<"state.browse"> = async (store, input, caller) => {
   const { prefix, depth } = input;
   const limit = limitOf(input);
   const after = sortKeyIn("browse", input);
@@ -139,4 +135,4 @@ export async function browseState(
     limit,
   );
   return { entries: items, cursor };
-}
+};

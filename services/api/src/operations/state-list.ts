@@ -7,9 +7,10 @@ import {
   type StateRow,
   stateRows,
 } from "@statekeel/machine";
-import { type Input, type Output, Problem, RawJson } from "@statekeel/schemas";
+import { type Output, Problem, RawJson } from "@statekeel/schemas";
 import { spansToList } from "../access/authorize.ts";
 import type { Caller } from "../store/caller.ts";
+import type { Handler } from "../store/handler.ts";
 import type { PartitionReader } from "../store/partition-reader.ts";
 import { Scan } from "../store/scan.ts";
 import { partitionsUnder, type Store } from "../store/store.ts";
@@ -33,11 +34,7 @@ async function withEnvelopes(store: Store, rows: StateRow[], caller: Caller): Pr
   return entries;
 }
 
-export async function listState(
-  store: Store,
-  input: Input<"state.list">,
-  caller: Caller,
-): Promise<Output<"state.list">> {
+export const listState: Handler<"state.list"> = async (store, input, caller) => {
   const { prefix } = input;
   const limit = limitOf(input);
   const after = sortKeyIn("keys", input);
@@ -66,4 +63,4 @@ export async function listState(
   );
   const { items, cursor } = pageOf("keys", await Promise.all(parts), limit);
   return { keys: input.envelopes ? await withEnvelopes(store, items as StateRow[], caller) : items, cursor };
-}
+};

@@ -1,6 +1,7 @@
 import { correctedTime, coversKey, isLatestOnly, revisionOf, type StateRow, stateRows } from "@statekeel/machine";
-import { type Input, type Output, Problem, RawJson, type Span, scopeOf } from "@statekeel/schemas";
+import { type Output, Problem, RawJson, type Span, scopeOf } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
+import type { Handler } from "../store/handler.ts";
 import { ErasedError, History } from "../store/history.ts";
 import type { Store } from "../store/store.ts";
 import { limitOf, pageOf, type Sorted, sortKeyIn } from "./paging.ts";
@@ -27,11 +28,7 @@ async function withHistory<T>(
   }
 }
 
-export function getState(
-  store: Store,
-  { key, seq, revision, as_of }: Input<"state.get">,
-  caller: Caller,
-): Promise<Output<"state.get">> {
+export const getState: Handler<"state.get"> = (store, { key, seq, revision, as_of }, caller) => {
   const search = async (history: History): Promise<Output<"state.get">> => {
     let found: Span | StateRow | undefined = history.row;
     if (as_of != null) {
@@ -55,13 +52,9 @@ export function getState(
     const held = (seq ?? as_of) == null && !revision && row.change === "put" && row.payload?.bytes;
     return held ? { state: new RawJson(held), revision: store.revisions.format(revisionOf(row)) } : search(history);
   });
-}
+};
 
-export function stateHistory(
-  store: Store,
-  input: Input<"state.history">,
-  caller: Caller,
-): Promise<Output<"state.history">> {
+export const stateHistory: Handler<"state.history"> = (store, input, caller) => {
   const limit = limitOf(input);
   const below = Number(sortKeyIn("history", input, /^\d+$/) ?? Number.POSITIVE_INFINITY);
   return withHistory(store, input.key, caller, async (history) => {
@@ -87,4 +80,4 @@ export function stateHistory(
       cursor,
     };
   });
-}
+};

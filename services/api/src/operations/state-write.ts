@@ -7,6 +7,7 @@ import {
 } from "@statekeel/machine";
 import { type Input, KIB, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
+import type { Handler } from "../store/handler.ts";
 import { checkPayloadSize, expectOutcome } from "../store/outcomes.ts";
 import { findStateWrites } from "../store/retried-keys.ts";
 import { type Retry, sendOnce } from "../store/retry-search.ts";
@@ -103,23 +104,15 @@ export function putResult(
   };
 }
 
-export async function putState(
-  store: Store,
-  put: Input<"state.put">,
-  caller: Caller,
-): Promise<Output<"state.put">> {
+export const putState: Handler<"state.put"> = async (store, put, caller) => {
   checkSize(store, put, "state");
   return putResult(store, put, accepted(store, await writeAll(store, [put], put, caller), false));
-}
+};
 
-export async function deleteState(
-  store: Store,
-  input: Input<"state.delete">,
-  caller: Caller,
-): Promise<Output<"state.delete">> {
+export const deleteState: Handler<"state.delete"> = async (store, input, caller) => {
   accepted(store, await writeAll(store, [input], input, caller), false);
   return { ok: true };
-}
+};
 
 /** A commit is one request. If it has no id of its own, those of its operations name it together. */
 function retryOf({ ops, request_id, request_age_ms }: Input<"state.commit">): Retry {
@@ -131,11 +124,7 @@ function retryOf({ ops, request_id, request_age_ms }: Input<"state.commit">): Re
   };
 }
 
-export async function commitState(
-  store: Store,
-  input: Input<"state.commit">,
-  caller: Caller,
-): Promise<Output<"state.commit">> {
+export const commitState: Handler<"state.commit"> = async (store, input, caller) => {
   const { ops } = input;
   if (ops.length === 0) return { ok: true, results: [] };
   for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
@@ -145,4 +134,4 @@ export async function commitState(
     ok: true,
     results: ops.map((op, index) => (op.op === "put" ? putResult(store, op, stored, index) : { ok: true })),
   };
-}
+};

@@ -9,9 +9,10 @@ import {
   taskSortKey,
   tasksMatching,
 } from "@statekeel/machine";
-import { type Input, type Output, Problem, RawJson, type Task } from "@statekeel/schemas";
+import { type Input, Problem, RawJson, type Task } from "@statekeel/schemas";
 import { sendToChain } from "../store/adoption.ts";
 import type { Caller } from "../store/caller.ts";
+import type { Handler } from "../store/handler.ts";
 import { NEVER_LOCKED } from "../store/import-lock.ts";
 import { checkPayloadSize, expectOutcome } from "../store/outcomes.ts";
 import type { PartitionReader } from "../store/partition-reader.ts";
@@ -25,11 +26,7 @@ import { reassignedTasks } from "./reassigned.ts";
 
 type WholeTask = Input<"tasks.put">["task"];
 
-export async function putTask(
-  store: Store,
-  input: Input<"tasks.put">,
-  caller: Caller,
-): Promise<Output<"tasks.put">> {
+export const putTask: Handler<"tasks.put"> = async (store, input, caller) => {
   const { document, ...task } = input.task;
   if (document) checkPayloadSize(store, document, "task.document");
   const command = {
@@ -60,7 +57,7 @@ export async function putTask(
     ok: true,
     revision: store.revisions.format(expectOutcome(outcome, "stored").revisions[0] as LocalRevision),
   };
-}
+};
 
 /** Null if the row has no task, or if the task was purged and erased since the row was read. */
 async function wholeTask(store: Store, row: TaskRow | null, caller: Caller): Promise<WholeTask | null> {
@@ -81,15 +78,11 @@ async function wholeTask(store: Store, row: TaskRow | null, caller: Caller): Pro
   throw new Problem("unavailable", "The log has lost a task's document that nobody purged.");
 }
 
-export async function getTask(
-  store: Store,
-  { task_id }: Input<"tasks.get">,
-  caller: Caller,
-): Promise<Output<"tasks.get">> {
+export const getTask: Handler<"tasks.get"> = async (store, { task_id }, caller) => {
   const { row } = await ownTask(store, task_id, caller);
   const task = await wholeTask(store, row, caller);
   return { task, revision: row && task ? store.revisions.format(revisionOf(row)) : "" };
-}
+};
 
 function matches(task: Task, { principal, context_id, state, updated_since }: Input<"tasks.list">): boolean {
   return (
@@ -100,11 +93,7 @@ function matches(task: Task, { principal, context_id, state, updated_since }: In
   );
 }
 
-export async function listTasks(
-  store: Store,
-  input: Input<"tasks.list">,
-  caller: Caller,
-): Promise<Output<"tasks.list">> {
+export const listTasks: Handler<"tasks.list"> = async (store, input, caller) => {
   const limit = limitOf(input);
   const owners = ownersFor(store, caller.token);
   const principals = (input.principal == null && caller.token.grants?.principals) || [input.principal];
@@ -155,4 +144,4 @@ export async function listTasks(
     if (task) tasks.push(task);
   }
   return { tasks, total: BigInt(total), cursor };
-}
+};

@@ -1,17 +1,12 @@
 import { correctedTime, coversAll, type PurgeRow, purgesBefore } from "@statekeel/machine";
-import { type Input, type Output, STREAMS } from "@statekeel/schemas";
+import { STREAMS } from "@statekeel/schemas";
 import { seesPurge } from "../../access/token.ts";
-import type { Caller } from "../../store/caller.ts";
+import type { Handler } from "../../store/handler.ts";
 import { Scan } from "../../store/scan.ts";
-import type { Store } from "../../store/store.ts";
 import { gather, limitOf, pageOf, sortKeyIn, stepFor } from "../paging.ts";
 
 /** Each partition knows what a purge took from it. The list adds those up. */
-export async function listPurges(
-  store: Store,
-  input: Input<"purges.list">,
-  caller: Caller,
-): Promise<Output<"purges.list">> {
+export const listPurges: Handler<"purges.list"> = async (store, input, caller) => {
   const limit = limitOf(input);
   const range = purgesBefore(sortKeyIn("purges", input));
   const isShown = ({ token, purge }: PurgeRow): boolean => seesPurge(caller.token, token, purge.time);
@@ -50,4 +45,4 @@ export async function listPurges(
     retention: purge.retention || undefined,
   }));
   return { purges, cursor };
-}
+};

@@ -8,8 +8,9 @@ import {
   spansUnder,
   type Tally,
 } from "@statekeel/machine";
-import type { Correction, Input, Output } from "@statekeel/schemas";
+import type { Correction } from "@statekeel/schemas";
 import type { Caller } from "../../store/caller.ts";
+import type { Handler } from "../../store/handler.ts";
 import { ErasedError, History } from "../../store/history.ts";
 import type { IndexedRow } from "../../store/scan.ts";
 import { partitionsUnder, type Store } from "../../store/store.ts";
@@ -28,11 +29,7 @@ async function* keysIn({ scan }: PurgeSearch, range: RowRange<StateRow>): AsyncG
     );
 }
 
-export async function purgeState(
-  store: Store,
-  { prefix, dry_run }: Input<"state.purge">,
-  caller: Caller,
-): Promise<Output<"state.purge">> {
+export const purgeState: Handler<"state.purge"> = async (store, { prefix, dry_run }, caller) => {
   const finders = spansUnder(prefix).map(
     (span) =>
       async function* (search: PurgeSearch): AsyncGenerator<Step> {
@@ -48,7 +45,7 @@ export async function purgeState(
     caller,
   );
   return { purged: BigInt(count) };
-}
+};
 
 /** The offset below which a key's versions had been superseded, or the key deleted, by `timeMs`. */
 async function expiredBelow(history: History, timeMs: number, corrections: readonly Correction[]): Promise<number> {

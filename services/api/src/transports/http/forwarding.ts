@@ -65,6 +65,8 @@ class Forwarder {
       };
       return new Pool(target.address, { connect, headersTimeout: 0, bodyTimeout: 0 });
     });
+    // The API that has the request decides how long it, or its client, may take.
+    reply.raw.on("timeout", (socket) => socket.setTimeout(socket.timeout ?? 0));
     const hangUp = new AbortController();
     onClose(raw, reply.raw, () => hangUp.abort());
     let sent = false;

@@ -16,7 +16,7 @@ async function forget({ log }, choose) {
   let count = 0;
   for (const partition of log.partitions) {
     const keys = [];
-    for await (const entries of entriesBetween(partition, 0, await partition.end())) {
+    for await (const { entries } of entriesBetween(partition, 0, await partition.end())) {
       for (const entry of entries) {
         const record = recordIn(partition, entry);
         if (record && choose(record)) keys.push(entry.key);
