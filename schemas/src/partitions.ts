@@ -6,10 +6,11 @@ export type Stream = (typeof STREAMS)[number];
 /** One partition of one stream: the unit of ordering, of ownership and of a view. */
 export interface PartitionId {
   readonly stream: Stream;
+  /** Within its stream. */
   readonly number: number;
   /** Such as `envelopes-0`. */
   readonly name: string;
-  /** Its place in `partitionIdsOf`. */
+  /** Among the partitions of all streams, in the order of `partitionIdsOf`. */
   readonly index: number;
 }
 

@@ -57,7 +57,7 @@ export class Process implements Host {
     this.endpoint = {
       handshake: (index, above) => writer.handshake(index, above),
       submit: (index, term, submissions, abandoned) => {
-        world.count("resends", submissions.filter(({ since }) => since !== null).length);
+        world.count("resends", submissions.filter(({ searchFrom }) => searchFrom !== null).length);
         world.note?.(name, `is sent, for term ${term} of ${partitions[index].id.name}: ${submissions.map(nameOf)}`);
         return writer.submit(index, term, submissions, abandoned);
       },

@@ -32,8 +32,8 @@ test("a writer that gives up its partition answers for the commands in flight an
       latestOnlyKinds: [],
       request: "",
     };
-    return (await writer.submit(0, term, [{ id: key, token: "", command, since: null }], () => false)).results[0]
-      .kind;
+    return (await writer.submit(0, term, [{ id: key, tokenName: "", command, searchFrom: null }], () => false))
+      .results[0].kind;
   };
 
   const append = gate(partition, "append");
@@ -48,7 +48,7 @@ test("a writer that gives up its partition answers for the commands in flight an
 
   expect(await withTimeout(Promise.all([flying, deciding]), 20_000, "the writer")).toEqual([
     "unknown",
-    "undecided",
+    "not_stored",
   ]);
   append.open();
   await stopped;

@@ -16,8 +16,11 @@ export interface StatekeelOptions extends ConnectionOptions {
 const TIMEOUT_MS = 30_000;
 const ATTEMPTS = 8;
 
+/** What comes before the dot in an operation's name. */
+export type OperationGroup = OperationName extends `${infer Group}.${string}` ? Group : never;
+
 /** A store. Share one between all callers, so that their calls travel together. */
-export class Statekeel {
+export class Statekeel implements Record<OperationGroup, object> {
   readonly state = methodsOf("state", this.#send.bind(this));
   readonly tasks = methodsOf("tasks", this.#send.bind(this));
   readonly events = methodsOf("events", this.#send.bind(this));

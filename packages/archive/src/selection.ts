@@ -4,9 +4,8 @@ import {
   type Coverage,
   coversAll,
   idOf,
-  isLatestOnly,
+  isCredential,
   isUnder,
-  keyAndKindOf,
   namesIn,
   subjectOf,
 } from "@statekeel/machine";
@@ -49,13 +48,8 @@ export class Selection {
   /** Whether a record that the store sent is kept. */
   keeps(record: LogRecord): boolean {
     const subject = subjectOf(record);
-    if (
-      this.#secretKinds &&
-      record.type === "StateVersion" &&
-      record.payload &&
-      isLatestOnly(this.#secretKinds, keyAndKindOf(record))
-    ) {
-      this.#credentials.add(record.id);
+    if (this.#secretKinds && subject?.key !== undefined && isCredential(record, this.#secretKinds)) {
+      this.#credentials.add(subject.key);
       return false;
     }
     if (subject?.key !== undefined) {

@@ -3,7 +3,7 @@ import type { Command, Outcome } from "@statekeel/machine";
 export interface Submission {
   /** Unique, and the same in every attempt. */
   id: string;
-  token: string;
+  tokenName: string;
   /** Where the command belongs in a trace. */
   trace?: string | undefined;
   command: Command;
@@ -12,11 +12,11 @@ export interface Submission {
    * writer looks for the id from there. Such a command must name a later term than those attempts
    * did, so that none of them can still land.
    */
-  since: number | null;
+  searchFrom: number | null;
 }
 
-/** `undecided`: this attempt did nothing, and never will. `unknown`: it may be in the log. */
-export type Result = Outcome | { kind: "undecided" } | { kind: "unknown" };
+/** `not_stored`: this attempt did nothing, and never will. `maybe_stored`: it may be in the log. */
+export type Result = Outcome | { kind: "not_stored" } | { kind: "maybe_stored" };
 
 export interface Handshake {
   term: number;

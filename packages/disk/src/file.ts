@@ -5,7 +5,7 @@ import { open, type RootDatabase } from "lmdb";
 /** A null value removes the key. */
 export type FileWrite = readonly [key: Buffer, value: Buffer | null];
 
-export interface KeyRange {
+export interface ByteRange {
   start: Buffer;
   end: Buffer;
   reverse?: boolean;
@@ -77,15 +77,15 @@ export class DiskFile {
   }
 
   /** From `start`, included, towards `end`, excluded. In reverse, `start` is the higher. */
-  entries(range: KeyRange): Iterable<{ key: Buffer; value: Buffer }> {
+  entries(range: ByteRange): Iterable<{ key: Buffer; value: Buffer }> {
     return this.#database.getRange(range);
   }
 
-  keys(range: KeyRange): Iterable<Buffer> {
+  keys(range: ByteRange): Iterable<Buffer> {
     return this.#database.getKeys(range);
   }
 
-  count(range: KeyRange): number {
+  count(range: ByteRange): number {
     return this.#database.getKeysCount(range);
   }
 

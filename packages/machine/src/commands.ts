@@ -4,7 +4,7 @@ import { type Decision, type LoadedRows, type Next, NOTHING_STORED, type Outcome
 import type { ByType, CommandRules, NamedChain } from "./core/kind.ts";
 import type { RowKey, Rows } from "./core/table.ts";
 import { IMPORT_STEP, type ImportStep } from "./import-step.ts";
-import { type KindCommand, WRITES } from "./kinds.ts";
+import { KIND_COMMANDS, type KindCommand } from "./kinds.ts";
 import { CLOCK, CLOCK_HISTORY } from "./partition/clock.ts";
 import { ERASURE } from "./partition/erasure.ts";
 import { IMPORT } from "./partition/import-job.ts";
@@ -15,7 +15,7 @@ import { decideAdoption, rowsToAdopt } from "./purges/adoption.ts";
 /** What the API asks of a writer. Commands and outcomes are plain data, because both may cross the network. */
 export type Command = KindCommand | ImportStep;
 
-const COMMANDS: ByType<Command, "command"> = { ...WRITES, "import.step": IMPORT_STEP };
+const COMMANDS: ByType<Command, "command"> = { ...KIND_COMMANDS, "import.step": IMPORT_STEP };
 const rulesFor = (command: Command): CommandRules<Command> => COMMANDS[command.type] as CommandRules<Command>;
 
 /** The rows of the partition as a whole, which are always loaded. */
@@ -58,6 +58,8 @@ export function decide(command: Command, rows: Rows & LoadedRows, next: Next): D
   const job = rows.get(IMPORT)?.job;
   if (job && rules.isLocked(command, job, rows)) return { kind: "importing" };
   const chain = inheritableChain(command, rows);
-  if (chain && chain !== command && decideAdoption(chain, rows) !== NOTHING_STORED) return { kind: "inherited" };
+  // A chain that an import brought without its name must be adopted before it is extended.
+  if (chain && command.type !== "chain.adopt" && decideAdoption(chain, rows) !== NOTHING_STORED)
+    return { kind: "inherited" };
   return rules.decide(command, rows, next);
 }

@@ -3,7 +3,7 @@ import type { LogRecord } from "@statekeel/schemas";
 import { type Decision, type LoadedRows, type NewRecord, type Next, NOTHING_STORED } from "./core/decision.ts";
 import type { CommandRules } from "./core/kind.ts";
 import type { MutableRows, RowKey, Rows } from "./core/table.ts";
-import { type KindCommand, WRITES } from "./kinds.ts";
+import { KIND_COMMANDS, type KindCommand } from "./kinds.ts";
 import { IMPORT } from "./partition/import-job.ts";
 import { fold } from "./records.ts";
 
@@ -21,21 +21,28 @@ export interface ImportStep {
   items: Restored[];
 }
 
-const rulesFor = (write: KindCommand): CommandRules<KindCommand> => WRITES[write.type] as CommandRules<KindCommand>;
+const rulesFor = (write: KindCommand): CommandRules<KindCommand> =>
+  KIND_COMMANDS[write.type] as CommandRules<KindCommand>;
 export const restoredBytes = ({ write }: Restored): number => rulesFor(write).bytes(write);
 
-/** Earlier lines of the step change the rows, so each line loads all that it could need. */
+/** Earlier lines of the step change the rows, so each line asks at first for all that it could need. */
 const NOTHING_LOADED: LoadedRows = { peek: () => undefined };
 
 /** The lines and the note of how far they go are one append, so a step may be sent any number of times. */
-function decideImportStep({ id, items }: ImportStep, loaded: Rows, next: Next): Decision {
+function decideImportStep({ id, items }: ImportStep, loaded: Rows & LoadedRows, next: Next): Decision {
   const { offset, epoch } = next;
   const job = loaded.get(IMPORT)?.job;
   if (job?.id !== id || job.closing) return { kind: "importing" };
   const changed = new Map<RowKey, unknown>();
+  const missing: RowKey[] = [];
+  const missed = (key: RowKey): null => {
+    if (loaded.peek(key) === undefined) missing.push(key);
+    return null;
+  };
   const rows: MutableRows & LoadedRows = {
     peek: (key) => rows.get(key),
-    get: <Row>(key: RowKey<Row>) => (changed.has(key) ? (changed.get(key) as Row | null) : loaded.get(key)),
+    get: <Row>(key: RowKey<Row>) =>
+      changed.has(key) ? (changed.get(key) as Row | null) : (loaded.peek(key) ?? missed(key)),
     set: (key, row) => void changed.set(key, row),
   };
 
@@ -47,7 +54,7 @@ function decideImportStep({ id, items }: ImportStep, loaded: Rows, next: Next): 
     const decision = rulesFor(write).decide(write, rows, { ...next, offset: offset + records.length });
     if (!Array.isArray(decision)) {
       if (decision.kind === "stored" || decision.kind === "recorded") continue;
-      return { kind: "clash", line };
+      return missing.length > 0 ? { kind: "load", keys: missing } : { kind: "clash", line };
     }
     for (const record of decision) {
       // A time that is still to come was given by a fast clock, and would drag this store's along.
@@ -63,6 +70,7 @@ function decideImportStep({ id, items }: ImportStep, loaded: Rows, next: Next): 
       records.push(record);
     }
   }
+  if (missing.length > 0) return { kind: "load", keys: missing };
   return done === job.done ? NOTHING_STORED : [...records, { type: "Importing", job: { ...job, done } }];
 }
 

@@ -1,43 +1,32 @@
 import type { ExportLine, ImportJob, LogRecord } from "@statekeel/schemas";
-import type { CallAppend, CallRecord } from "./calls/decide.ts";
 import { CALLS } from "./calls/kind.ts";
 import type { Ids } from "./core/ids.ts";
 import type { ByType, Kind, Placement, Probe, RecordRules, RestoreContext } from "./core/kind.ts";
-import type { StateRestore, StateWrites } from "./keys/decide.ts";
 import { KEYS } from "./keys/kind.ts";
-import { PARTITION, type PartitionCommand } from "./partition/kind.ts";
-import { PURGES, type PurgeCommand } from "./purges/kind.ts";
-import type { EventAppend, TaskPut } from "./tasks/decide.ts";
+import { PARTITION } from "./partition/kind.ts";
+import { PURGES } from "./purges/kind.ts";
 import { TASKS } from "./tasks/kind.ts";
 
-/** Every kind of data. A new one is added to each of these, and the compiler says so. */
+/** Every kind of data. What follows does not compile until each record and each line of an export has its rules. */
+const KINDS = [KEYS, TASKS, CALLS, PURGES, PARTITION] as const;
 
-export type KindCommand =
-  StateWrites | StateRestore | TaskPut | EventAppend | CallAppend | CallRecord | PurgeCommand | PartitionCommand;
+type Part = "records" | "commands" | "lines";
+type Intersection<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+type Merged<Name extends Part> = Intersection<(typeof KINDS)[number][Name]>;
 
-const RECORDS: ByType<LogRecord, "record"> = {
-  ...KEYS.records,
-  ...TASKS.records,
-  ...CALLS.records,
-  ...PURGES.records,
-  ...PARTITION.records,
-};
-export const WRITES: ByType<KindCommand, "command"> = {
-  ...KEYS.commands,
-  ...TASKS.commands,
-  ...CALLS.commands,
-  ...PURGES.commands,
-  ...PARTITION.commands,
-};
-const LINES: Kind<never, never, ExportLine, KindCommand>["lines"] = {
-  ...KEYS.lines,
-  ...TASKS.lines,
-  ...CALLS.lines,
-  ...PURGES.lines,
-  ...PARTITION.lines,
-};
+const merged = <Name extends Part>(part: Name): Merged<Name> =>
+  Object.assign({}, ...KINDS.map((kind) => kind[part]));
 
-export const rulesOf = (record: Pick<LogRecord, "type">): RecordRules<LogRecord> => RECORDS[record.type];
+export type KindCommand = Parameters<Merged<"commands">[keyof Merged<"commands">]["bytes"]>[0];
+
+const RECORDS: ByType<LogRecord, "record"> = merged("records");
+const LINES: Kind<never, never, ExportLine, KindCommand>["lines"] = merged("lines");
+export const KIND_COMMANDS: ByType<KindCommand, "command"> = merged("commands");
+
+export const rulesOf = (record: Pick<LogRecord, "type">): RecordRules<LogRecord> =>
+  RECORDS[record.type] as RecordRules<LogRecord>;
 
 export function placementsOf(line: ExportLine, context: RestoreContext): Placement<KindCommand>[] {
   const restore = LINES[line.type] as (line: ExportLine, context: RestoreContext) => Placement<KindCommand>[];
@@ -45,5 +34,5 @@ export function placementsOf(line: ExportLine, context: RestoreContext): Placeme
 }
 
 export function occupancyProbes(job: ImportJob, ids: Ids): Probe[] {
-  return [KEYS, TASKS, CALLS, PURGES, PARTITION].flatMap((kind) => kind.occupancy(job, ids));
+  return KINDS.flatMap((kind) => kind.occupancy(job, ids));
 }

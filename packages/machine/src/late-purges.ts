@@ -3,7 +3,7 @@ import type { LogRecord } from "@statekeel/schemas";
 import type { MutableRows, RowKey } from "./core/table.ts";
 import { ERASURE } from "./partition/erasure.ts";
 import { SALT } from "./partition/rows.ts";
-import { fold, isPurged, rowsToFold, rowsToJudge } from "./records.ts";
+import { fold, isPurged, rowsToFold, rowsToTestPurge } from "./records.ts";
 
 /** Rows of which only one is kept. */
 function onlyRow(kept: RowKey, salt: string): MutableRows {
@@ -36,7 +36,7 @@ export class LatePurges {
   }
 
   takes(record: LogRecord): boolean {
-    const [key] = rowsToJudge(record);
+    const [key] = rowsToTestPurge(record);
     const later = key && this.#byRow.get(key);
     if (!later) return false;
     const rows = onlyRow(key, this.salt);

@@ -1,5 +1,6 @@
 import type { Correction, LogRecord, Payload } from "@statekeel/schemas";
 import type { FeedChange, Subject } from "./core/kind.ts";
+import { isLatestOnly } from "./core/latest-only.ts";
 import { type LocalRevision, revisionOf } from "./core/revisions.ts";
 import type { MutableRows, RowKey, Rows } from "./core/table.ts";
 import { rulesOf } from "./kinds.ts";
@@ -11,7 +12,7 @@ export const rowsToFold = (record: LogRecord): RowKey[] => rulesOf(record).rowsT
 export const fold = (record: LogRecord, rows: MutableRows): void => rulesOf(record).fold(record, rows);
 
 /** The rows that must be loaded before `isPurged`. */
-export function rowsToJudge(record: LogRecord): RowKey[] {
+export function rowsToTestPurge(record: LogRecord): RowKey[] {
   const { lifetime } = rulesOf(record);
   return typeof lifetime === "string" ? [] : [lifetime.rowKey(record)];
 }
@@ -32,6 +33,12 @@ export function subjectOf(record: LogRecord): Subject | undefined {
   return typeof content === "string" ? undefined : content.subject(record);
 }
 
+/** Whether a record holds a credential, given the kinds of key that do. */
+export function isCredential(record: LogRecord, kinds: readonly string[]): boolean {
+  const { content } = rulesOf(record);
+  return typeof content !== "string" && !!content.envelopeKind && isLatestOnly(kinds, content.envelopeKind(record));
+}
+
 let [lastMs, lastText] = [Number.NaN, ""];
 
 /** Records come in runs that share their time. */
@@ -47,7 +54,7 @@ export function changeOf(
   record: LogRecord,
   corrections: readonly Correction[],
   payloads = true,
-  format?: (version: LocalRevision) => string,
+  format?: (localRevision: LocalRevision) => string,
 ): FeedChange | undefined {
   const { header } = record;
   const timeOf = (time: number): string => timeText(correctedTime(corrections, { offset: header.offset, time }));

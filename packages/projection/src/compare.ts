@@ -29,7 +29,7 @@ export class Comparison {
     private readonly partition: Partition,
     private readonly live: View,
     private readonly scratch: View,
-    private readonly store: string,
+    private readonly storeId: string,
     private readonly updater: ViewUpdater,
     private readonly onProgress: (offset: number) => void,
   ) {}
@@ -38,10 +38,10 @@ export class Comparison {
     partition: Partition,
     live: View,
     scratch: View,
-    store: string,
+    storeId: string,
     onProgress: (offset: number) => void,
   ): Promise<Comparison> {
-    return new Comparison(partition, live, scratch, store, await ViewUpdater.open(scratch, store), onProgress);
+    return new Comparison(partition, live, scratch, storeId, await ViewUpdater.open(scratch, storeId), onProgress);
   }
 
   /** How far the comparison has come in the log. */
@@ -91,7 +91,7 @@ export class Comparison {
   async #inStep<T>(read: () => Promise<Watermarked<T>>): Promise<T[]> {
     for (let waitedMs = 0; waitedMs < WAIT_MS_MAX; waitedMs += 50) {
       const { watermark, values } = await read();
-      const offset = readableOffset(watermark, this.store);
+      const offset = readableOffset(watermark, this.storeId);
       await this.updater.foldUpTo(this.partition, offset, this.onProgress);
       if (offset > 0 && offset === this.offset && this.updater.settled) return values;
       await pause(50);

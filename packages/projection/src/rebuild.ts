@@ -13,13 +13,13 @@ const CLOSE_RECORDS = 1000;
 async function rebuildView(
   partition: Partition,
   views: Views,
-  store: string,
+  storeId: string,
   onProgress: (offset: number) => void,
 ): Promise<void> {
   const shadow = views.shadow?.(partition.id);
   const view = shadow ?? views.view(partition.id);
   if (!shadow) await view.clear((await view.get([])).watermark);
-  const updater = await ViewUpdater.open(view, store);
+  const updater = await ViewUpdater.open(view, storeId);
   for (let behind = Number.POSITIVE_INFINITY; behind > CLOSE_RECORDS || !updater.settled; ) {
     const end = await partition.end();
     behind = end - updater.offset;

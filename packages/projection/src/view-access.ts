@@ -1,5 +1,5 @@
 import { concatMap } from "@statekeel/base";
-import { type Edits, ERASURE, isPurged, RowCache, type RowKey, rowsToJudge } from "@statekeel/machine";
+import { type Edits, ERASURE, isPurged, RowCache, type RowKey, rowsToTestPurge } from "@statekeel/machine";
 import type { LogRecord, PartitionId } from "@statekeel/schemas";
 import { readableOffset, type View, type Watermarked } from "@statekeel/views";
 
@@ -25,7 +25,7 @@ export interface LocalProjector {
 export interface ViewAccess {
   partitionId: PartitionId;
   view: View;
-  store: string;
+  storeId: string;
   projector: LocalProjector;
 }
 
@@ -34,7 +34,7 @@ export interface ViewAccess {
  * come, and ends the wait by throwing. In a long wait, the query has no keys until the view has caught up.
  */
 export async function queryAtLeast<Key, Value>(
-  { partitionId, store, projector }: ViewAccess,
+  { partitionId, storeId, projector }: ViewAccess,
   offset: number,
   keys: readonly Key[],
   query: (keys: readonly Key[]) => Promise<Watermarked<Value>>,
@@ -42,7 +42,7 @@ export async function queryAtLeast<Key, Value>(
 ): Promise<Value[]> {
   for (let attempt = 0; ; attempt++) {
     const { watermark, values } = await query(attempt < 3 ? keys : []);
-    const reached = readableOffset(watermark, store);
+    const reached = readableOffset(watermark, storeId);
     if (reached < offset) {
       onBehind(reached);
       await projector.catchUp(partitionId, offset, attempt);
@@ -58,7 +58,7 @@ export type RowLoader = (keys: RowKey[]) => Promise<unknown[]>;
  * Gives the test of which of these records are purged, by a view whose last purge is at `lastPurgeAt` or later.
  * It also gives that view's own last purge.
  */
-export async function judgePurged(
+export async function purgeTestFor(
   records: readonly LogRecord[],
   lastPurgeAt: number,
   load: RowLoader,
@@ -66,7 +66,7 @@ export async function judgePurged(
   // Only a later record can purge one.
   const mayBePurged = ({ header }: LogRecord): boolean => header.offset < lastPurgeAt;
   const rows = new RowCache(0);
-  const keys = rows.missing(concatMap(records, (record) => (mayBePurged(record) ? rowsToJudge(record) : [])));
+  const keys = rows.missing(concatMap(records, (record) => (mayBePurged(record) ? rowsToTestPurge(record) : [])));
   if (keys.length > 0) {
     keys.push(ERASURE);
     for (const [at, row] of (await load(keys)).entries()) rows.set(keys[at] as RowKey, row);

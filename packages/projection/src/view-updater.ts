@@ -29,10 +29,10 @@ export class ViewUpdater {
     private readonly id: string,
   ) {}
 
-  static async open(view: View, store: string, runtime: Runtime = NODE_RUNTIME): Promise<ViewUpdater> {
+  static async open(view: View, storeId: string, runtime: Runtime = NODE_RUNTIME): Promise<ViewUpdater> {
     for (;;) {
       const { watermark: text } = await view.get([]);
-      const watermark = parseWatermark(text, store);
+      const watermark = parseWatermark(text, storeId);
       if (watermark) return new ViewUpdater(view, text, watermark, runtime.randomBytes(6).toString("base64url"));
       await view.clear(text);
     }

@@ -113,6 +113,9 @@ const line = z.discriminatedUnion(
 
 export type ExportLine = z.output<typeof line>;
 
+/** The lines that stand for a record of users' data. */
+export type UserLineType = Exclude<Extract<ExportLine, { token: string }>["type"], "purge">;
+
 let compiled: typeof line | undefined;
 
 /** Throws a `Problem` that names the field. */

@@ -1,7 +1,7 @@
 import { isUnder } from "@statekeel/machine";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { reachesKey, spansReached } from "../src/access/token.ts";
+import { keyRangesReached, reachesKey } from "../src/access/token.ts";
 
 const text = fc.string({ unit: fc.constantFrom("a", "b", "/", "-"), maxLength: 4 });
 
@@ -10,7 +10,7 @@ test("the spans of a list hold each key that the token reaches once, and no othe
   fc.assert(
     fc.property(prefixes, text, fc.array(text), (prefixes, start, keys) => {
       const token = { name: "t", access: "read", scope: { prefixes, principals: [] } };
-      const spans = spansReached(token, start);
+      const spans = keyRangesReached(token, start);
       for (const key of [...keys, ...prefixes, start]) {
         const holding = spans.filter((span) => (span.alone ? key === span.start : key.startsWith(span.start)));
         expect(holding.length).toBe(key.startsWith(start) && reachesKey(token, key) ? 1 : 0);

@@ -36,7 +36,7 @@ export class PartitionProjector {
     return this.#advanced.wait(RECHECK_MS);
   }
 
-  /** Whether the view has reached `offset`, as far as this worker knows. */
+  /** Whether the view has reached `offset`, as far as this projector knows. */
   hasReached(offset: number): boolean {
     return (this.#updater?.applied ?? 0) >= offset;
   }

@@ -30,7 +30,9 @@ export class AppendObserver {
     const { partitionId, logger } = this;
     const { metrics, tracing } = this.telemetry;
     const startedAt = performance.now();
-    const [first, ...others] = tracing ? commands.flatMap(({ span }) => (span?.sampled ? [span] : [])) : [];
+    const [first, ...others] = tracing
+      ? commands.flatMap(({ traceSpan }) => (traceSpan?.sampled ? [traceSpan] : []))
+      : [];
     const span =
       first &&
       tracing?.start("append", "producer", first.trace, {

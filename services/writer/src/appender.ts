@@ -24,7 +24,8 @@ class Batch {
 
   /** For a batch that was sent, and not confirmed. */
   fail(): void {
-    for (const { pending, writes } of this.answers) pending.finish({ kind: writes ? "unknown" : "undecided" });
+    for (const { pending, writes } of this.answers)
+      pending.finish({ kind: writes ? "maybe_stored" : "not_stored" });
   }
 }
 
@@ -85,7 +86,7 @@ export class Appender {
   /** Ends the term, and answers for every command that it has decided. The append in flight gets a moment to land first. */
   async abort(reason: unknown): Promise<void> {
     this.failure ??= reason;
-    for (const { pending } of this.#open.answers) pending.finish({ kind: "undecided" });
+    for (const { pending } of this.#open.answers) pending.finish({ kind: "not_stored" });
     if (this.#confirming)
       await Promise.race([this.#confirming, pause(LAST_APPEND_MS, undefined, this.context.backends.runtime)]);
     this.#inFlight?.fail();

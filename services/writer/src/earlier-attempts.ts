@@ -10,7 +10,7 @@ export async function findEarlierAttempts(
   term: number,
 ): Promise<Map<string, LogRecord[]>> {
   const ids = new Set(submissions.map(({ id }) => id));
-  const from = submissions.reduce((lowest, { since }) => Math.min(lowest, since ?? term), term);
+  const from = submissions.reduce((lowest, { searchFrom }) => Math.min(lowest, searchFrom ?? term), term);
   const found = new Map<string, LogRecord[]>();
   for await (const { records } of recordsBetween(partition, from, term))
     for (const record of records)

@@ -14,7 +14,7 @@ import { WriterTerm } from "./term.ts";
 /** How long a handshake waits for a term before the API is told to ask again. */
 const HANDSHAKE_MS = 500;
 const IDLE_MS = 60_000;
-const UNDECIDED = { kind: "undecided" } as const;
+const NOT_STORED = { kind: "not_stored" } as const;
 
 interface QueuedCommand extends PendingCommand {
   term: number;
@@ -55,7 +55,7 @@ export class PartitionWriter {
       backends,
       partitionId,
       view: views.view(partitionId),
-      store: identity.store,
+      storeId: identity.store,
       projector,
       observer,
       signal,
@@ -83,20 +83,26 @@ export class PartitionWriter {
 
   submit(term: number, submissions: Submission[], abandoned: (index: number) => boolean): Promise<Reply> {
     if (term !== this.#term?.number || submissions.length === 0) {
-      return Promise.resolve({ results: submissions.map(() => UNDECIDED), end: 0 });
+      return Promise.resolve({ results: submissions.map(() => NOT_STORED), end: 0 });
     }
     return new Promise((resolve) => {
       const results = new Array<Result>(submissions.length);
       let open = submissions.length;
       for (const [index, submission] of submissions.entries()) {
-        const span = this.#context.observer.spanOf(submission);
+        const traceSpan = this.#context.observer.spanOf(submission);
         const finish = (result: Result): void => {
           if (results[index]) return;
           results[index] = result;
-          span?.end(result.kind, result.kind === "unknown");
+          traceSpan?.end(result.kind, result.kind === "maybe_stored");
           if (--open === 0) resolve({ results, end: this.#term?.appender.end ?? 0 });
         };
-        this.#queue.push(submission.token, { submission, span, term, abandoned: () => abandoned(index), finish });
+        this.#queue.push(submission.tokenName, {
+          submission,
+          traceSpan,
+          term,
+          abandoned: () => abandoned(index),
+          finish,
+        });
       }
       this.#work.notifyAll();
     });
@@ -167,7 +173,7 @@ export class PartitionWriter {
     if (term) this.#aborting = term.appender.abort(reason);
     await this.#aborting;
     for (const pending of [...this.#deciding, ...this.#queue.take(Number.POSITIVE_INFINITY)])
-      pending.finish(UNDECIDED);
+      pending.finish(NOT_STORED);
     this.#deciding = [];
     this.#exclusive?.reject(reason);
     this.#exclusive = undefined;
@@ -177,7 +183,7 @@ export class PartitionWriter {
 
   async #decideQueued(term: WriterTerm): Promise<void> {
     for (const pending of this.#queue.take(BATCH_BYTES)) {
-      if (pending.term !== term.number || pending.abandoned()) pending.finish(UNDECIDED);
+      if (pending.term !== term.number || pending.abandoned()) pending.finish(NOT_STORED);
       else this.#deciding.push(pending);
     }
     await term.decideAll(this.#deciding);

@@ -4,7 +4,7 @@ import type { TraceSpan } from "@statekeel/telemetry";
 /** A command that waits for its answer. */
 export interface PendingCommand {
   submission: Submission;
-  span: TraceSpan | undefined;
+  traceSpan: TraceSpan | undefined;
   /** Only the first call counts. */
   finish(result: Result): void;
 }

@@ -8,7 +8,7 @@ import {
   type RowKey,
   SWEEP_RULES,
 } from "@statekeel/machine";
-import { judgePurged, type RowLoader } from "@statekeel/projection";
+import { purgeTestFor, type RowLoader } from "@statekeel/projection";
 import { DEADLINE_MS } from "@statekeel/schemas";
 import { rowsAt, type WriterContext } from "./context.ts";
 import type { WriterTerm } from "./term.ts";
@@ -102,7 +102,7 @@ export class Sweeper {
       const found = entries
         .filter(({ value }) => value)
         .map((entry) => ({ key: entry.key, record: recordIn(partition, entry) }));
-      const { isPurged } = await judgePurged(
+      const { isPurged } = await purgeTestFor(
         found.flatMap(({ record }) => record ?? []),
         lastPurgeAt,
         load,

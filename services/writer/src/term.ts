@@ -1,4 +1,5 @@
 import { concatMap } from "@statekeel/base";
+import type { Submission } from "@statekeel/cluster";
 import { checkGenesis, EntryEncoder, recordAt } from "@statekeel/log";
 import {
   CLOCK,
@@ -107,8 +108,8 @@ export class WriterTerm {
   async decideAll(commands: readonly PendingCommand[]): Promise<void> {
     const fresh = await this.#withoutStored(commands);
     if (this.clock.unsettled) await this.#followClock();
-    const wholePartition = this.#rows.load(PARTITION_ROWS);
-    if (wholePartition) await wholePartition;
+    const loading = this.#rows.load(PARTITION_ROWS);
+    if (loading) await loading;
     await this.#loadFor(fresh);
     this.#time = this.clock.now();
     const extended = new Set<string>();
@@ -127,7 +128,7 @@ export class WriterTerm {
   async #appendOwn(newRecords: readonly NewRecord[]): Promise<void> {
     await this.appender.drain();
     this.#time = this.clock.now();
-    const records = this.#withHeaders(newRecords, { id: "", token: "" });
+    const records = this.#withHeaders(newRecords, { id: "", tokenName: "" });
     await this.#rows.load([CLOCK, ...concatMap(records, rowsToFold)]);
     this.appender.add(
       records.map((record) => this.#encoder.entry(record)),
@@ -162,7 +163,10 @@ export class WriterTerm {
     const { command } = pending.submission;
     const next = { offset: appender.next, epoch: this.#epoch, time: this.#time, readClock: this.#readClock };
     const decision = decide(command, this.#rows, next);
-    if (!Array.isArray(decision)) return appender.answer(pending, decision, false);
+    if (!Array.isArray(decision)) {
+      if (decision.kind !== "load") return appender.answer(pending, decision, false);
+      return this.#rows.load(decision.keys)?.then(() => this.#decideOne(pending));
+    }
 
     const records = this.#withHeaders(decision, pending.submission);
     const entries = records.map((record) => this.#encoder.entry(record));
@@ -180,13 +184,14 @@ export class WriterTerm {
   /** Returns nothing when all that the commands need is loaded already. */
   #loadFor(commands: readonly PendingCommand[]): Promise<void> | undefined {
     const keys = concatMap(commands, (pending) => rowsToDecide(pending.submission.command, this.#rows));
+    // A call's chunk is known only once its chain's head is loaded.
     const again = commands.some((pending) => callChainOf(pending.submission.command));
     return this.#rows.load(keys)?.then(() => (again ? this.#loadFor(commands) : undefined));
   }
 
   /** Answers the commands whose earlier attempt is in the log, and returns the others. */
   async #withoutStored(commands: readonly PendingCommand[]): Promise<readonly PendingCommand[]> {
-    const resent = commands.map((pending) => pending.submission).filter(({ since }) => since !== null);
+    const resent = commands.map((pending) => pending.submission).filter(({ searchFrom }) => searchFrom !== null);
     if (resent.length === 0) return commands;
     const landed = await findEarlierAttempts(this.context.partition, resent, this.number);
     return commands.filter((pending) => {
@@ -196,14 +201,17 @@ export class WriterTerm {
     });
   }
 
-  #withHeaders(newRecords: readonly NewRecord[], { id, token }: { id: string; token: string }): LogRecord[] {
+  #withHeaders(
+    newRecords: readonly NewRecord[],
+    { id, tokenName }: Pick<Submission, "id" | "tokenName">,
+  ): LogRecord[] {
     return newRecords.map((newRecord, index) => {
       const record = newRecord as LogRecord;
       const kept = newRecord.header;
       record.header = {
         offset: this.appender.next + index,
         time: kept?.time ?? this.#time,
-        token: kept?.token ?? token,
+        token: kept?.token ?? tokenName,
         command: id,
         last: index === newRecords.length - 1,
         epoch: this.#epoch,

@@ -39,7 +39,7 @@ export class Writer implements WriterEndpoint {
   ): Promise<Reply> {
     return (
       this.#assigned.workers.get(partitionIndex)?.submit(term, submissions, abandoned) ??
-      Promise.resolve({ results: submissions.map(() => ({ kind: "undecided" })), end: 0 })
+      Promise.resolve({ results: submissions.map(() => ({ kind: "not_stored" })), end: 0 })
     );
   }
 

@@ -3,26 +3,25 @@ import { STANDARD } from "@statekeel/archive/standard-stream";
 import type { Target } from "@statekeel/archive/target";
 import { counted } from "@statekeel/base";
 import { type Coverage, namesIn } from "@statekeel/machine";
+import type { UserLineType } from "@statekeel/schemas";
 import type { RemoteOptions } from "../remote/commands.ts";
 import { openConnection } from "../remote/connect.ts";
 import { Progress, printable } from "../terminal.ts";
 
-const NOUNS = {
-  version: ["put", "tombstone", "delete"],
-  "task version": ["task"],
-  event: ["event"],
-  call: ["call"],
+/** What each line of users' data counts as. */
+const NOUNS: Record<UserLineType, string> = {
+  put: "version",
+  tombstone: "version",
+  delete: "version",
+  task: "task version",
+  event: "event",
+  call: "call",
 };
 
 export function describeCounts(counts: Record<string, number>): string {
-  return Object.entries(NOUNS)
-    .map(([noun, types]) =>
-      counted(
-        types.reduce((sum, type) => sum + (counts[type] ?? 0), 0),
-        noun,
-      ),
-    )
-    .join(", ");
+  const sums = new Map<string, number>();
+  for (const [type, noun] of Object.entries(NOUNS)) sums.set(noun, (sums.get(noun) ?? 0) + (counts[type] ?? 0));
+  return Array.from(sums, ([noun, sum]) => counted(sum, noun)).join(", ");
 }
 
 export function describeCoverage({ prefix, principal }: Coverage): string {

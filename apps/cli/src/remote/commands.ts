@@ -1,3 +1,4 @@
+import type { OperationGroup } from "@statekeel/client";
 import { OPERATIONS, type OperationName } from "@statekeel/client/operations";
 import type { Command } from "commander";
 import { flag } from "../options.ts";
@@ -5,7 +6,7 @@ import { reporting } from "../reporting.ts";
 import { oneOf } from "../values.ts";
 import { argumentsOf, flagFor, flagsOf, helpFor, isFile } from "./fields.ts";
 
-const GROUPS: Record<string, string> = {
+const GROUPS: Record<OperationGroup, string> = {
   state: "Read and write agents' checkpoints",
   tasks: "Read and write A2A tasks",
   events: "Read and write the events of tasks",

@@ -38,6 +38,7 @@ export const CALLS: Kind<CallMade | ChainRestarted, CallCommand, ExportLine & { 
           principal: call.principal,
           call,
         }),
+        envelopeKind: null,
         hasRevision: false,
       },
     },

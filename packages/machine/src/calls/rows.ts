@@ -3,15 +3,15 @@ import { CHAIN_SUMMARY, type ChainSummary, type Chunk, DIGEST, defineChain, HOLE
 import { type Ids, shortHash } from "../core/ids.ts";
 import type { Cutoff } from "../core/kind.ts";
 import { JUST_AFTER, type RowRange } from "../core/ranges.ts";
-import { afterSortable, defineTable, type RowKey, sortable } from "../core/table.ts";
+import { afterSortable, defineIndex, defineTable, type RowKey, sortable } from "../core/table.ts";
 import { isDated, writtenBefore } from "../partition/clock.ts";
 
 /** Index prefix, followed by each principal that has a call. */
-export const PRINCIPALS = "P";
+export const PRINCIPALS = defineIndex("P");
 /** Index prefix, followed by the time of a chunk's oldest call and then the chunk's id. */
-export const CALLS_BY_AGE = "A";
+export const CALLS_BY_AGE = defineIndex("A");
 /** The same for the calls that have no time of their own, by the store's time in milliseconds. */
-export const UNDATED_CALLS = "B";
+export const UNDATED_CALLS = defineIndex("B");
 
 export interface PrincipalRow {
   /** Empty once every call is purged. The row stays, so that the chain goes on from its head. */

@@ -7,8 +7,8 @@ type WithoutHeader<Record> = Record extends LogRecord ? Omit<Record, "header"> &
 /** A record that has yet to be given its offset, its time and its command. An imported one brings a header, whose time and token it keeps. */
 export type NewRecord = WithoutHeader<LogRecord>;
 
-/** The records to append, or else the outcome of a command that stores nothing. */
-export type Decision = NewRecord[] | Outcome;
+/** The records to append, or the outcome of a command that stores nothing, or more rows to load before asking again. */
+export type Decision = NewRecord[] | Outcome | { kind: "load"; keys: RowKey[] };
 
 /** Where and when the first record of a decision will land. */
 export interface Next extends Pick<Header, "offset" | "epoch" | "time"> {

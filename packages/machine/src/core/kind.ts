@@ -7,9 +7,11 @@ import type {
   Payload,
   Purge,
   Stream,
+  UserLineType,
 } from "@statekeel/schemas";
 import type { Decision, LoadedRows, Next, Outcome } from "./decision.ts";
 import type { Ids } from "./ids.ts";
+import type { KeyAndKind } from "./latest-only.ts";
 import type { RowRange } from "./ranges.ts";
 import type { MutableRows, RowKey, Rows } from "./table.ts";
 import type { VictimHashes } from "./victim-hashes.ts";
@@ -62,7 +64,13 @@ export interface Purgeable<Own> {
 export interface UserData<Own> {
   subject(record: Own): Subject;
   /** Its line in the feed and in exports. Payloads are JSON strings, which keeps their bytes through any parser. */
-  change(record: Own, time: string, textOf: (payload: Payload | null) => string | undefined): FeedChange;
+  change(
+    record: Own,
+    time: string,
+    textOf: (payload: Payload | null) => string | undefined,
+  ): FeedChange & { type: UserLineType };
+  /** For a record under a key, which is kept from watchers and partial exports if that is a credential's. */
+  envelopeKind: ((record: Own) => KeyAndKind) | null;
   /** Whether the feed gives its revision. */
   hasRevision: boolean;
 }
@@ -96,7 +104,10 @@ export interface NamedChain {
   name: string;
 }
 
-/** How one list of a `Purged` record is decided and folded. */
+/**
+ * How one list of a `Purged` record is decided and folded. A victim holds no name. So that the feed can tell
+ * whose it was, it has a `digest`, and either the `folders` of its key or its `owner`.
+ */
 export interface VictimRules<Victim, Candidate> {
   rowsToDecide(candidate: Candidate): RowKey[];
   /** Undefined if the candidate no longer qualifies. */

@@ -36,13 +36,13 @@ export function isUnder(prefix: string, key: string): boolean {
 const folderOf = (prefix: string): string => (prefix.endsWith("/") ? prefix : `${prefix}/`);
 
 /** The keys that begin with `start`, or with `alone` just the key that is `start`. */
-export interface KeySpan {
+export interface KeyRange {
   start: string;
   alone?: boolean;
 }
 
 /** The keys that `isUnder` a prefix. */
-export function spansUnder(prefix: string): KeySpan[] {
+export function keyRangesUnder(prefix: string): KeyRange[] {
   const folder = folderOf(prefix);
   return folder === prefix ? [{ start: folder }] : [{ start: folder }, { start: prefix, alone: true }];
 }

@@ -2,8 +2,8 @@ import { hash } from "node:crypto";
 import type { Header } from "@statekeel/schemas";
 
 /**
- * A record's recent requests: the last 16 of its writes that had a request id, oldest first. Each is a
- * digest and enough to give its answer again. They are packed, because every write of the record copies
+ * The recent requests of a key, a task or an event: the last 16 of its writes that had a request id, oldest first. Each is a
+ * digest and enough to give its answer again. They are packed, because every write copies
  * them and no read needs them. Records carry this layout, so it is part of the stored format.
  */
 

@@ -12,8 +12,8 @@ export function revisionOf({ offset, epoch }: Pick<Header, "offset" | "epoch">):
 }
 
 /** Undefined for text that names no version. */
-export function offsetOf(version: LocalRevision): number | undefined {
-  const digits = /^([\da-z]{1,10})(?:-[\da-z]+)?$/.exec(version)?.[1];
+export function offsetOf(localRevision: LocalRevision): number | undefined {
+  const digits = /^([\da-z]{1,10})(?:-[\da-z]+)?$/.exec(localRevision)?.[1];
   return digits === undefined ? undefined : Number.parseInt(digits, 36);
 }
 

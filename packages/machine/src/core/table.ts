@@ -28,12 +28,22 @@ export interface Table<Row> {
 
 const tables = new Map<string, Table<never>>();
 
+const indexLetters = new Set<string>();
+
+/** Takes the letter with which the entries of one index begin. All of a view's share one sorted set. */
+export function defineIndex(letter: string): string {
+  if (indexLetters.has(letter)) throw new Error(`bug: two indexes use the letter ${letter}`);
+  indexLetters.add(letter);
+  return letter;
+}
+
 export function defineTable<Row>(
   letter: string,
   fields: Record<keyof Row, unknown>,
   traits: Partial<Pick<Table<Row>, "indexEntries" | "listed" | "weight">> = {},
 ): Table<Row> {
   if (tables.has(letter)) throw new Error(`bug: two tables use the letter ${letter}`);
+  if (traits.listed) defineIndex(letter);
   const type = compileAvro(recordSchema(fields));
   // A command asks for its key several times running, and a map need not hash the same string again.
   let [lastId, lastKey] = ["", letter];

@@ -1,14 +1,14 @@
 import type { KeyVictim, StateVersion } from "@statekeel/schemas";
 import type { Decision, NewRecord, Next } from "../core/decision.ts";
+import { isLatestOnly, isNamedLatestOnly } from "../core/latest-only.ts";
 import { isSamePayload, payloadOf } from "../core/payload.ts";
 import { NO_REQUESTS, withRequest } from "../core/requests.ts";
 import { type LocalRevision, NO_REVISION, revisionOf } from "../core/revisions.ts";
 import type { Rows } from "../core/table.ts";
 import { emptyPurge } from "../core/victim-hashes.ts";
-import { judgeRepeat, type Repeatable, withRetryMark } from "../partition/repeats.ts";
+import { answerRepeat, type Repeatable, withRetryMark } from "../partition/repeats.ts";
 import { victimHashesOf } from "../partition/rows.ts";
 import { EMPTY_FRONTIER, spansToGather } from "./history.ts";
-import { isLatestOnly, isNamedLatestOnly } from "./kinds.ts";
 import { type StateRow, stateRows } from "./rows.ts";
 
 export interface StateWrite {
@@ -34,12 +34,12 @@ export interface StateRestore extends StateWrite, Pick<StateWrites, "latestOnlyK
 }
 
 /** The seq that a put must exceed. A tombstone keeps it, and a delete clears it. */
-function guardOf(row: StateRow | null): bigint {
+function seqToExceed(row: StateRow | null): bigint {
   return row && row.change !== "delete" ? row.seq : 0n;
 }
 
 /** A key that reads as absent also meets "must be absent". */
-function meets({ ifRevision }: StateWrite, row: StateRow | null): boolean {
+function meetsIfRevision({ ifRevision }: StateWrite, row: StateRow | null): boolean {
   if (ifRevision === null) return true;
   return ifRevision === NO_REVISION ? row?.change !== "put" : !!row?.key && ifRevision === revisionOf(row);
 }
@@ -47,7 +47,7 @@ function meets({ ifRevision }: StateWrite, row: StateRow | null): boolean {
 /** Whether the key already is as the write would leave it. For a put, this is agentd's rule for a retry. */
 function isDone(write: StateWrite, row: StateRow | null): boolean {
   const { put, ifRevision } = write;
-  if (!put) return guardOf(row) === 0n && meets(write, row);
+  if (!put) return seqToExceed(row) === 0n && meetsIfRevision(write, row);
   return ifRevision === null && put.seq === row?.seq && isSamePayload(row.payload, put.envelope);
 }
 
@@ -76,7 +76,7 @@ function nextVersion(
     id,
     key,
     change: put ? (put.tombstone ? "tombstone" : "put") : "delete",
-    seq: put?.seq ?? guardOf(row),
+    seq: put?.seq ?? seqToExceed(row),
     ordinal,
     floor: kept?.floor ?? offset,
     previous: row?.key ? row.offset : -1,
@@ -97,7 +97,7 @@ export function decideStateWrites(command: StateWrites, rows: Rows, next: Next):
   const stored = writes.map(({ id }) => rows.get(stateRows.key(id)));
   const repeat =
     request &&
-    judgeRepeat(
+    answerRepeat(
       command,
       stored.map((row) => row?.requests),
       rows,
@@ -107,16 +107,20 @@ export function decideStateWrites(command: StateWrites, rows: Rows, next: Next):
     return { kind: "stored", revisions: stored.map((row) => (row ? revisionOf(row) : NO_REVISION)) };
 
   const records: NewRecord[] = [];
-  const erased: KeyVictim[] = [];
+  const victims: KeyVictim[] = [];
   for (const [index, write] of writes.entries()) {
     const { id, key, put } = write;
     const [row = null, offset] = [stored[index], next.offset + index];
-    const cause = !meets(write, row) ? "revision" : put && put.seq <= guardOf(row) ? "seq" : undefined;
+    const cause = !meetsIfRevision(write, row)
+      ? "revision"
+      : put && put.seq <= seqToExceed(row)
+        ? "seq"
+        : undefined;
     if (cause) {
-      const version = row?.change === "put" ? revisionOf(row) : NO_REVISION;
-      return { kind: "conflict", index, cause, latest: guardOf(row), revision: version };
+      const revision = row?.change === "put" ? revisionOf(row) : NO_REVISION;
+      return { kind: "conflict", index, cause, latest: seqToExceed(row), revision };
     }
-    if (!put && guardOf(row) === 0n) {
+    if (!put && seqToExceed(row) === 0n) {
       records.push({ type: "Unchanged" });
       continue;
     }
@@ -124,7 +128,7 @@ export function decideStateWrites(command: StateWrites, rows: Rows, next: Next):
     records.push(nextVersion(write, row, offset, latestOnly, request));
     if (put || !latestOnly) continue;
     const requests = withRequest(row?.requests ?? NO_REQUESTS, request, { ...next, offset });
-    erased.push({
+    victims.push({
       id,
       bound: offset + 1,
       whole: true,
@@ -134,7 +138,7 @@ export function decideStateWrites(command: StateWrites, rows: Rows, next: Next):
     });
   }
   // A delete names its key, so it has to go too. Something permanent must then keep the key deleted.
-  if (erased.length > 0) records.push({ ...emptyPurge(), keys: erased });
+  if (victims.length > 0) records.push({ ...emptyPurge(), keys: victims });
   return withRetryMark(command, (writes[0] as StateWrite).id, records, rows);
 }
 

@@ -1,10 +1,10 @@
 import type { KeyVictim, StateVersion } from "@statekeel/schemas";
+import { CREDENTIAL_KIND, isNamedLatestOnly, keyAndKindOf } from "../core/latest-only.ts";
 import { payloadRefOf } from "../core/payload.ts";
 import { NO_REQUESTS, trimRequests, withRequest } from "../core/requests.ts";
 import type { MutableRows } from "../core/table.ts";
 import { notePurge } from "../partition/erasure.ts";
 import { EMPTY_FRONTIER, extendFrontier, trimFrontier } from "./history.ts";
-import { CREDENTIAL_KIND, isNamedLatestOnly, keyAndKindOf } from "./kinds.ts";
 import { type StateRow, stateRows } from "./rows.ts";
 
 const CREDENTIALS = [CREDENTIAL_KIND];

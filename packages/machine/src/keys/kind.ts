@@ -1,7 +1,8 @@
 import { type ExportLine, type KeyVictim, parseEnvelope, type StateVersion, scopeOf } from "@statekeel/schemas";
 import { storedAs } from "../core/decision.ts";
 import type { Kind, Placement, RestoreContext, VictimRules } from "../core/kind.ts";
-import { spansUnder } from "../core/prefixes.ts";
+import { keyAndKindOf } from "../core/latest-only.ts";
+import { keyRangesUnder } from "../core/prefixes.ts";
 import { NO_REQUESTS } from "../core/requests.ts";
 import type { RowKey } from "../core/table.ts";
 import { ERASURE } from "../partition/erasure.ts";
@@ -64,6 +65,8 @@ export const KEYS: Kind<StateVersion, StateWrites | StateRestore, KeyLine> = {
           seq,
           state: textOf(payload),
         }),
+        // A delete holds no secret.
+        envelopeKind: (record) => (record.payload ? keyAndKindOf(record) : { key: "", kind: "" }),
         hasRevision: true,
       },
     },
@@ -88,12 +91,12 @@ export const KEYS: Kind<StateVersion, StateWrites | StateRestore, KeyLine> = {
   },
   lines: { put: restore, tombstone: restore, delete: restore },
   occupancy(job, ids) {
-    const spans = coversAll(job) ? [{ start: "" }] : namesIn(job.prefix).flatMap(spansUnder);
+    const keyRanges = coversAll(job) ? [{ start: "" }] : namesIn(job.prefix).flatMap(keyRangesUnder);
     return [
       {
         what: "keys, or the history of deleted ones",
         stream: "envelopes",
-        ranges: spans.map((span) => allKeys(ids, span)),
+        ranges: keyRanges.map((keyRange) => allKeys(ids, keyRange)),
       },
     ];
   },

@@ -1,6 +1,6 @@
 import { compareUtf8 } from "@statekeel/base";
 import type { Ids } from "../core/ids.ts";
-import { foldersOf, type KeySpan } from "../core/prefixes.ts";
+import { foldersOf, type KeyRange } from "../core/prefixes.ts";
 import { type IndexRange, JUST_AFTER, type RowRange } from "../core/ranges.ts";
 import {
   ABSENT_KEYS,
@@ -12,7 +12,7 @@ import {
   TIMED_DEPTH_MAX,
 } from "./rows.ts";
 
-function keysIn(ids: Ids, indexes: string[], { start, alone }: KeySpan): RowRange<StateRow> {
+function keysIn(ids: Ids, indexes: string[], { start, alone }: KeyRange): RowRange<StateRow> {
   return {
     prefixes: indexes.map((index) => index + start),
     to: alone ? JUST_AFTER : undefined,
@@ -20,17 +20,18 @@ function keysIn(ids: Ids, indexes: string[], { start, alone }: KeySpan): RowRang
   };
 }
 
-/** A span's keys that a list shows, from the key `low` on. Their sort keys lack the span's start. */
-export function liveKeys(ids: Ids, span: KeySpan, low = ""): RowRange<StateRow> {
-  const range = keysIn(ids, [LIVE_KEYS], span);
-  if (compareUtf8(low, span.start) <= 0) return range;
-  return low.startsWith(span.start) && !span.alone
-    ? { ...range, from: low.slice(span.start.length) }
+/** A range's keys that a list shows, from the key `low` on. Their sort keys lack its start. */
+export function liveKeys(ids: Ids, keyRange: KeyRange, low = ""): RowRange<StateRow> {
+  const range = keysIn(ids, [LIVE_KEYS], keyRange);
+  if (compareUtf8(low, keyRange.start) <= 0) return range;
+  return low.startsWith(keyRange.start) && !keyRange.alone
+    ? { ...range, from: low.slice(keyRange.start.length) }
     : { ...range, prefixes: [] };
 }
 
 /** With the deleted ones, and those that have a tombstone. */
-export const allKeys = (ids: Ids, span: KeySpan): RowRange<StateRow> => keysIn(ids, [LIVE_KEYS, ABSENT_KEYS], span);
+export const allKeys = (ids: Ids, keyRange: KeyRange): RowRange<StateRow> =>
+  keysIn(ids, [LIVE_KEYS, ABSENT_KEYS], keyRange);
 
 export const credentialsWithHistory = (ids: Ids): RowRange<StateRow> => keysIn(ids, [EXPOSED_KEYS], { start: "" });
 

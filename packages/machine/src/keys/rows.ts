@@ -2,7 +2,7 @@ import { BIGINT, type Change, type Header } from "@statekeel/schemas";
 import { shortHash } from "../core/ids.ts";
 import { PAYLOAD_REF, type PayloadRef } from "../core/payload.ts";
 import { foldersOf } from "../core/prefixes.ts";
-import { afterSortable, defineTable, recordSchema, sortable } from "../core/table.ts";
+import { afterSortable, defineIndex, defineTable, recordSchema, sortable } from "../core/table.ts";
 
 /** A key's latest version, deleted or not, and the way into its history. */
 export interface StateRow {
@@ -27,10 +27,12 @@ export interface StateRow {
 }
 
 /** Index prefixes, each followed by the key. */
-export const LIVE_KEYS = "k";
-export const ABSENT_KEYS = "x";
+export const LIVE_KEYS = defineIndex("k");
+export const ABSENT_KEYS = defineIndex("x");
 /** Credentials that have a history, which 0.2.0 kept for some. */
-export const EXPOSED_KEYS = "C";
+export const EXPOSED_KEYS = defineIndex("C");
+
+const PUTS = defineIndex("W");
 
 /** Each level costs every key below it an index entry. */
 export const TIMED_DEPTH_MAX = 12;
@@ -38,7 +40,9 @@ const FOLDER_LENGTH_MAX = 120;
 
 /** The index prefix under which a folder has the time and the offset of each of its live keys. */
 export function putsPrefix(folder: string): string {
-  return folder.length <= FOLDER_LENGTH_MAX ? `W${sortable(folder.length)}${folder}` : `W~${shortHash(folder)}`;
+  return folder.length <= FOLDER_LENGTH_MAX
+    ? `${PUTS}${sortable(folder.length)}${folder}`
+    : `${PUTS}~${shortHash(folder)}`;
 }
 
 /** Reads what follows that prefix. */

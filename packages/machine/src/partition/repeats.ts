@@ -13,7 +13,7 @@ export interface Repeatable {
   searchedTo?: number;
 }
 
-/** The recent requests of each record that a command writes, in the order of its writes. */
+/** The recent requests of each key, task or event that a command writes, in the order of its writes. */
 export type RecentRequests = readonly (Buffer | undefined)[];
 
 /** The answer to a command whose write number `index` is this version. A command's records lie side by side. */
@@ -26,7 +26,7 @@ export function answerAround(
   return { kind: "stored", revisions };
 }
 
-/** The first answer to a request, if any of its records remembers it. A command lands whole, so one is enough. */
+/** The first answer to a request, if any of its rows remembers it. A command lands whole, so one is enough. */
 export function firstAnswer(request: string, recent: RecentRequests): Outcome | undefined {
   const found = recent.map((requests) => findRequest(requests, request));
   const index = found.findIndex((past) => past !== undefined);
@@ -35,7 +35,7 @@ export function firstAnswer(request: string, recent: RecentRequests): Outcome | 
 }
 
 /** What becomes of a command that is, or may be, a repeat. Undefined if it is to be judged afresh. */
-export function judgeRepeat(
+export function answerRepeat(
   { request, searchedTo }: Repeatable,
   recent: RecentRequests,
   rows: Rows,
@@ -54,7 +54,7 @@ const RETRIES_KEPT = 256;
 export const RETRIES = defineTable<{ marks: string }>("*", { marks: "string" }).key("");
 
 /**
- * A first attempt can arrive after its own retry, when its record has forgotten that. It states no age, so
+ * A first attempt can arrive after its own retry, when its row has forgotten that. It states no age, so
  * nobody searches for it. So each retry that is stored leaves a mark, which outlasts later writes and purges.
  */
 export function withRetryMark(

@@ -6,7 +6,7 @@ import { payloadOf } from "../core/payload.ts";
 import { type LocalRevision, NO_REVISION, revisionOf } from "../core/revisions.ts";
 import type { Rows } from "../core/table.ts";
 import { ageOf } from "../partition/clock.ts";
-import { judgeRepeat, type Repeatable, withRetryMark } from "../partition/repeats.ts";
+import { answerRepeat, type Repeatable, withRetryMark } from "../partition/repeats.ts";
 import { eventChains, type TaskRow, TERMINAL_STATES, taskRows } from "./rows.ts";
 
 export interface TaskPut extends Repeatable {
@@ -43,12 +43,11 @@ export function decideTaskPut(put: TaskPut, rows: Rows, { offset }: Next): Decis
   const { id, task, document, ifRevision, request } = put;
   const row = rows.get(taskRows.key(id));
   if (isOthers(put, row)) return { kind: "forbidden" };
-  const repeat = judgeRepeat(put, [row?.requests], rows);
+  const repeat = answerRepeat(put, [row?.requests], rows);
   if (repeat) return repeat;
   if (ifRevision !== null) {
-    const version = row?.task ? revisionOf(row) : NO_REVISION;
-    if (ifRevision !== version)
-      return { kind: "conflict", index: 0, cause: "revision", latest: 0n, revision: version };
+    const revision = row?.task ? revisionOf(row) : NO_REVISION;
+    if (ifRevision !== revision) return { kind: "conflict", index: 0, cause: "revision", latest: 0n, revision };
   }
   const { floor, owner } = lifeOf(row, put.owner, offset);
   const previous = row?.offset ?? -1;
@@ -66,7 +65,7 @@ export function decideEventAppend(append: EventAppend, rows: Rows, { offset }: N
   const row = rows.get(taskRows.key(id));
   if (isOthers(append, row)) return { kind: "forbidden" };
   const entry = entryAt(rows.get(eventChains.keyOf(id, event.seq)), event.seq);
-  const repeat = judgeRepeat(append, [entry?.requests], rows);
+  const repeat = answerRepeat(append, [entry?.requests], rows);
   if (repeat) return repeat;
   if (entry?.ts === event.ts && entry.body.equals(eventChains.pack(event))) return NOTHING_STORED;
   const { floor, owner } = lifeOf(row, append.owner, offset);

@@ -2,7 +2,7 @@ import { BIGINT, type Task, type TaskEvent } from "@statekeel/schemas";
 import { CHAIN_SUMMARY, type ChainSummary, DIGEST, defineChain } from "../chains/rows.ts";
 import { shortHash } from "../core/ids.ts";
 import { PAYLOAD_REF, type PayloadRef } from "../core/payload.ts";
-import { defineTable, recordSchema, sortable } from "../core/table.ts";
+import { defineIndex, defineTable, recordSchema, sortable } from "../core/table.ts";
 import { isDated } from "../partition/clock.ts";
 
 /** A closed list, because a wrong guess would delete work. */
@@ -54,9 +54,11 @@ const BUCKETS = new Map(BUCKETED_STATES.map((state, index) => [state, String.fro
 const OTHER_BUCKET = "?";
 
 /** Index prefix, followed by the id of each row that has events and no task. */
-export const ORPHANS = "O";
+export const ORPHANS = defineIndex("O");
 /** Index prefix, followed by the store's time and the id of each terminal task that has no time of its own. */
-export const UNDATED_TASKS = "U";
+export const UNDATED_TASKS = defineIndex("U");
+
+const [TASKS, REASSIGNED_TO, REASSIGNED_FROM] = [defineIndex("T"), defineIndex("M"), defineIndex("N")];
 
 /** Short, and never the beginning of another text's tag. */
 function tag(text: string): string {
@@ -73,7 +75,7 @@ export interface TaskFilter {
 
 /** The index prefixes under which the matching tasks are, each task under exactly one. */
 export function taskPrefixes({ principal, context_id, state }: TaskFilter): string[] {
-  const lead = `T${principal == null ? "*" : tag(principal)}${context_id == null ? "*" : tag(context_id)}`;
+  const lead = `${TASKS}${principal == null ? "*" : tag(principal)}${context_id == null ? "*" : tag(context_id)}`;
   return (state == null ? [...BUCKETS.values(), OTHER_BUCKET] : [bucketOf(state)]).map((bucket) => lead + bucket);
 }
 
@@ -81,13 +83,13 @@ export function taskPrefixes({ principal, context_id, state }: TaskFilter): stri
 export const taskSortKey = (task: Task): string => sortable(task.updated_at) + task.task_id;
 
 /** The index prefixes under which a reassigned task has its id: by the principal that it names, and by its owner. */
-export const reassignedTo = (principal: string): string => `M${tag(principal)}`;
-export const reassignedFrom = (owner: string): string => `N${owner}`;
+export const reassignedTo = (principal: string): string => `${REASSIGNED_TO}${tag(principal)}`;
+export const reassignedFrom = (owner: string): string => `${REASSIGNED_FROM}${owner}`;
 
 function taskIndexEntries({ task, chain, time, owner, reassigned }: TaskRow, id: string): string[] {
   if (!task) return chain.count > 0 ? [ORPHANS + id] : [];
   const [principal, context] = [tag(task.principal), tag(task.context_id)];
-  const leads = ["T**", `T${principal}*`, `T*${context}`, `T${principal}${context}`];
+  const leads = [`${TASKS}**`, `${TASKS}${principal}*`, `${TASKS}*${context}`, `${TASKS}${principal}${context}`];
   const place = taskSortKey(task);
   const under = (bucket: string): string[] => leads.map((lead) => lead + bucket + place);
   const indexEntries = under(bucketOf(task.state));

@@ -1,4 +1,4 @@
-import type { KeySpan } from "@statekeel/machine";
+import type { KeyRange } from "@statekeel/machine";
 import {
   type Input,
   OPERATIONS,
@@ -8,7 +8,7 @@ import {
   quoted,
   RIGHTS,
 } from "@statekeel/schemas";
-import { reachesKey, reachesPrincipal, spansReached, type Token } from "./token.ts";
+import { keyRangesReached, reachesKey, reachesPrincipal, type Token } from "./token.ts";
 
 type Needs = Pick<Operation, "right" | "needsGrant">;
 
@@ -42,8 +42,8 @@ export function authorize<Name extends OperationName>(token: Token, name: Name, 
 }
 
 /** Nothing at all is refused, because an empty list would tell an agent with the wrong token that its records are gone. */
-export function spansToList(token: Token, prefix: string): KeySpan[] {
-  const spans = spansReached(token, prefix);
-  if (spans.length === 0) throw forbidden(token, `does not reach any key that begins with ${quoted(prefix)}`);
-  return spans;
+export function keyRangesToList(token: Token, prefix: string): KeyRange[] {
+  const keyRanges = keyRangesReached(token, prefix);
+  if (keyRanges.length === 0) throw forbidden(token, `does not reach any key that begins with ${quoted(prefix)}`);
+  return keyRanges;
 }

@@ -1,4 +1,4 @@
-import { isUnder, type KeySpan, spansUnder } from "@statekeel/machine";
+import { isUnder, type KeyRange, keyRangesUnder } from "@statekeel/machine";
 import type { Right } from "@statekeel/schemas";
 
 export interface Grants {
@@ -28,15 +28,15 @@ export function reachesPrincipal({ grants }: Token, principal: string): boolean 
   return !grants || grants.principals.includes(principal);
 }
 
-/** Those of the keys that begin with `start` which a token reaches, each in exactly one span. */
-export function spansReached({ grants }: Token, start: string): KeySpan[] {
+/** Those of the keys that begin with `start` which a token reaches, each in exactly one range. */
+export function keyRangesReached({ grants }: Token, start: string): KeyRange[] {
   if (!grants) return [{ start }];
   const outermost = [...new Set(grants.prefixes)].filter(
     (prefix, _, all) => !all.some((other) => other !== prefix && isUnder(other, prefix)),
   );
-  return outermost.flatMap(spansUnder).flatMap((span) => {
-    if (span.start.startsWith(start)) return [span];
-    return !span.alone && start.startsWith(span.start) ? [{ start }] : [];
+  return outermost.flatMap(keyRangesUnder).flatMap((keyRange) => {
+    if (keyRange.start.startsWith(start)) return [keyRange];
+    return !keyRange.alone && start.startsWith(keyRange.start) ? [{ start }] : [];
   });
 }
 

@@ -4,7 +4,7 @@ import {
   coversStart,
   type Ids,
   JUST_AFTER,
-  type KeySpan,
+  type KeyRange,
   liveKeys,
   putAt,
   putsIn,
@@ -12,7 +12,7 @@ import {
   stateRows,
 } from "@statekeel/machine";
 import type { Correction, Output } from "@statekeel/schemas";
-import { spansToList } from "../access/authorize.ts";
+import { keyRangesToList } from "../access/authorize.ts";
 import type { Handler } from "../store/handler.ts";
 import { Scan } from "../store/scan.ts";
 import { partitionsUnder } from "../store/store.ts";
@@ -33,13 +33,13 @@ function folderOf(key: string, prefix: string, depth: number): string | undefine
   return key.slice(0, end);
 }
 
-/** One span of keys in one partition. */
+/** One range of keys in one partition. */
 class Walk {
   constructor(
     private readonly ids: Ids,
     private readonly scan: Scan,
     private readonly corrections: readonly Correction[],
-    private readonly span: KeySpan,
+    private readonly keyRange: KeyRange,
     private readonly folderOf: (key: string) => string | undefined,
   ) {}
 
@@ -49,8 +49,8 @@ class Walk {
     for (let last = after, more = true; more && names.length < count; last = names.at(-1)) {
       // "0" is the character after the slash.
       const low = last === undefined ? "" : this.folderOf(last) ? `${last.slice(0, -1)}0` : last + JUST_AFTER;
-      const rests = await this.scan.first(liveKeys(this.ids, this.span, low), LOOK_AHEAD);
-      const keys = rests.map((rest) => this.span.start + rest);
+      const rests = await this.scan.first(liveKeys(this.ids, this.keyRange, low), LOOK_AHEAD);
+      const keys = rests.map((rest) => this.keyRange.start + rest);
       names.push(...new Set(keys.map((key) => this.folderOf(key) ?? key)));
       more = rests.length === LOOK_AHEAD;
     }
@@ -63,11 +63,11 @@ class Walk {
   }
 
   async #describe(name: string): Promise<Entry | undefined> {
-    const { span, scan, ids } = this;
+    const { keyRange, scan, ids } = this;
     const isFolder = !!this.folderOf(name);
-    const start = span.start.startsWith(name) ? span.start : name;
+    const start = keyRange.start.startsWith(name) ? keyRange.start : name;
     let entry: { seq?: bigint | undefined; keys?: bigint; timeMs: number };
-    if (isFolder && !span.alone) {
+    if (isFolder && !keyRange.alone) {
       const [keys, timeMs] = await Promise.all([scan.count(liveKeys(ids, { start })), this.#latestPutIn(start)]);
       entry = { keys: BigInt(keys), timeMs };
     } else {
@@ -109,16 +109,15 @@ export const browseState: Handler<"state.browse"> = async (store, input, caller)
   const { prefix, depth } = input;
   const limit = limitOf(input);
   const after = sortKeyIn("browse", input);
-  const walks = spansToList(caller.token, prefix).flatMap((span) =>
-    partitionsUnder(store, span.start).map(async ({ reader }) => {
+  const walks = keyRangesToList(caller.token, prefix).flatMap((keyRange) =>
+    partitionsUnder(store, keyRange.start).map(async ({ reader }) => {
       const [scan, corrections] = await Promise.all([
         Scan.begin(reader, caller, (job) => coversStart(job, prefix)),
         reader.corrections(caller),
       ]);
-      return new Walk(store.ids, scan, corrections, span, (key) => folderOf(key, prefix, Number(depth))).entries(
-        after,
-        limit + 1,
-      );
+      return new Walk(store.ids, scan, corrections, keyRange, (key) =>
+        folderOf(key, prefix, Number(depth)),
+      ).entries(after, limit + 1);
     }),
   );
 

@@ -1,14 +1,14 @@
 import {
   coversStart,
   JUST_AFTER,
-  type KeySpan,
+  type KeyRange,
   liveKeys,
   revisionOf,
   type StateRow,
   stateRows,
 } from "@statekeel/machine";
 import { type Output, Problem, RawJson } from "@statekeel/schemas";
-import { spansToList } from "../access/authorize.ts";
+import { keyRangesToList } from "../access/authorize.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Handler } from "../store/handler.ts";
 import type { PartitionReader } from "../store/partition-reader.ts";
@@ -41,10 +41,10 @@ export const listState: Handler<"state.list"> = async (store, input, caller) => 
   if (after !== undefined && !after.startsWith(prefix)) {
     throw new Problem("bad_request", '"cursor" is from a list with another prefix. Keep the prefix the same.');
   }
-  const spans = spansToList(caller.token, prefix);
+  const keyRanges = keyRangesToList(caller.token, prefix);
 
-  const listSpan = async (reader: PartitionReader, span: KeySpan): Promise<Listed[]> => {
-    const range = liveKeys(store.ids, span, after === undefined ? "" : after + JUST_AFTER);
+  const listRange = async (reader: PartitionReader, keyRange: KeyRange): Promise<Listed[]> => {
+    const range = liveKeys(store.ids, keyRange, after === undefined ? "" : after + JUST_AFTER);
     const scan = await Scan.begin(reader, caller, (job) => coversStart(job, prefix));
     return gather(scan.entries(range, stepFor(limit)), limit, caller, (entries) =>
       entries
@@ -58,8 +58,8 @@ export const listState: Handler<"state.list"> = async (store, input, caller) => 
     );
   };
 
-  const parts = spans.flatMap((span) =>
-    partitionsUnder(store, span.start).map(({ reader }) => listSpan(reader, span)),
+  const parts = keyRanges.flatMap((keyRange) =>
+    partitionsUnder(store, keyRange.start).map(({ reader }) => listRange(reader, keyRange)),
   );
   const { items, cursor } = pageOf("keys", await Promise.all(parts), limit);
   return { keys: input.envelopes ? await withEnvelopes(store, items as StateRow[], caller) : items, cursor };

@@ -2,7 +2,7 @@ import { correctedTime, coversKey, isLatestOnly, revisionOf, type StateRow, stat
 import { type Output, Problem, RawJson, type Span, scopeOf } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
 import type { Handler } from "../store/handler.ts";
-import { ErasedError, History } from "../store/history.ts";
+import { History, RecordGoneError } from "../store/history.ts";
 import type { Store } from "../store/store.ts";
 import { limitOf, pageOf, type Sorted, sortKeyIn } from "./paging.ts";
 
@@ -15,15 +15,16 @@ async function withHistory<T>(
   read: (history: History | null) => T | Promise<T>,
 ): Promise<T> {
   const { reader } = store.partition("envelopes", scopeOf(key));
-  for (let floor = -1; ; ) {
+  // A record that the log has dropped is explained only if a purge has raised the floor since the row was read.
+  for (let failedFloor = -1; ; ) {
     const row = await reader.row(stateRows.key(store.ids.of(key)), caller, (job) => coversKey(job, key));
-    if (row?.floor === floor)
+    if (row?.floor === failedFloor)
       throw new Problem("unavailable", "The log has lost a version of this key that nobody purged.");
     try {
       return await read(row && new History(row, reader, caller));
     } catch (error) {
-      if (!(error instanceof ErasedError) || !row) throw error;
-      floor = row.floor;
+      if (!(error instanceof RecordGoneError) || !row) throw error;
+      failedFloor = row.floor;
     }
   }
 }
@@ -42,15 +43,17 @@ export const getState: Handler<"state.get"> = (store, { key, seq, revision, as_o
       }
     }
     if (!found) return ABSENT;
-    const version = (revision && store.revisions.parse(revision)) || revisionOf(found);
-    const envelope = await history.envelopeOf(version);
-    return envelope ? { state: new RawJson(envelope), revision: store.revisions.format(version) } : ABSENT;
+    const localRevision = (revision && store.revisions.parse(revision)) || revisionOf(found);
+    const envelope = await history.envelopeOf(localRevision);
+    return envelope ? { state: new RawJson(envelope), revision: store.revisions.format(localRevision) } : ABSENT;
   };
   return withHistory(store, key, caller, (history) => {
     if (!history) return ABSENT;
     const { row } = history;
-    const held = (seq ?? as_of) == null && !revision && row.change === "put" && row.payload?.bytes;
-    return held ? { state: new RawJson(held), revision: store.revisions.format(revisionOf(row)) } : search(history);
+    const inline = (seq ?? as_of) == null && !revision && row.change === "put" && row.payload?.bytes;
+    return inline
+      ? { state: new RawJson(inline), revision: store.revisions.format(revisionOf(row)) }
+      : search(history);
   });
 };
 

@@ -41,7 +41,7 @@ function toStateWrite(store: Store, write: WriteInput): StateWrite {
 }
 
 function conflictOf(store: Store, outcome: Outcome & { kind: "conflict" }, inCommit: boolean): Problem {
-  const { index, cause, latest, revision: version } = outcome;
+  const { index, cause, latest, revision: localRevision } = outcome;
   const field = inCommit ? `ops[${index}].` : "";
   const extra = { ok: false, latest, index: inCommit ? index : undefined };
   return cause === "seq"
@@ -52,7 +52,7 @@ function conflictOf(store: Store, outcome: Outcome & { kind: "conflict" }, inCom
       )
     : new Problem("conflict", `"${field}if_revision" is not the stored revision. Get the key, and write again.`, {
         ...extra,
-        revision: store.revisions.format(version),
+        revision: store.revisions.format(localRevision),
       });
 }
 

@@ -7,7 +7,7 @@ import type { Caller } from "./caller.ts";
 import type { Wait } from "./deadline.ts";
 
 const SUBMIT_BYTES = 2 * MIB;
-const RETRY_MS_MAX = 50;
+const RESEND_MS_MAX = 50;
 /** A resent command is looked for from the last end that we heard of, so that must be recent. */
 const END_AGE_MS_MAX = 2000;
 
@@ -51,7 +51,7 @@ export class Dispatcher {
       logger,
       `send commands to the writer of ${partitionId.name}`,
       runtime,
-      RETRY_MS_MAX,
+      RESEND_MS_MAX,
     );
     this.#scheduler = new FlushScheduler(
       () => void this.#flush(),
@@ -62,7 +62,13 @@ export class Dispatcher {
 
   send(command: Command, caller: Caller): Promise<Outcome> {
     const id = this.#idPrefix + (this.#commandCount++).toString(36);
-    const submission: Submission = { id, token: caller.token.name, trace: caller.trace, command, since: null };
+    const submission: Submission = {
+      id,
+      tokenName: caller.token.name,
+      trace: caller.trace,
+      command,
+      searchFrom: null,
+    };
     return caller.deadline.run(
       (wait) => new Promise((resolve, reject) => this.#enqueue({ submission, wait, resolve, reject })),
     );
@@ -147,14 +153,14 @@ export class Dispatcher {
     this.#scheduler.sent();
 
     for (const [index, pending] of batch.entries()) {
-      const result = results[index] ?? { kind: "unknown" };
-      if (result.kind !== "unknown" && result.kind !== "undecided") {
+      const result = results[index] ?? { kind: "maybe_stored" };
+      if (result.kind !== "maybe_stored" && result.kind !== "not_stored") {
         this.#backoff.succeeded();
         pending.resolve(result);
         continue;
       }
-      if (result.kind === "unknown") {
-        pending.submission.since ??= endBefore;
+      if (result.kind === "maybe_stored") {
+        pending.submission.searchFrom ??= endBefore;
         this.#spentTerm = Math.max(this.#spentTerm, session.term);
       }
       if (this.#session === session) this.#session = undefined;

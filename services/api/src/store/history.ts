@@ -19,7 +19,7 @@ import type { Caller } from "./caller.ts";
 import type { PartitionReader } from "./partition-reader.ts";
 
 /** The log has lost a record that a row pointed to, which a purge since the row was read explains. */
-export class ErasedError {}
+export class RecordGoneError {}
 
 /** One key's row, and the versions behind it. */
 export class History {
@@ -43,17 +43,17 @@ export class History {
   }
 
   /** Null unless the version is a put of this key, and still stands in its history. */
-  async envelopeOf(version: LocalRevision): Promise<Buffer | null> {
+  async envelopeOf(localRevision: LocalRevision): Promise<Buffer | null> {
     const { row } = this;
-    const offset = offsetOf(version) ?? -1;
-    if (offset === row.offset && (row.change !== "put" || version !== revisionOf(row))) return null;
+    const offset = offsetOf(localRevision) ?? -1;
+    if (offset === row.offset && (row.change !== "put" || localRevision !== revisionOf(row))) return null;
     if (offset === row.offset && row.payload?.bytes) return row.payload.bytes;
     if (offset < row.floor || offset > row.offset) return null;
     const read = async (): Promise<Buffer | null> => {
       const record = await this.reader.record(offset, this.caller);
-      if (!record && offset === row.offset) throw new ErasedError();
+      if (!record && offset === row.offset) throw new RecordGoneError();
       const isPut = record?.type === "StateVersion" && record.key === row.key && record.change === "put";
-      return isPut && revisionOf(record.header) === version ? (record.payload?.bytes ?? null) : null;
+      return isPut && revisionOf(record.header) === localRevision ? (record.payload?.bytes ?? null) : null;
     };
     const bytesMax = offset === row.offset ? (row.payload?.size ?? 0) : ENVELOPE_BYTES_DEFAULT;
     return this.caller.memory.fetch(bytesMax, read, (envelope) => envelope?.length ?? 0);
@@ -65,7 +65,7 @@ export class History {
       () => this.reader.record(offset, this.caller),
       () => 0,
     );
-    if (record?.type !== "StateVersion") throw new ErasedError();
+    if (record?.type !== "StateVersion") throw new RecordGoneError();
     return record;
   }
 }

@@ -10,7 +10,7 @@ import {
   NOTHING_TO_ERASE,
   type RowKey,
 } from "@statekeel/machine";
-import { judgePurged, queryAtLeast, type ViewAccess } from "@statekeel/projection";
+import { purgeTestFor, queryAtLeast, type ViewAccess } from "@statekeel/projection";
 import { type Correction, type LogRecord, type PartitionId, Problem } from "@statekeel/schemas";
 import { type Range, readableOffset, type Watermarked } from "@statekeel/views";
 import { Caller } from "./caller.ts";
@@ -53,10 +53,10 @@ export class PartitionReader {
     private readonly access: ViewAccess,
     readonly runtime: Runtime,
   ) {
-    const { view, store } = access;
+    const { view, storeId } = access;
     this.#barriers = new QueryBatcher(async (keys) => {
       const [end, { watermark, values }] = await Promise.all([partition.end(), view.get([IMPORT, ...keys])]);
-      return { end, reached: readableOffset(watermark, store), values };
+      return { end, reached: readableOffset(watermark, storeId), values };
     }, runtime);
     this.#lookups = new QueryBatcher((keys) => view.get(keys), runtime);
     this.#scans = new QueryBatcher((ranges) => view.scan(ranges), runtime);
@@ -132,10 +132,10 @@ export class PartitionReader {
     });
   }
 
-  /** `judgePurged`, by a view that holds every purge which has returned. */
-  async judge(
+  /** `purgeTestFor`, by a view that holds every purge which has returned. */
+  async purgeTest(
     records: readonly LogRecord[],
-  ): Promise<Awaited<ReturnType<typeof judgePurged>> & { corrections: Correction[] }> {
+  ): Promise<Awaited<ReturnType<typeof purgeTestFor>> & { corrections: Correction[] }> {
     const caller = this.ownCaller();
     const [erasure, corrections] = await Promise.all([
       this.row(ERASURE, caller, NEVER_LOCKED),
@@ -143,7 +143,7 @@ export class PartitionReader {
     ]);
     const { lastPurgeAt } = erasure ?? NOTHING_TO_ERASE;
     return {
-      ...(await judgePurged(records, lastPurgeAt, (keys) => this.rows(keys, lastPurgeAt + 1, caller))),
+      ...(await purgeTestFor(records, lastPurgeAt, (keys) => this.rows(keys, lastPurgeAt + 1, caller))),
       corrections,
     };
   }

@@ -1,4 +1,5 @@
 import { getOrCreate } from "@statekeel/base";
+import { victimsIn } from "@statekeel/machine";
 import type { PartitionReader } from "./partition-reader.ts";
 
 const SUMMARIES_MAX = 256;
@@ -10,8 +11,9 @@ export interface PurgeSummary {
   before: bigint | null;
   /** The offset of the step before it, or -1. */
   previous: number;
-  keys: ReadonlySet<string>;
-  tasks: ReadonlySet<string>;
+  /** What it took whole or from the start, such as keys and tasks. */
+  ids: ReadonlySet<string>;
+  /** The chains of which it took some seqs. */
   chains: ReadonlySet<string>;
 }
 
@@ -36,15 +38,14 @@ export class PurgeSummaries {
   async #read(offset: number): Promise<PurgeSummary | undefined> {
     const record = await this.reader.record(offset, this.reader.ownCaller());
     if (record?.type !== "Purged") return undefined;
-    const { header, purge, previous, keys, tasks, chains } = record;
+    const { header, purge, previous, chains } = record;
     const before = purge?.before ?? null;
     return {
       offset,
       time: header.time,
       before,
       previous,
-      keys: idsOf(keys),
-      tasks: idsOf(tasks),
+      ids: idsOf(victimsIn({ ...record, chains: [] })),
       chains: idsOf(chains),
     };
   }

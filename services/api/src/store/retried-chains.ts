@@ -20,7 +20,7 @@ const FORBIDDEN = { kind: "forbidden" } as const;
 /** Whether a purge could have taken a task, an event or a call of this id, whose own time is `ts`. */
 export function mayTake(search: RetrySearch, id: string, ts = 0n): (step: PurgeSummary) => boolean {
   const earliestAge = ageOf(ts, { offset: 0, time: search.sinceMs }, []);
-  return ({ before, tasks, chains }) => tasks.has(id) || (chains.has(id) && earliestAge < (before ?? 0n));
+  return ({ before, ids, chains }) => ids.has(id) || (chains.has(id) && earliestAge < (before ?? 0n));
 }
 
 export async function findTaskPut(
@@ -39,7 +39,7 @@ export async function findTaskPut(
     if (record.request === request) return answerAround(record.header, 0, 1);
     offset = record.previous;
   }
-  await search.checkPurges(({ tasks }) => tasks.has(id));
+  await search.checkPurges(({ ids }) => ids.has(id));
   return undefined;
 }
 

@@ -6,7 +6,7 @@ import {
   type StateWrites,
   stateRows,
 } from "@statekeel/machine";
-import { ErasedError, History } from "./history.ts";
+import { History, RecordGoneError } from "./history.ts";
 import { outcomeUnknown } from "./outcomes.ts";
 import type { RetrySearch } from "./retry-search.ts";
 
@@ -57,13 +57,13 @@ export async function findStateWrites(search: RetrySearch, command: StateWrites)
       row &&
       horizon &&
       (await inHistory(search, command, index, row, horizon.offset).catch((error) => {
-        throw error instanceof ErasedError ? outcomeUnknown("its key is being purged") : error;
+        throw error instanceof RecordGoneError ? outcomeUnknown("its key is being purged") : error;
       }));
     if (found) return found;
   }
   await search.checkPurges(
-    ({ before, keys }) =>
-      witnesses.some((index) => keys.has(writes[index]?.id as string)) &&
+    ({ before, ids }) =>
+      witnesses.some((index) => ids.has(writes[index]?.id as string)) &&
       Number(before ?? Number.POSITIVE_INFINITY) * 1000 > search.sinceMs,
   );
   return undefined;

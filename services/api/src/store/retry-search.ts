@@ -8,7 +8,7 @@ import type { PurgeSummary } from "./purge-summaries.ts";
 import type { PartitionClient } from "./store.ts";
 
 /**
- * A record remembers its last 16 requests, and a purge takes them with it. So for a repeat that states its
+ * A row remembers its last 16 requests, and a purge takes them with it. So for a repeat that states its
  * age, the API first searches as far back as the first attempt could be. If it cannot tell, nothing is stored.
  */
 
@@ -45,7 +45,7 @@ export class RetrySearch {
     return correctedTime(this.corrections, written) >= this.sinceMs;
   }
 
-  /** The oldest request that a record remembers, if the first attempt could be older still. */
+  /** The oldest request that a row remembers, if the first attempt could be older still. */
   beyond(requests: Buffer | undefined): Pick<Header, "offset" | "time"> | undefined {
     const horizon = horizonOf(requests);
     return horizon && this.includes(horizon) ? horizon : undefined;

@@ -9,8 +9,8 @@ export class Revisions {
     this.#prefix = `${store.slice(0, 8)}-`;
   }
 
-  format(version: LocalRevision): string {
-    return version === NO_REVISION ? "" : this.#prefix + version;
+  format(localRevision: LocalRevision): string {
+    return localRevision === NO_REVISION ? "" : this.#prefix + localRevision;
   }
 
   /** Takes a revision bare, or in quotes as `ETag` has it. */

@@ -47,7 +47,7 @@ export class Store {
       const { id: partitionId } = partition;
       const reader = new PartitionReader(
         partition,
-        { partitionId, view: views.view(partitionId), store: identity.store, projector },
+        { partitionId, view: views.view(partitionId), storeId: identity.store, projector },
         runtime,
       );
       const dispatcher = new Dispatcher(partitionId, writers, logger, runtime);

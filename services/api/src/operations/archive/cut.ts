@@ -92,7 +92,7 @@ class Cut {
       .filter(({ record }) => this.wanted(record, correctedTime(this.corrections, record.header)));
     // Asking for ever newer views would let a key that is rewritten all the time push the cut on for ever.
     if (from >= this.start && !compacted) return wanted;
-    const { isPurged, lastPurgeAt } = await this.reader.judge(wanted.map(({ record }) => record));
+    const { isPurged, lastPurgeAt } = await this.reader.purgeTest(wanted.map(({ record }) => record));
     this.#target = Math.max(this.#target, lastPurgeAt + 1);
     return wanted.filter(({ record }) => !isPurged(record));
   }
@@ -163,9 +163,9 @@ export async function openCut(
   );
 
   const { store: id, salt, partitions } = store.identity;
-  const byShard = <Value>(pick: (cut: Cut) => Value): Record<number, Value> =>
+  const byPartition = <Value>(pick: (cut: Cut) => Value): Record<number, Value> =>
     Object.fromEntries(cuts.map((cut) => [cut.reader.partitionId.index, pick(cut)]));
-  const [ends, corrections] = [byShard((cut) => cut.start), byShard((cut) => cut.corrections)];
+  const [ends, corrections] = [byPartition((cut) => cut.start), byPartition((cut) => cut.corrections)];
   const { latestOnlyKinds } = store.policy;
   return merged(store, { store: id, salt, partitions, time, ends, corrections, latestOnlyKinds }, cuts);
 }

@@ -1,4 +1,4 @@
-import { changeOf, isLatestOnly, keyAndKindOf, publicSalt } from "@statekeel/machine";
+import { changeOf, isCredential, publicSalt } from "@statekeel/machine";
 import { type Correction, KIB, type LogRecord, serialize } from "@statekeel/schemas";
 import type { Store } from "../../store/store.ts";
 import type { WatchFilter } from "./filter.ts";
@@ -12,10 +12,11 @@ export function eventData(
   corrections: readonly Correction[],
   filter: WatchFilter,
 ): string | Buffer {
-  const isSecret =
-    record.type === "StateVersion" && isLatestOnly(store.policy.latestOnlyKinds, keyAndKindOf(record));
+  const isSecret = isCredential(record, store.policy.latestOnlyKinds);
   const change =
-    changeOf(record, corrections, filter.payloads && !isSecret, (version) => store.revisions.format(version)) ?? {};
+    changeOf(record, corrections, filter.payloads && !isSecret, (localRevision) =>
+      store.revisions.format(localRevision),
+    ) ?? {};
   if (record.type === "Purged") Object.assign(change, publicSalt(store.identity), filter.noticeOf(record));
   const json = serialize(change);
   return json.length < SHARED_BYTES_MIN ? json : Buffer.from(json);

@@ -2,7 +2,7 @@ import { subjectOf } from "@statekeel/machine";
 import { type LogRecord, Problem, type Purged, type Stream } from "@statekeel/schemas";
 import { identifier, text } from "@statekeel/schemas/fields";
 import { z } from "zod";
-import { authorize, spansToList } from "../../access/authorize.ts";
+import { authorize, keyRangesToList } from "../../access/authorize.ts";
 import { reachesKey, type Token } from "../../access/token.ts";
 import type { Store } from "../../store/store.ts";
 import { ownersFor } from "../../store/task-owners.ts";
@@ -53,7 +53,7 @@ export function filterOf(store: Store, query: WatchQuery, token: Token): WatchFi
     );
   if (stream === "state") {
     authorize(token, "state.list", { prefix });
-    spansToList(token, prefix);
+    keyRangesToList(token, prefix);
   } else {
     authorize(token, "tasks.list", { principal });
   }

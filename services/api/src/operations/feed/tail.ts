@@ -56,7 +56,7 @@ export class Tail {
       try {
         const { records, next } = await this.reader.fetch(this.resumePoint.offset, POLL);
         if (records.some((record) => this.#listenersOf(record).size > 0)) {
-          const { isPurged, corrections } = await this.reader.judge(records);
+          const { isPurged, corrections } = await this.reader.purgeTest(records);
           for (const record of records) if (!isPurged(record)) this.#offer(record, corrections);
         }
         this.resumePoint = advance(this.resumePoint, records, next);

@@ -9,7 +9,7 @@ import {
   victimsIn,
 } from "@statekeel/machine";
 import type { KeyVictim, Purged } from "@statekeel/schemas";
-import { seesPurge, spansReached, type Token } from "../../access/token.ts";
+import { keyRangesReached, seesPurge, type Token } from "../../access/token.ts";
 import type { Store } from "../../store/store.ts";
 import { ownersFor } from "../../store/task-owners.ts";
 
@@ -30,7 +30,7 @@ export interface Watched {
 
 /** Only whole folders can be told from a hash, so a prefix that ends inside a name hears of that name's neighbours too. */
 function keyTest(store: Store, token: Token, prefix: string): (victim: KeyVictim) => boolean {
-  const tests = spansReached(token, prefix).map(({ start, alone }): ((victim: KeyVictim) => boolean) => {
+  const tests = keyRangesReached(token, prefix).map(({ start, alone }): ((victim: KeyVictim) => boolean) => {
     const [own, hashes] = [store.ids.of(start), folderHashes(store.identity, start)];
     return alone ? ({ id }) => id === own : ({ folders }) => folders.subarray(0, hashes.length).equals(hashes);
   });

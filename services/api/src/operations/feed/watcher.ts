@@ -116,7 +116,7 @@ export class Watcher implements Listener {
       const { records, next, end } = await reader.fetch(from.offset, CATCH_UP);
       const wanted = records.filter((record) => this.filter.wants(record));
       if (wanted.length > 0) {
-        const { isPurged, corrections } = await reader.judge(wanted);
+        const { isPurged, corrections } = await reader.purgeTest(wanted);
         for (const record of wanted.filter((one) => !isPurged(one)))
           this.#send(partition, record.header, eventData(this.watch.store, record, corrections, this.filter));
       }

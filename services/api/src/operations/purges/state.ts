@@ -2,16 +2,16 @@ import {
   allKeys,
   credentialsWithHistory,
   type KeyCandidate,
+  keyRangesUnder,
   kindOf,
   type RowRange,
   type StateRow,
-  spansUnder,
   type Tally,
 } from "@statekeel/machine";
 import type { Correction } from "@statekeel/schemas";
 import type { Caller } from "../../store/caller.ts";
 import type { Handler } from "../../store/handler.ts";
-import { ErasedError, History } from "../../store/history.ts";
+import { History, RecordGoneError } from "../../store/history.ts";
 import type { IndexedRow } from "../../store/scan.ts";
 import { partitionsUnder, type Store } from "../../store/store.ts";
 import { inGroups, type PurgeSearch, runPurge, type Step } from "./run.ts";
@@ -30,10 +30,10 @@ async function* keysIn({ scan }: PurgeSearch, range: RowRange<StateRow>): AsyncG
 }
 
 export const purgeState: Handler<"state.purge"> = async (store, { prefix, dry_run }, caller) => {
-  const finders = spansUnder(prefix).map(
-    (span) =>
+  const finders = keyRangesUnder(prefix).map(
+    (keyRange) =>
       async function* (search: PurgeSearch): AsyncGenerator<Step> {
-        for await (const entries of keysIn(search, allKeys(store.ids, span))) {
+        for await (const entries of keysIn(search, allKeys(store.ids, keyRange))) {
           const keys = entries.map(({ id }) => ({ id, bound: search.bound }));
           yield { candidates: { keys }, count: entries.filter(({ row }) => row.change === "put").length };
         }
@@ -53,7 +53,7 @@ async function expiredBelow(history: History, timeMs: number, corrections: reado
     const version = await history.versionAt(timeMs - 1, corrections);
     if (version) return version.change === "delete" ? version.offset + 1 : version.offset;
   } catch (error) {
-    if (!(error instanceof ErasedError)) throw error;
+    if (!(error instanceof RecordGoneError)) throw error;
   }
   return 0;
 }
