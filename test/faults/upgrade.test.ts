@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { until } from "../servers/process.ts";
 import { BIN, Server } from "../servers/statekeel.ts";
@@ -14,7 +15,8 @@ const ALL = "api,writer,projector";
 /** This build with the next format, as a later release would have. */
 const nextFormat = () => mutant([[/var FORMAT_VERSION = (\d+);/, "var FORMAT_VERSION = $1 + 1;"]]);
 
-const readiness = async ({ url }) => new Http(url, {}, 2000).send("GET", "/readyz").catch(() => undefined);
+const readiness = async ({ url }, query = "") =>
+  new Http(url, {}, 2000).send("GET", `/readyz${query}`).catch(() => undefined);
 const ready = (server) =>
   until(`${server.url} was ready`, async () => (await readiness(server))?.status === 200, 60_000);
 
@@ -82,10 +84,10 @@ test.each([
 
 test("a new process beside a whole old cluster changes nothing, so it can be taken away again", async () => {
   const old = releasedBuild("0.2.0");
-  const { servers, start, replace } = await clusterOf(old, [ALL]);
+  const { store, servers, start, replace } = await clusterOf(old, [ALL]);
   const writer = await start("writer", BIN);
   await until("it named what it waits for", async () =>
-    /upgrade an API before/.test((await readiness(writer))?.text),
+    /every API must be upgraded before the last writer/.test((await readiness(writer, "?rollout"))?.text),
   );
   const api = await start("api", BIN);
   await Promise.all([ready(api), ready(writer)]);
@@ -95,8 +97,60 @@ test("a new process beside a whole old cluster changes nothing, so it can be tak
   await http.put("p/a/run/1", 1, big);
   expect([await http.stateOf("p/a/run/1"), (await http.put("p/a/run/1", 1, "other")).status]).toEqual([big, 409]);
   await Promise.all([api.stop("SIGTERM"), writer.stop("SIGTERM")]);
+  expect(
+    await store.redis.call("pttl", `${store.namespace}:{envelopes-0}:v2:rows`),
+    "the new views expire",
+  ).toBeGreaterThan(0);
   await replace(0, old);
   expect(await new Http(servers[0].url).stateOf("p/a/run/1")).toBe(big);
+});
+
+test("a restart of Redis, or a pause of the old process, does not raise the format", async () => {
+  const {
+    store,
+    servers: [old],
+    start,
+  } = await clusterOf(releasedBuild("0.2.0"), [ALL]);
+  const http = new Http(old.url);
+  await store.redis.kill();
+  old.process.child.kill("SIGSTOP");
+  const starting = start(ALL, BIN);
+  await store.redis.start();
+  const standby = await starting;
+  await sleep(1000);
+  old.process.child.kill("SIGCONT");
+  await ready(standby);
+  await sleep(3500);
+  expect((await http.put("p/a/run/1", 1)).status).toBe(200);
+
+  old.process.child.kill("SIGSTOP");
+  await until(
+    "it was missed",
+    async () => JSON.parse((await cli(["status", "--json", ...store.flags])).out).members.length === 1,
+  );
+  old.process.child.kill("SIGCONT");
+  await sleep(3500);
+  expect((await http.put("p/a/run/1", 2)).status).toBe(200);
+});
+
+test("after the change, an API of 0.2.0 is not ready even if its writer comes back, and no new process defers to it", async () => {
+  const { store, servers, start } = await clusterOf(releasedBuild("0.2.0"), ["api", "writer", "projector"]);
+  const server = await start(ALL, BIN);
+  const http = new Http(server.url);
+  await ready(server);
+  servers[1].process.child.kill("SIGSTOP");
+  await server.process.says(/until its last process has stopped/);
+  servers[1].process.child.kill("SIGCONT");
+  await until("it failed for want of views", async () =>
+    /the log or the views|rejected/.test((await readiness(servers[0]))?.text),
+  );
+  expect(await store.redis.call("pttl", `${store.namespace}:{envelopes-0}:v2:rows`)).toBe(-1);
+
+  await server.stop("SIGTERM");
+  await store.redis.call("flushall");
+  await server.start();
+  await server.process.says(/until its last process has stopped/);
+  expect((await http.put("p/a/run/1", 1)).status).toBe(200);
 });
 
 test("requests are forwarded over TLS with their tokens, and history that 0.2.0 kept of a credential is then purged", async () => {

@@ -47,7 +47,7 @@ test("a writer that gives up its partition answers for the commands in flight an
   await tick();
 
   expect(await withTimeout(Promise.all([flying, deciding]), 20_000, "the writer")).toEqual([
-    "unknown",
+    "maybe_stored",
     "not_stored",
   ]);
   append.open();

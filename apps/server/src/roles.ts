@@ -47,6 +47,7 @@ export class Roles {
       { ...self, format: FORMAT_VERSION, withdrawn: false, serving: false },
       base.registry,
       base.logger,
+      base.raised,
     );
     await new Backoff(base.logger, "join the other processes").persist(() => membership.join(), signal);
     const roles = new Roles({ ...base, membership, runtime: NODE_RUNTIME }, settings, !!base.registry);
@@ -55,10 +56,10 @@ export class Roles {
   }
 
   /** Throws the reason why this process cannot do its work now. */
-  async probe(): Promise<void> {
+  async probe(rollout = false): Promise<void> {
     const { log, views, membership } = this.backends;
     if (this.projector.halted) throw this.projector.halted;
-    if (membership.phase !== "serving") return this.#upgrade.probe();
+    if (membership.phase !== "serving") return this.#upgrade.probe(rollout);
     for (const role of membership.self.roles.includes("api") ? (["writer", "projector"] as const) : []) {
       if (!membership.assigneeOf(role, 0)) throw new Error(`no ${role} is running`);
     }

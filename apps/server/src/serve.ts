@@ -79,10 +79,10 @@ async function run(
   certificate?.follow("tls", logger, telemetry.metrics, (next) =>
     (server.server as HttpsServer).setSecureContext(next),
   );
-  serveHealth(server, telemetry, async () => {
+  serveHealth(server, telemetry, async (rollout) => {
     if (stop.aborted) throw new Error("the process is stopping");
     if (!roles) throw new Error("the process has not reached its back ends yet");
-    await roles.probe();
+    await roles.probe(rollout);
   });
   if (hasApi)
     serveApi(server, {

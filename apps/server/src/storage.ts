@@ -12,6 +12,8 @@ import type { Location } from "./config.ts";
 export interface OpenStorage extends Storage {
   /** An embedded store has none. */
   registry: Registry | undefined;
+  /** Whether the store is known to have this build's format already. */
+  raised: boolean;
   close(): Promise<void>;
 }
 
@@ -83,13 +85,17 @@ export async function openStorage(
       log = closing(await openEmbeddedLog(folder, partitions));
       views = closing(openEmbeddedViews(folder));
     }
-    const identity = await persist("check the store", async () => {
+    const { identity, raised } = await persist("check the store", async () => {
       const stored = await views.readFormat();
       if (stored && stored.format > FORMAT_VERSION) throw tooOld(stored);
       await checkViews(log, views);
-      return establishIdentity(log, views.now);
+      const identity = await establishIdentity(log, views.now);
+      return {
+        identity,
+        raised: [stored, await readIdentity(log)].some((known) => known?.format === FORMAT_VERSION),
+      };
     });
-    return { identity, log, views, registry, close };
+    return { identity, log, views, registry, raised, close };
   } catch (error) {
     await close();
     throw error;

@@ -14,7 +14,7 @@ import {
   unpackLink,
   unpackSegment,
 } from "./entries.ts";
-import type { Header } from "./read.ts";
+import type { ExportHeader } from "./read.ts";
 import { Sorter } from "./sorter.ts";
 
 /** They sort in this order, and before a chain's runs, whose places begin with a letter. */
@@ -23,7 +23,7 @@ const [ENDED, HEAD, TASK_PURGED, INHERITED, ATTESTED] = ["0", "1", "2", "3", "4"
 export type HeadLine = ExportLine & { type: "head" };
 
 /** What an attestation says of itself. */
-export type Attested = Pick<Header, "principal" | "time">;
+export type Attested = Pick<ExportHeader, "principal" | "time">;
 
 /** Checks every chain of an export, in whatever order their lines come, in bounded memory. */
 export class ChainCheck {
@@ -35,7 +35,7 @@ export class ChainCheck {
   /** Until then, tasks were purged that a partial export cannot list. */
   #unlistedUntil = "";
 
-  note(line: ExportLine, number: number, header: Header): void {
+  note(line: ExportLine, number: number, header: ExportHeader): void {
     const add = (of: ChainKind, id: string, run: Segment, stored: boolean): void =>
       this.#sorter.add(entry(of, id, sortable(run.from) + sortable(number), number, stored, packSegment(run)));
     const addFact = (salt: string | undefined, fact: string): void => {
@@ -78,7 +78,7 @@ export class ChainCheck {
   }
 
   /** Takes a head of an attestation whose own salt is `attestedSalt`, once every line of the export is noted. */
-  attest(head: HeadLine, attestedSalt: string, header: Header): void {
+  attest(head: HeadLine, attestedSalt: string, header: ExportHeader): void {
     const { of, name, salt = attestedSalt, restarts = 0n } = head;
     // A chain that had lost its name can be found only under the same salt.
     if (name === undefined && salt !== header.salt && !this.#inheritedSalts.has(salt)) return;
@@ -88,7 +88,7 @@ export class ChainCheck {
     for (const salt of this.#inheritedSalts) this.#inherited.add(entry(of, idOf({ salt }, name), ATTESTED, id));
   }
 
-  finish(header: Header, attestation: Attested | undefined): Findings {
+  finish(header: ExportHeader, attestation: Attested | undefined): Findings {
     const findings: Findings = {
       chains: 0,
       faults: [],

@@ -1,9 +1,10 @@
 import { present } from "@statekeel/base";
 import type { Connection } from "@statekeel/client/connection";
+import { CREDENTIAL_KIND } from "@statekeel/machine";
 import {
   type ClosingNote,
   decodeRecord,
-  FRAME_HEAD_BYTES,
+  FRAME_PREFIX_BYTES,
   type LogRecord,
   MIB,
   NOTE,
@@ -22,7 +23,7 @@ async function* framesOf(
   chunks: AsyncIterable<Buffer>,
   onOpening: (note: OpeningNote) => void,
 ): AsyncGenerator<Frame[]> {
-  let [held, size, needed]: [Buffer[], number, number] = [[], 0, FRAME_HEAD_BYTES];
+  let [held, size, needed]: [Buffer[], number, number] = [[], 0, FRAME_PREFIX_BYTES];
   let closing: ClosingNote = { ok: false, detail: "The store's answer was cut short." };
   for await (const chunk of chunks) {
     held.push(chunk);
@@ -32,11 +33,11 @@ async function* framesOf(
     const frames: Frame[] = [];
     let at = 0;
     for (; ; at += needed) {
-      needed = FRAME_HEAD_BYTES + (at + FRAME_HEAD_BYTES <= size ? bytes.readUInt32BE(at) : 0);
+      needed = FRAME_PREFIX_BYTES + (at + FRAME_PREFIX_BYTES <= size ? bytes.readUInt32BE(at) : 0);
       if (at + needed > size) break;
       const [partitionIndex, body] = [
         bytes.readUInt16BE(at + 4),
-        bytes.subarray(at + FRAME_HEAD_BYTES, at + needed),
+        bytes.subarray(at + FRAME_PREFIX_BYTES, at + needed),
       ];
       const note = partitionIndex === NOTE && JSON.parse(body.toString());
       if (!note) frames.push({ partitionIndex, record: decodeRecord(body), bytes: body });
@@ -58,7 +59,8 @@ export interface ExportStream {
 export async function sourceOf(chunks: AsyncIterable<Buffer>, progress: ProgressListener): Promise<ExportStream> {
   let opening: OpeningNote | undefined;
   const rest = framesOf(chunks, (note) => {
-    opening = note;
+    // An API that forwards to 0.2.0 during an upgrade gives neither of these.
+    opening = { ...{ corrections: {}, latestOnlyKinds: [CREDENTIAL_KIND] }, ...note };
   });
   const first = (await rest.next()).value as Frame[];
   const { ends } = present(opening, "the opening note");

@@ -5,7 +5,7 @@ import { type ExportLine, MIB, payloadIn } from "@statekeel/schemas";
 import { checksummedLines } from "./checksums.ts";
 import type { Remote } from "./export-stream.ts";
 import type { InputFile } from "./input.ts";
-import { type Checked, checkExport, type Header } from "./read.ts";
+import { type Checked, checkExport, type ExportHeader } from "./read.ts";
 
 const BATCH_BYTES = MIB;
 const ATTEMPTS = 5;
@@ -60,7 +60,7 @@ async function sendLines({ connection, progress }: Remote, input: InputFile, id:
 export async function importExport(
   remote: Remote,
   input: InputFile,
-  onUnfinished: (header: Header) => void,
+  onUnfinished: (header: ExportHeader) => void,
 ): Promise<Checked & { resumed: boolean }> {
   let largest = 0;
   const noteSize = (line: ExportLine): void => {

@@ -4,10 +4,10 @@ import { BadLine, type ChecksummedLine, checksummedLines } from "./checksums.ts"
 import type { InputFile } from "./input.ts";
 import type { ProgressListener } from "./progress.ts";
 
-export type Header = ExportLine & { type: "header" };
+export type ExportHeader = ExportLine & { type: "header" };
 
 export interface Checked {
-  header: Header;
+  header: ExportHeader;
   counts: Record<string, number>;
   /** The sum of the last line. */
   digest: string;
@@ -16,11 +16,11 @@ export interface Checked {
 /** Checks an export against its sums and its manifest, and shows each line to `visit`. Throws a `BadLine` for the first fault. */
 export async function checkExport(
   input: InputFile,
-  visit: (line: ExportLine, number: number, header: Header) => void,
+  visit: (line: ExportLine, number: number, header: ExportHeader) => void,
   progress: ProgressListener,
 ): Promise<Checked> {
   const counts: Record<string, number> = {};
-  let header: Header | undefined;
+  let header: ExportHeader | undefined;
   let digest: string | undefined;
   let last = 0;
 
@@ -36,8 +36,8 @@ export async function checkExport(
     }
     if (line.type !== "manifest") {
       counts[line.type] = (counts[line.type] ?? 0) + 1;
-      visit(line, number, header as Header);
-      return coverageFault(line, header as Header);
+      visit(line, number, header as ExportHeader);
+      return coverageFault(line, header as ExportHeader);
     }
     digest = line.sum;
     const differs = Object.keys({ ...counts, ...line.counts }).some(

@@ -35,8 +35,17 @@ export interface Registry {
 export const offers = ({ roles, withdrawn }: Member, role: Role): boolean => !withdrawn && roles.includes(role);
 export const byId = (a: Member, b: Member): number => (a.id < b.id ? -1 : 1);
 
-/** The members with a role share the partitions out in turn, in the order of their ids. */
-export function assigneeAmong(members: readonly Member[], role: Role | "any", index: number): Member | undefined {
-  const able = members.filter((member) => (role === "any" ? !member.withdrawn : offers(member, role))).sort(byId);
+/**
+ * The members with a role share the partitions out in turn, in the order of their ids. During an upgrade, any
+ * of them stands in for a writer or a projector that their format still lacks.
+ */
+export function assigneeAmong(
+  members: readonly Member[],
+  role: Role,
+  index: number,
+  upgrading: boolean,
+): Member | undefined {
+  const standsIn = upgrading && role !== "api" && !members.some(({ roles }) => roles.includes(role));
+  const able = members.filter((member) => (standsIn ? !member.withdrawn : offers(member, role))).sort(byId);
   return able[index % able.length];
 }

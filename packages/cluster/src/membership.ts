@@ -1,13 +1,15 @@
 import { Backoff, Condition, type Logger, pause } from "@statekeel/base";
 import { FORMAT_VERSION } from "@statekeel/schemas";
 import { assigneeAmong, byId, type Member, type Registry, type Role } from "./member.ts";
-import { nextPhase, type Phase } from "./upgrade.ts";
+import { type Evidence, nextPhase, type Phase } from "./upgrade.ts";
 
 /** A process that dies keeps its partitions for at most `TTL_MS + BEAT_MS`. */
 const TTL_MS = 1800;
 const BEAT_MS = 500;
 /** Paces heartbeats when changes never stop. */
 const BEAT_MS_MIN = 20;
+/** How long a process that has gone silent, or that Redis may have forgotten, is given to show again before an upgrade goes on. */
+const SETTLE_MS = 3000;
 
 /**
  * Which process each partition is assigned to, as far as this one knows.
@@ -22,7 +24,8 @@ export class Membership {
   readonly #wake = new Condition();
   /** Those of this process's format. */
   #peers: readonly Member[];
-  #caughtUp = false;
+  readonly #evidence: Evidence = { raised: false, caughtUp: false };
+  #settledAt = performance.now() + SETTLE_MS;
   #stale = false;
   #beating: Promise<void> | undefined;
   #stopped = false;
@@ -32,7 +35,9 @@ export class Membership {
     readonly self: Member,
     private readonly registry: Registry | undefined,
     private readonly logger: Logger,
+    raised: boolean,
   ) {
+    this.#evidence.raised = raised;
     this.phase = registry ? "standby" : "serving";
     self.serving = !registry;
     this.members = this.#peers = [self];
@@ -43,15 +48,12 @@ export class Membership {
     return this.members.some(({ format }) => format < FORMAT_VERSION);
   }
 
-  /**
-   * `self` when it is this process. One that has withdrawn keeps a role that nobody else has. During an upgrade,
-   * any process stands in for a role that its format still lacks.
-   */
+  /** `self` when it is this process. One that has withdrawn keeps a role that nobody else has. */
   assigneeOf(role: Role, index: number): Member | undefined {
     if (this.phase !== "serving" && !(this.phase === "standby" && role === "projector")) return undefined;
-    let assignee =
-      assigneeAmong(this.#peers, role, index) ?? (this.self.roles.includes(role) ? this.self : undefined);
-    if (role !== "api" && this.upgrading) assignee ??= assigneeAmong(this.#peers, "any", index);
+    const assignee =
+      assigneeAmong(this.#peers, role, index, this.upgrading) ??
+      (this.self.roles.includes(role) ? this.self : undefined);
     return assignee?.id === this.self.id ? this.self : assignee;
   }
 
@@ -90,9 +92,8 @@ export class Membership {
     this.#wake.notifyAll();
   }
 
-  /** Says that the views of this format have reached the log's end. */
-  noteCaughtUp(): void {
-    this.#caughtUp = true;
+  note(evidence: Partial<Evidence>): void {
+    Object.assign(this.#evidence, evidence);
     this.refresh();
   }
 
@@ -120,6 +121,7 @@ export class Membership {
       } catch (error) {
         // Meanwhile everyone keeps their partitions, and for a whole period after Redis is back.
         await backoff.failed(error);
+        this.#settledAt = performance.now() + SETTLE_MS;
         for (const heartbeat of this.#heartbeats.values())
           heartbeat.expiresAt = performance.now() + TTL_MS + BEAT_MS;
       }
@@ -132,9 +134,13 @@ export class Membership {
     // A heartbeat that Redis has forgotten runs its time out here, so an emptied Redis moves no partition.
     for (const { member, remainingMs } of heartbeats)
       this.#heartbeats.set(member.id, { member, expiresAt: now + remainingMs });
-    for (const [id, { expiresAt }] of this.#heartbeats) if (expiresAt <= now) this.#heartbeats.delete(id);
+    for (const [id, { member, expiresAt }] of this.#heartbeats) {
+      if (expiresAt > now) continue;
+      this.#heartbeats.delete(id);
+      if (!member.withdrawn && this.members.some((known) => known.id === id)) this.#settledAt = now + SETTLE_MS;
+    }
     const members = Array.from(this.#heartbeats.values(), ({ member }) => member).sort(byId);
-    const phase = nextPhase(this.phase, members, this.#caughtUp);
+    const phase = nextPhase(this.phase, members, this.#evidence, now >= this.#settledAt);
     if (phase === this.phase && JSON.stringify(members) === JSON.stringify(this.members)) return;
 
     [this.members, this.phase] = [members, phase];

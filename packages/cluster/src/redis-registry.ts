@@ -46,8 +46,6 @@ type Format1Member = Pick<Member, "id" | "address" | "roles"> & { format?: numbe
  */
 class Format1Members {
   readonly #roles = new Map<string, readonly Role[]>();
-  /** Once none is left beside a serving process, none can start again. */
-  #gone = false;
 
   constructor(
     private readonly redis: RedisClient,
@@ -55,14 +53,12 @@ class Format1Members {
   ) {}
 
   async post(self: Member | undefined, ttlMs: number): Promise<Heartbeat[]> {
-    if (this.#gone) return [];
     const roles = self && !self.serving && offers(self, "api") ? (["api"] as const) : [];
     const shown =
       self && this.#roles.size > 0 ? { id: self.id, address: self.address, roles, format: self.format } : undefined;
     const found = (await postTo<Format1Member>(this.redis, this.key, shown, ttlMs)).filter(
       ({ member }) => !member.format,
     );
-    this.#gone = !!self?.serving && found.length === 0 && this.#roles.size === 0;
     return found.map(({ member, remainingMs }) => {
       const withdrawn = member.roles.length === 0;
       if (!withdrawn) this.#roles.set(member.id, member.roles);

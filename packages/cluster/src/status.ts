@@ -7,7 +7,12 @@ export async function statusOf(stored: Storage, members: readonly Member[]): Pro
   const serving = members.filter((member) => member.serving && member.format === format);
   const partitions = stored.log.partitions.map(async (partition) => {
     const assignee = (role: Role): string | null =>
-      assigneeAmong(serving, role, partition.id.index)?.address ?? null;
+      assigneeAmong(
+        serving,
+        role,
+        partition.id.index,
+        members.some((member) => member.format < format),
+      )?.address ?? null;
     return {
       partition: partition.id.name,
       writer: assignee("writer"),

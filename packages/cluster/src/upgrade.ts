@@ -24,24 +24,40 @@ export function forwardingTargets(members: readonly Member[], phase: Phase): Mem
   return staying.length > 0 ? staying : able;
 }
 
+/** What a process on standby has learnt from the log and its views. */
+export interface Evidence {
+  /** The store already has this process's format. */
+  raised: boolean;
+  /** The views of this format have reached the log's end. */
+  caughtUp: boolean;
+}
+
 /**
  * Raising the format cannot be undone, and ends whatever the older processes have in hand. So it waits until
- * they can no longer serve, and the newer ones can.
+ * the newer ones can serve, and the older ones have lost a role. One that has only withdrawn may be back.
+ * `settled` says that no process can be missing merely because Redis or that process had a pause.
  */
-export function nextPhase(phase: Phase, members: readonly Member[], caughtUp: boolean): Phase {
+export function nextPhase(
+  phase: Phase,
+  members: readonly Member[],
+  { raised, caughtUp }: Evidence,
+  settled: boolean,
+): Phase {
   const serving = members.filter((member) => member.serving);
   if (serving.some(({ format }) => format > FORMAT_VERSION)) return "superseded";
   if (phase !== "standby") return phase;
-  if (serving.length === 0 || serving.some(({ format }) => format === FORMAT_VERSION)) return "serving";
-  return caughtUp && hasOwnApi(members) && forwardingTargets(members, phase).length === 0 ? "serving" : phase;
+  if (raised || serving.some(({ format }) => format === FORMAT_VERSION)) return "serving";
+  const olderCanServe = ROLES.every((role) => serving.some(({ roles }) => roles.includes(role)));
+  const hasApi = members.some((member) => member.format === FORMAT_VERSION && offers(member, "api"));
+  return caughtUp && settled && hasApi && !olderCanServe ? "serving" : phase;
 }
 
-const hasOwnApi = (members: readonly Member[]): boolean =>
-  members.some((member) => member.format === FORMAT_VERSION && offers(member, "api"));
-
-/** Why an operator must not yet stop the next older process that has these roles, if there is a reason. */
-export function upgradeBlocker(members: readonly Member[], roles: readonly Role[]): string | undefined {
-  const older = members.filter(({ format }) => format < FORMAT_VERSION);
-  const last = roles.find((role) => older.filter((member) => offers(member, role)).length < 2);
-  return last && !hasOwnApi(members) ? `upgrade an API before the last ${last} of the older format` : undefined;
+/** Why a rollout must not yet stop the next older process that has these roles, if there is a reason. */
+export function rolloutBlocker(members: readonly Member[], roles: readonly Role[]): string | undefined {
+  const count = (role: Role): number =>
+    members.filter((member) => member.format < FORMAT_VERSION && offers(member, role)).length;
+  const last = roles.find((role) => count(role) < 2);
+  return last && !roles.includes("api") && count("api") > 0
+    ? `every API must be upgraded before the last ${last}`
+    : undefined;
 }

@@ -22,7 +22,7 @@ export class Writers implements WriterDirectory {
     private readonly identity: Identity,
     private readonly local: WriterEndpoint,
   ) {
-    // Do not wait out a silent writer whose lease has ended.
+    // Do not wait out a silent writer whose heartbeat has expired.
     membership.onChange(() => this.#closeExcept(membership.members.map(linkNameOf)));
   }
 

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { Condition, slices } from "@statekeel/base";
 import { DiskFile, type FileWrite } from "@statekeel/disk";
 import { BATCH_BYTES_MAX, type PartitionId, partitionIdsOf } from "@statekeel/schemas";
-import { refuseOtherPartitionCount } from "./genesis.ts";
+import { checkPartitionCount } from "./genesis.ts";
 import type { Entry, FetchResult, Log, Partition, ReadOptions, StoredEntry } from "./port.ts";
 import { decodeBatches, encodeBatch } from "./record-batch.ts";
 import { entriesBetween } from "./records.ts";
@@ -128,7 +128,7 @@ export async function openEmbeddedLog(
   const file = new DiskFile(location, draft);
   const stored = file.get(PARTITIONS_KEY);
   const partitions = stored ? Number(stored) : (askedPartitions ?? 1);
-  refuseOtherPartitionCount(askedPartitions, partitions);
+  checkPartitionCount(askedPartitions, partitions);
   if (!stored) await file.write([[PARTITIONS_KEY, Buffer.from(String(partitions))]]);
   return {
     location,

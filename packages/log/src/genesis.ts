@@ -52,7 +52,7 @@ export async function checkGenesis(partition: Partition, identity: Identity): Pr
 }
 
 /** The identity that the log already has, if any. */
-export async function readIdentity(log: Log): Promise<Identity | undefined> {
+export async function readIdentity(log: Log): Promise<Genesis | undefined> {
   return genesisOf(present(log.partitions[0], "partition 0"));
 }
 
@@ -87,7 +87,7 @@ export async function establishIdentity(log: Log, now: () => number = Date.now):
   return identity;
 }
 
-export function refuseOtherPartitionCount(asked: number | undefined, actual: number): void {
+export function checkPartitionCount(asked: number | undefined, actual: number): void {
   if (asked === undefined || asked === actual) return;
   throw new FatalError(
     `--partitions is ${asked}, but the store was created with ${actual}, and that cannot change. Leave the setting out.`,

@@ -3,6 +3,7 @@ import type { LogRecord } from "@statekeel/schemas";
 import type { MutableRows, RowKey } from "./core/table.ts";
 import { ERASURE } from "./partition/erasure.ts";
 import { SALT } from "./partition/rows.ts";
+import { splitPurge } from "./purges/steps.ts";
 import { fold, isPurged, rowsToFold, rowsToTestPurge } from "./records.ts";
 
 /** Rows of which only one is kept. */
@@ -29,10 +30,16 @@ export class LatePurges {
 
   note(record: LogRecord): void {
     if (!rowsToFold(record).includes(ERASURE)) return;
-    const changed = new Set<RowKey>();
-    fold(record, { ...onlyRow(ERASURE, this.salt), set: (key) => void changed.add(key) });
-    changed.delete(ERASURE);
-    for (const key of changed) getOrCreate(this.#byRow, key, () => []).push(record);
+    // One victim at a time, so that testing a record folds no other's.
+    for (const part of record.type === "Purged" ? splitPurge(record) : [record]) {
+      const [rows, changed] = [onlyRow(ERASURE, this.salt), new Set<RowKey>()];
+      fold(part, {
+        get: rows.get,
+        set: (key, row) => (key === ERASURE ? rows.set(key, row) : void changed.add(key)),
+      });
+      if (rows.get(ERASURE)?.lastPurgeAt === record.header.offset)
+        for (const key of changed) getOrCreate(this.#byRow, key, () => []).push(part);
+    }
   }
 
   takes(record: LogRecord): boolean {

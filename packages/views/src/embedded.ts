@@ -100,6 +100,9 @@ export function openEmbeddedViews(folder: string, draft = false): Views {
     view: (partitionId: PartitionId) => new EmbeddedView(file, OWN_FORMAT + partitionId.name),
     readFormat: async () => JSON.parse(file.get(FORMAT_KEY)?.toString() ?? "null"),
     writeFormat: (format) => file.write([[FORMAT_KEY, Buffer.from(JSON.stringify(format))]]),
+    // One process has the files, so no other format is in use beside this one.
+    setTtl: async () => {},
+    retireOlder: async () => {},
     async dropOlder() {
       const [start, end] = [Buffer.from(OWN_FORMAT), Buffer.from(`v${FORMAT_VERSION}0`)];
       const older = [

@@ -49,6 +49,10 @@ export interface Views {
   /** A note of the store's format, so that an older build is refused at once. The log has the last word. */
   readFormat(): Promise<Format | null>;
   writeFormat(format: Format): Promise<void>;
+  /** Makes the views expire unless this is called again, or with null keeps them for good. */
+  setTtl(partitionIds: readonly PartitionId[], ttlMs: number | null): Promise<void>;
+  /** Makes the processes of format 1, which cannot step aside by themselves, fail their readiness checks. */
+  retireOlder(partitionIds: readonly PartitionId[]): Promise<void>;
   /** Takes the views of older formats off the disks, and says whether there were any. */
   dropOlder(partitionIds: readonly PartitionId[]): Promise<boolean>;
   /** Makes what steps have removed leave the disks too. */

@@ -5,7 +5,7 @@ import type { Correction } from "../records.ts";
  * bytes, its partition's index in two, and the body. The first and the last are notes, in JSON.
  */
 
-export const FRAME_HEAD_BYTES = 6;
+export const FRAME_PREFIX_BYTES = 6;
 export const NOTE = 0xffff;
 
 export interface OpeningNote {
@@ -24,7 +24,7 @@ export interface OpeningNote {
 export type ClosingNote = { ok: true } | { ok: false; detail: string };
 
 export function joinFrames(frames: readonly (readonly [partitionIndex: number, body: Buffer])[]): Buffer {
-  const bytes = Buffer.allocUnsafe(frames.reduce((sum, [, body]) => sum + FRAME_HEAD_BYTES + body.length, 0));
+  const bytes = Buffer.allocUnsafe(frames.reduce((sum, [, body]) => sum + FRAME_PREFIX_BYTES + body.length, 0));
   let at = 0;
   for (const [partitionIndex, body] of frames) {
     at = bytes.writeUInt16BE(partitionIndex, bytes.writeUInt32BE(body.length, at));

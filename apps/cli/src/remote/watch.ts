@@ -20,7 +20,9 @@ function summaryOf(change: Change<true>): string {
       return `${change.principal}  #${change.call.seq} ${change.call.tool} ${change.call.outcome}`;
     case "purge":
       return `${change.count} of ${change.purge?.kind ?? "state"}`;
-    default:
+    case "put":
+    case "tombstone":
+    case "delete":
       return `${change.key}  #${change.seq}`;
   }
 }

@@ -73,7 +73,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: { path: /readyz, port: {{ $scheme }}, scheme: {{ upper $scheme }} }
+            httpGet: { path: "/readyz?rollout", port: {{ $scheme }}, scheme: {{ upper $scheme }} }
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 3

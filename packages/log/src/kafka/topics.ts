@@ -1,6 +1,6 @@
 import { FatalError, messageOf, pause, present } from "@statekeel/base";
 import { KIB, MIB, STREAMS, type Stream } from "@statekeel/schemas";
-import { refuseOtherPartitionCount } from "../genesis.ts";
+import { checkPartitionCount } from "../genesis.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Connection } from "./connection.ts";
 import { setTopicConfig, TOPIC_RESOURCE } from "./protocol.ts";
@@ -172,7 +172,7 @@ export async function openTopics(
       { ...settings, partitions: partitions ?? settings.partitions },
       mayCreate,
     );
-    if (partitions === undefined) refuseOtherPartitionCount(settings.partitions, topic.partitions);
+    if (partitions === undefined) checkPartitionCount(settings.partitions, topic.partitions);
     else if (topic.partitions !== partitions) {
       throw new FatalError(
         `${name} has ${topic.partitions} partitions and ${topics.envelopes?.name} has ${partitions}. A store's ` +

@@ -75,7 +75,10 @@ export function decideCallAppend({ id, requestKey, call, restart }: CallAppend, 
 export function decideCallRecord({ id, requestKey, call }: CallRecord, rows: Rows, { time }: Next): Decision {
   const first = requestKey ? rows.get(callRequestRows.key(requestKey)) : null;
   if (first)
-    return { kind: "recorded", call: present(storedCall(id, call.principal, first.seq, rows), "a claimed call") };
+    return {
+      kind: "recorded",
+      call: present(storedCall(id, call.principal, first.seq, rows), "the call that had a request id"),
+    };
 
   const head = rows.get(principalRows.key(id))?.chain.head;
   if (head?.seq === INTEGER_MAX)

@@ -33,6 +33,9 @@ export function isUnder(prefix: string, key: string): boolean {
   );
 }
 
+/** The lowest key above all those in a folder. "0" is the character after the slash. */
+export const afterFolder = (folder: string): string => `${folder.slice(0, -1)}0`;
+
 const folderOf = (prefix: string): string => (prefix.endsWith("/") ? prefix : `${prefix}/`);
 
 /** The keys that begin with `start`, or with `alone` just the key that is `start`. */

@@ -70,6 +70,11 @@ export function narrowPurge(step: Purged, test: (victim: Victim) => boolean): Pu
   return withVictims(step, ([list]) => step[list].filter(test));
 }
 
+/** A step for each of this one's victims. */
+export function splitPurge({ header, ...victims }: Purged): Purged[] {
+  return LISTS.flatMap(([list]) => victims[list].map((victim) => ({ ...emptyPurge(), header, [list]: [victim] })));
+}
+
 export function rowsToDecidePurge(step: PurgeStep): RowKey[] {
   return LISTS.flatMap(([list, rules]) => concatMap<unknown, RowKey>(step[list] ?? [], rules.rowsToDecide));
 }

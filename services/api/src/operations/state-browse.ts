@@ -1,5 +1,6 @@
 import { slices } from "@statekeel/base";
 import {
+  afterFolder,
   correctedTime,
   coversStart,
   type Ids,
@@ -47,8 +48,7 @@ class Walk {
   async entries(after: string | undefined, count: number): Promise<Entry[]> {
     const names: string[] = [];
     for (let last = after, more = true; more && names.length < count; last = names.at(-1)) {
-      // "0" is the character after the slash.
-      const low = last === undefined ? "" : this.folderOf(last) ? `${last.slice(0, -1)}0` : last + JUST_AFTER;
+      const low = last === undefined ? "" : this.folderOf(last) ? afterFolder(last) : last + JUST_AFTER;
       const rests = await this.scan.first(liveKeys(this.ids, this.keyRange, low), LOOK_AHEAD);
       const keys = rests.map((rest) => this.keyRange.start + rest);
       names.push(...new Set(keys.map((key) => this.folderOf(key) ?? key)));

@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { pipeline } from "node:stream";
 import { getOrCreate, messageOf, pause } from "@statekeel/base";
 import { type Backends, forwardingTargets, linkNameOf, type Member, memberTls } from "@statekeel/cluster";
@@ -40,24 +40,28 @@ class Forwarder {
   /** Waits for an API that takes the request, or until this process serves. Undefined in that case. */
   async forward(reply: FastifyReply): Promise<Answer | undefined> {
     const { membership } = this.backends;
+    // The API that has the request decides how long it, or its client, may take.
+    reply.raw.on("timeout", (socket) => socket.setTimeout(socket.timeout ?? 0));
+    const hangUp = new AbortController();
+    onClose(reply.request.raw, reply.raw, () => hangUp.abort());
+
     const giveUpAt = performance.now() + DEADLINE_MS;
     for (; membership.phase !== "serving"; await pause(RETRY_MS)) {
-      if (performance.now() > giveUpAt || reply.raw.destroyed)
+      if (performance.now() > giveUpAt || hangUp.signal.aborted)
         throw new Problem(
           "unavailable",
           "The store is being upgraded, and no API of its format answers. Nothing was done. Try again.",
         );
       const targets = forwardingTargets(membership.members, membership.phase);
       const target = targets[this.#turn++ % targets.length];
-      const answer = target && (await this.#send(target, reply));
+      const answer = target && (await this.#send(target, reply.request.raw, hangUp.signal));
       if (answer) return answer;
     }
     return undefined;
   }
 
   /** Undefined if none of the request was sent, so that it can go elsewhere. */
-  #send(target: Member, reply: FastifyReply): Promise<Answer | undefined> {
-    const { raw } = reply.request;
+  #send(target: Member, raw: IncomingMessage, signal: AbortSignal): Promise<Answer | undefined> {
     const pool = getOrCreate(this.#pools, linkNameOf(target), () => {
       const connect = {
         ...memberTls({ identity: this.backends.identity, linkKey: target.linkKey }),
@@ -65,10 +69,6 @@ class Forwarder {
       };
       return new Pool(target.address, { connect, headersTimeout: 0, bodyTimeout: 0 });
     });
-    // The API that has the request decides how long it, or its client, may take.
-    reply.raw.on("timeout", (socket) => socket.setTimeout(socket.timeout ?? 0));
-    const hangUp = new AbortController();
-    onClose(raw, reply.raw, () => hangUp.abort());
     let sent = false;
     async function* body(): AsyncGenerator<Buffer> {
       sent = true;
@@ -78,7 +78,7 @@ class Forwarder {
       method: raw.method as string,
       path: raw.url as string,
       headers: withoutHopHeaders(raw.headers),
-      signal: hangUp.signal,
+      signal,
     };
     return pool
       .request({ ...request, body: raw.method === "GET" || raw.method === "HEAD" ? null : (body() as never) })
@@ -98,7 +98,7 @@ export function forwardWhileNotServing(server: FastifyInstance, service: Service
   const forward = async (reply: FastifyReply): Promise<boolean> => {
     const { backends } = await service.opened(new Caller());
     forwarder ??= new Forwarder(backends);
-    const answer = await forwarder.forward(reply);
+    const answer = backends.membership.phase !== "serving" && (await forwarder.forward(reply));
     if (!answer) return false;
     reply.hijack().raw.writeHead(answer.statusCode, withoutHopHeaders(answer.headers));
     pipeline(answer.body, reply.raw, () => {});
