@@ -15,7 +15,7 @@ const extra: Server[] = [];
 try {
   const builds = servers.map((server) => racesOn(rig, server, extra));
   const usersOf = async (name: string) => {
-    const contestants = await Promise.all(builds.map((races) => races[name]()));
+    const contestants = [await builds[0][name](), await builds[1][name]()];
     for (const { Statekeel: _, ...peers } of contestants)
       for (const user of Object.values(peers).flat()) user.close?.();
     return contestants.map(({ Statekeel }) => Statekeel);

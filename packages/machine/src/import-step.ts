@@ -25,15 +25,13 @@ const rulesFor = (write: KindCommand): CommandRules<KindCommand> =>
   KIND_COMMANDS[write.type] as CommandRules<KindCommand>;
 export const restoredBytes = ({ write }: Restored): number => rulesFor(write).bytes(write);
 
-/** Earlier lines of the step change the rows, so each line asks at first for all that it could need. */
-const NOTHING_LOADED: LoadedRows = { peek: () => undefined };
-
 /** The lines and the note of how far they go are one append, so a step may be sent any number of times. */
 function decideImportStep({ id, items }: ImportStep, loaded: Rows & LoadedRows, next: Next): Decision {
   const { offset, epoch } = next;
   const job = loaded.get(IMPORT)?.job;
   if (job?.id !== id || job.closing) return { kind: "importing" };
   const changed = new Map<RowKey, unknown>();
+  // Earlier lines change which rows later ones need, so a first pass may only find those out.
   const missing: RowKey[] = [];
   const missed = (key: RowKey): null => {
     if (loaded.peek(key) === undefined) missing.push(key);
@@ -75,7 +73,7 @@ function decideImportStep({ id, items }: ImportStep, loaded: Rows & LoadedRows, 
 }
 
 export const IMPORT_STEP: CommandRules<ImportStep> = {
-  rowsToDecide: ({ items }) => concatMap(items, ({ write }) => rulesFor(write).rowsToDecide(write, NOTHING_LOADED)),
+  rowsToDecide: ({ items }, rows) => concatMap(items, ({ write }) => rulesFor(write).rowsToDecide(write, rows)),
   decide: decideImportStep,
   outcome: () => NOTHING_STORED,
   bytes: ({ items }) => items.reduce((sum, item) => sum + restoredBytes(item), 0),

@@ -33,7 +33,7 @@ export function rowsForCall(command: CallAppend | CallRecord, rows: LoadedRows):
   const head = row?.chain.head?.seq;
   if (command.type === "call.append") {
     keys.push(callChains.keyOf(id, command.call.seq));
-    if (row === undefined || (head !== undefined && command.call.seq <= head)) keys.push(holeRows.key(id));
+    if (head !== undefined && command.call.seq <= head) keys.push(holeRows.key(id));
   } else if (row !== undefined) {
     keys.push(callChains.keyOf(id, (request && rows.peek(request)?.seq) ?? (head ?? 0n) + 1n));
   }
