@@ -32,10 +32,16 @@ export class Scan {
     );
   }
 
-  /** The first sort keys of a range, from one state of the view, so that an entry which moves between its prefixes is not missed. */
-  async first({ prefixes, from, to, reverse = false }: IndexRange, limit: number): Promise<string[]> {
+  /** The first sort keys under each of a range's prefixes, in one query. */
+  firstUnderEach({ prefixes, from, to, reverse = false }: IndexRange, limit: number): Promise<string[][]> {
     const ranges = prefixes.map((prefix) => ({ prefix, from, to, reverse, limit }));
-    const all = ((await this.reader.scan(ranges, this.end, this.caller)) as string[][]).flat();
+    return this.reader.scan(ranges, this.end, this.caller) as Promise<string[][]>;
+  }
+
+  /** The first sort keys of a range, from one state of the view, so that an entry which moves between its prefixes is not missed. */
+  async first(range: IndexRange, limit: number): Promise<string[]> {
+    const { prefixes, reverse } = range;
+    const all = (await this.firstUnderEach(range, limit)).flat();
     if (prefixes.length > 1) all.sort((a, b) => compareUtf8(a, b) * (reverse ? -1 : 1));
     return all.slice(0, limit);
   }

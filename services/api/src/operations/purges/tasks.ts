@@ -19,8 +19,10 @@ const EVENT_CHUNKS_PER_STEP = 2000;
 /** More chunks than any chain has. */
 const ALL = 2 ** 31 - 1;
 
-function withChunks(ids: string[], { scan }: PurgeSearch): Promise<TaskCandidate[]> {
-  return Promise.all(ids.map(async (id) => ({ id, chunks: await scan.first(chunksOf(eventChains, id), ALL) })));
+async function withChunks(ids: string[], { scan }: PurgeSearch): Promise<TaskCandidate[]> {
+  const prefixes = ids.flatMap((id) => chunksOf(eventChains, id).prefixes);
+  const chunks = await scan.firstUnderEach({ prefixes }, ALL);
+  return ids.map((id, at) => ({ id, chunks: chunks[at] as string[] }));
 }
 
 async function* finishedTasks(store: Store, search: PurgeSearch): AsyncGenerator<Step> {
