@@ -1,7 +1,13 @@
-import { idOf } from "@statekeel/machine";
+import { idOf, subjectOf } from "@statekeel/machine";
 import type { LogRecord, OpeningNote } from "@statekeel/schemas";
 
 const PRINCIPALS_MAX = 1_000_000;
+
+/** Undefined unless the record is a task's or an event's. */
+function taskSubjectOf(record: LogRecord): { principal: string; owner: string } | undefined {
+  const subject = subjectOf(record);
+  return subject && subject.key === undefined && subject.taskId !== undefined ? subject : undefined;
+}
 
 /**
  * An import gives a task id to the principal of its first record. That is wrong if the true first one is
@@ -29,16 +35,18 @@ export class OwnerNames {
   note(record: LogRecord): void {
     if (this.selected.size > 0) return;
     if (record.type === "Purged") for (const { of, id } of record.chains) if (of === "events") this.#holed.add(id);
-    if (!("owner" in record)) return;
-    const { principal } = "task" in record ? record.task : record.event;
+    const subject = taskSubjectOf(record);
+    if (!subject) return;
+    const { principal } = subject;
     if (this.#seen.has(principal) || this.#seen.size >= PRINCIPALS_MAX) return;
     this.#seen.add(principal);
     this.#names.set(idOf(this.opening, principal), principal);
   }
 
   ownerOf(record: LogRecord): string | undefined {
-    if (!("owner" in record) || (this.selected.size < 2 && !this.#holed.has(record.id))) return undefined;
-    const owner = this.#names.get(record.owner);
-    return owner === ("task" in record ? record.task : record.event).principal ? undefined : owner;
+    if (this.selected.size < 2 && !("id" in record && this.#holed.has(record.id))) return undefined;
+    const subject = taskSubjectOf(record);
+    const owner = subject && this.#names.get(subject.owner);
+    return owner === subject?.principal ? undefined : owner;
   }
 }
