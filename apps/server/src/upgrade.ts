@@ -14,8 +14,6 @@ const BEHIND_MS = 5000;
 
 /** This process's part in a change of format. `nextPhase` says when the newer processes take over. */
 export class Upgrade {
-  #caughtUp = false;
-
   constructor(
     private readonly backends: Backends,
     private readonly signal: AbortSignal,
@@ -27,12 +25,12 @@ export class Upgrade {
 
   /** For a process that does not serve. Throws the reason why it is not ready. */
   probe(rollout: boolean): void {
-    const { members, phase, self } = this.backends.membership;
+    const { members, phase, self, evidence } = this.backends.membership;
     // An API is still of use, because it forwards.
     if (phase === "superseded" && !(self.roles.includes("api") && forwardingTargets(members, phase).length > 0))
       throw this.#tooOld();
     if (phase !== "standby") return;
-    const blocker = this.#caughtUp
+    const blocker = evidence.caughtUp
       ? rollout && rolloutBlocker(members, self.roles)
       : `the views of format ${FORMAT_VERSION} are being built`;
     if (blocker) throw new Error(blocker);
@@ -78,11 +76,12 @@ export class Upgrade {
       };
       const [found, { ends, askedAt }] = [await this.#look(), goal];
       await views.setTtl(partitionIds, STANDBY_VIEWS_TTL_MS);
+      let { caughtUp } = membership.evidence;
       if (found.every(({ reached }, at) => reached >= (ends[at] as number))) {
-        this.#caughtUp ||= performance.now() - askedAt < CAUGHT_UP_MS;
+        caughtUp ||= performance.now() - askedAt < CAUGHT_UP_MS;
         goal = undefined;
-      } else if (performance.now() - askedAt > BEHIND_MS) this.#caughtUp = false;
-      membership.note({ caughtUp: this.#caughtUp, raised: found.some(({ raised }) => raised) });
+      } else if (performance.now() - askedAt > BEHIND_MS) caughtUp = false;
+      membership.note({ caughtUp, raised: found.some(({ raised }) => raised) });
     }
   }
 

@@ -19,12 +19,12 @@ export class Membership {
   /** Of every format. */
   members: readonly Member[];
   phase: Phase;
+  evidence: Evidence;
   readonly #heartbeats = new Map<string, { member: Member; expiresAt: number }>();
   readonly #listeners = new Set<() => void>();
   readonly #wake = new Condition();
   /** Those of this process's format. */
   #peers: readonly Member[];
-  readonly #evidence: Evidence = { raised: false, caughtUp: false };
   #settledAt = performance.now() + SETTLE_MS;
   #stale = false;
   #beating: Promise<void> | undefined;
@@ -37,7 +37,7 @@ export class Membership {
     private readonly logger: Logger,
     raised: boolean,
   ) {
-    this.#evidence.raised = raised;
+    this.evidence = { raised, caughtUp: false };
     this.phase = registry ? "standby" : "serving";
     self.serving = !registry;
     this.members = this.#peers = [self];
@@ -92,8 +92,8 @@ export class Membership {
     this.#wake.notifyAll();
   }
 
-  note(evidence: Partial<Evidence>): void {
-    Object.assign(this.#evidence, evidence);
+  note(evidence: Evidence): void {
+    this.evidence = evidence;
     this.refresh();
   }
 
@@ -140,7 +140,7 @@ export class Membership {
       if (!member.withdrawn && this.members.some((known) => known.id === id)) this.#settledAt = now + SETTLE_MS;
     }
     const members = Array.from(this.#heartbeats.values(), ({ member }) => member).sort(byId);
-    const phase = nextPhase(this.phase, members, this.#evidence, now >= this.#settledAt);
+    const phase = nextPhase(this.phase, members, this.evidence, now >= this.#settledAt);
     if (phase === this.phase && JSON.stringify(members) === JSON.stringify(this.members)) return;
 
     [this.members, this.phase] = [members, phase];
