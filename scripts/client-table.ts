@@ -20,6 +20,7 @@ type Side = "input" | "output";
 
 const PAYLOADS: Record<string, Record<Side, string>> = {
   Envelope: { input: "StateEnvelope | { state: unknown } | RawJson", output: "Payload<Raw, StateEnvelope>" },
+  Patch: { input: "readonly PatchOperation[] | RawJson", output: "never" },
   Document: { input: "unknown", output: "Payload<Raw, unknown>" },
 };
 
@@ -88,7 +89,7 @@ export function clientTable(): string {
 
   return `// Made by \`npm run generate\` from the table in schemas/src/operations. Do not edit.
 import type { Integer, RawJson } from "./json.ts";
-import type { OperationInfo, Payload, Refused, StateEnvelope } from "./types.ts";
+import type { OperationInfo, PatchOperation, Payload, Refused, StateEnvelope } from "./types.ts";
 
 export const PROBLEM_CODES = ${JSON.stringify(Object.keys(PROBLEM_STATUS))} as const;
 export type ProblemCode = (typeof PROBLEM_CODES)[number];

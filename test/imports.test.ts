@@ -36,8 +36,9 @@ const HOMES = {
   "@opentelemetry": "packages/telemetry",
 };
 
-/** The machine is pure: it may hash, and may reach no clock, timer, random number or back end. */
+/** The machine is pure: it may hash and compress, and may reach no clock, timer, random number or back end. */
 const PURE = "packages/machine";
+const PURE_LIBRARIES = ["node:crypto", "node:zlib", "lz4-napi"];
 const IMPURE = /\b(Date\.now|new Date\(\)|performance\.|set(Timeout|Interval|Immediate)|random[A-Z(]|process\.)/;
 
 const specifiersIn = (source: string) =>
@@ -49,7 +50,7 @@ function faultsIn(workspace: string, file: string, source: string): string[] {
     const target = join(dirname(file), specifier);
     if (first.startsWith(".")) return target.startsWith(`${workspace}/`) || target === "package.json";
     if (first === "@statekeel") return MAY_IMPORT[workspace].split(" ").includes(name);
-    return workspace === PURE ? specifier === "node:crypto" : (HOMES[first] ?? workspace) === workspace;
+    return workspace === PURE ? PURE_LIBRARIES.includes(specifier) : (HOMES[first] ?? workspace) === workspace;
   };
   const faults = specifiersIn(source).filter((specifier) => !isAllowed(specifier));
   return [...faults, ...((workspace === PURE && IMPURE.exec(source)?.slice(0, 1)) || [])].map(

@@ -12,6 +12,7 @@ import Importing from "../avro/Importing.avsc";
 import Link from "../avro/Link.avsc";
 import Payload from "../avro/Payload.avsc";
 import Purged from "../avro/Purged.avsc";
+import Rebased from "../avro/Rebased.avsc";
 import Retried from "../avro/Retried.avsc";
 import released from "../avro/released.json" with { type: "json" };
 import Span from "../avro/Span.avsc";
@@ -31,6 +32,7 @@ export const RECORD_TYPES: Record<LogRecord["type"], AvroType> = {
   Genesis: compileAvro(Genesis),
   Term: compileAvro(Term),
   StateVersion: compileAvro(StateVersion),
+  Rebased: compileAvro(Rebased),
   Unchanged: compileAvro(Unchanged),
   TaskVersion: compileAvro(TaskVersion),
   EventVersion: compileAvro(EventVersion),
@@ -87,4 +89,19 @@ export function createCodec(current: Record<string, AvroType>, stored: readonly 
   };
 }
 
-export const { encode: encodeRecord, decode: decodeRecord } = createCodec(RECORD_TYPES, released);
+const codec = createCodec(RECORD_TYPES, released);
+
+/** A task's id often begins with its principal, and each of its versions would hold that twice. */
+export function encodeRecord(record: LogRecord): Buffer {
+  if (record.type !== "TaskVersion" || !record.idOmitsPrincipal) return codec.encode(record);
+  const { task } = record;
+  return codec.encode({ ...record, task: { ...task, task_id: task.task_id.slice(task.principal.length) } });
+}
+
+/** Throws on anything but a whole record of a known schema. */
+export function decodeRecord(bytes: Buffer): LogRecord {
+  const record = codec.decode(bytes);
+  if (record.type === "TaskVersion" && record.idOmitsPrincipal)
+    record.task.task_id = record.task.principal + record.task.task_id;
+  return record;
+}

@@ -152,12 +152,13 @@ export interface Link {
   hash: string;
 }
 
-export type Encoding = "identity";
+export type Encoding = "identity" | "deflate" | "lz4";
 
 export interface Payload {
   encoding: Encoding;
-  digest: string;
   bytes: Buffer;
+  size: number;
+  bases: number[];
 }
 
 export interface Purge {
@@ -209,6 +210,17 @@ export interface Purged {
   chains: ChainVictim[];
   bound: number;
   previous: number;
+}
+
+export interface Rebased {
+  type: "Rebased";
+  header: Header;
+  id: string;
+  key: string;
+  kind: string;
+  version: number;
+  written: number;
+  payload: Payload;
 }
 
 export interface Retried {
@@ -285,6 +297,8 @@ export interface TaskVersion {
   task: Task;
   document: Payload | null;
   request: string;
+  ordinal: number;
+  idOmitsPrincipal: boolean;
 }
 
 export interface Term {
@@ -308,6 +322,7 @@ export type LogRecord =
   | Genesis
   | Importing
   | Purged
+  | Rebased
   | Retried
   | StateVersion
   | Swept

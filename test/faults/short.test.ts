@@ -45,7 +45,7 @@ test.each([
     // Four faults of 0.2.0. Each has a checker of its own, so one run shows them all.
     without: "its guards against rivals, late events, missing times and untold purges",
     replacements: [
-      [/return ifRevision\d* === null && (put\d*\.seq === row\?\.seq)/, "return $1"],
+      [/ifRevision\d* === null && (put\d*\.seq === row\?\.seq)/, "$1"],
       [/(var emptiedAt = .*) floor: offset,/, "$1 floor: 0,"],
       [/(function isDated\(\w+\) \{)/, "$1 return true;"],
       [/(function noticesFor\(.*\) \{)/, '$1 if (token.name === "tenant") return () => undefined;'],

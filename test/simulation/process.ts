@@ -1,6 +1,7 @@
 import { Store } from "@statekeel/api";
 import { getOrCreate } from "@statekeel/base";
 import type { WriterEndpoint } from "@statekeel/cluster";
+import { LayerCache } from "@statekeel/projection";
 import { Projector } from "@statekeel/projector";
 import { MIB, Problem, serialize } from "@statekeel/schemas";
 import { Telemetry } from "@statekeel/telemetry";
@@ -47,6 +48,7 @@ export class Process implements Host {
       identity,
       log: { partitions: partitions.map((partition) => partition.portOf(this, network)) },
       views: { view: ({ index }) => viewPorts[index], now: world.date, async clean() {} },
+      layers: new LayerCache(),
       membership: this.membership,
       runtime: this.#runtime,
       logger,

@@ -1,6 +1,7 @@
 import { Store, startRetention } from "@statekeel/api";
 import { Backoff, NODE_RUNTIME, pause, withTimeout } from "@statekeel/base";
 import { type Backends, type Member, Membership, Writers } from "@statekeel/cluster";
+import { LayerCache } from "@statekeel/projection";
 import { Projector } from "@statekeel/projector";
 import { FORMAT_VERSION } from "@statekeel/schemas";
 import { Writer } from "@statekeel/writer";
@@ -34,6 +35,7 @@ export class Roles {
     this.store = new Store(backends, this.#writers, this.projector, policy);
     gaugeBackends(backends, this.writer, eraseWithinMs);
     startRetention(this.store, retention, this.#leaving.signal);
+    void backends.layers.scrubUntil(backends, backends.logger, this.#leaving.signal);
     if (clustered) void this.#standAsideWhileCutOff();
   }
 
@@ -50,7 +52,11 @@ export class Roles {
       base.raised,
     );
     await new Backoff(base.logger, "join the other processes").persist(() => membership.join(), signal);
-    const roles = new Roles({ ...base, membership, runtime: NODE_RUNTIME }, settings, !!base.registry);
+    const roles = new Roles(
+      { ...base, layers: new LayerCache(), membership, runtime: NODE_RUNTIME },
+      settings,
+      !!base.registry,
+    );
     await roles.writer.begun();
     return roles;
   }

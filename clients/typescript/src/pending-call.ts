@@ -29,6 +29,7 @@ function outputOf(name: OperationName, { status, revision, body }: Answer, raw: 
       throw errorOf(status, "");
     }
   }
+  if (record && status === 304) return { [record]: null, revision, unchanged: true };
   const code = parseProblem(body)?.code;
   if (record && code === "absent") return { [record]: null, revision: "" };
   if (!refusable || status !== 409 || !code) throw errorOf(status, body);

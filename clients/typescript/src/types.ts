@@ -7,6 +7,12 @@ export interface StateEnvelope<State = unknown> {
   [member: string]: unknown;
 }
 
+/** One step of a JSON Patch (RFC 6902). A `value` may be a `RawJson`. */
+export type PatchOperation =
+  | { op: "add" | "replace" | "test"; path: string; value: unknown }
+  | { op: "remove"; path: string }
+  | { op: "move" | "copy"; from: string; path: string };
+
 /** `RawJson` if the call asked for `raw`. */
 export type Payload<Raw extends boolean, Parsed> = Raw extends true ? RawJson : Parsed;
 
@@ -26,7 +32,17 @@ export interface Refused {
 /** One field of an operation's body, for programs that build an interface from the table. */
 export interface Field {
   name: string;
-  type: "string" | "integer" | "seconds" | "time" | "boolean" | "envelope" | "document" | "array" | "object";
+  type:
+    | "string"
+    | "integer"
+    | "seconds"
+    | "time"
+    | "boolean"
+    | "envelope"
+    | "document"
+    | "patch"
+    | "array"
+    | "object";
   required?: true;
   description?: string;
   fields?: Field[];

@@ -53,7 +53,7 @@ async function* blocks(
       chains.note(frame);
       // A purge's counts are of the whole store.
       if (record.type === "Purged" && !(whole && record.purge)) continue;
-      const change = changeOf(record, opening.corrections[partitionIndex] ?? []);
+      const change = changeOf(record, opening.corrections[partitionIndex] ?? [], layout.holds("put"));
       if (!change || !layout.holds(change.type as string)) continue;
       change.owner = owners.ownerOf(record);
       if (record.type === "CallMade" && record.call.request_id && !record.requestKey)

@@ -7,9 +7,9 @@ import {
   CHAIN_TABLES,
   correctedTime,
   decodeRow,
+  isChange,
   type PrincipalRow,
   type RowKey,
-  subjectOf,
   type TaskRow,
 } from "@statekeel/machine";
 import { ViewUpdater } from "@statekeel/projection";
@@ -130,7 +130,7 @@ async function copyInto(
       if (!record) continue;
       const copy = copies[partitionIndex] as Copy;
       const isLater = correctedTime(opening.corrections[partitionIndex] ?? [], record.header) > untilMs;
-      if (subjectOf(record)) count++;
+      if (isChange(record)) count++;
       if (isLater && record.type === "ChainRestarted") copy.restarted.add(record.id);
       else if (isLater && hasHoles(record)) copy.add(await copy.asItBearsOnThePast(record));
       else copy.add(record, record === sent ? bytes : undefined);

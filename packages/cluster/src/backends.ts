@@ -1,12 +1,13 @@
 import type { Logger, Runtime } from "@statekeel/base";
 import type { Partition } from "@statekeel/log";
-import type { Storage } from "@statekeel/projection";
+import type { LayerCache, Storage } from "@statekeel/projection";
 import type { Telemetry } from "@statekeel/telemetry";
 import type { Role } from "./member.ts";
 import type { Membership } from "./membership.ts";
 
 /** What every role works on. */
 export interface Backends extends Storage {
+  layers: LayerCache;
   membership: Membership;
   logger: Logger;
   telemetry: Telemetry;

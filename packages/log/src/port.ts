@@ -26,7 +26,7 @@ export interface ReadOptions {
   /** How long to wait when there is nothing at `from` yet. */
   waitMs?: number;
   /** Readers that wait must each name one, or one would hold up the other. */
-  lane?: string;
+  lane?: string | undefined;
 }
 
 /** One partition. It stores whatever it is given; `records.ts` says what counts. */

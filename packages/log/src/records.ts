@@ -7,8 +7,8 @@ import type { Entry, FetchResult, Partition, ReadOptions, StoredEntry } from "./
  * only if it sits there. So of two writers that decided from the same end, exactly one wins.
  */
 
-const NONCE_BYTES = 10;
-const OFFSET_BYTES = 6;
+/** Keys clash only if two writers try one offset with the same nonce. */
+const NONCE_BYTES = 6;
 
 /**
  * Makes the entries of one run of appends, which must never try an offset twice. Their keys are then
@@ -22,9 +22,10 @@ export class EntryEncoder {
   }
 
   key(offset: number): Buffer {
-    const key = Buffer.allocUnsafe(NONCE_BYTES + OFFSET_BYTES);
+    const offsetBytes = offset < 2 ** 24 ? 3 : 6;
+    const key = Buffer.allocUnsafe(NONCE_BYTES + offsetBytes);
     key.set(this.#nonce);
-    key.writeUIntBE(offset, NONCE_BYTES, OFFSET_BYTES);
+    key.writeUIntBE(offset, NONCE_BYTES, offsetBytes);
     return key;
   }
 
@@ -82,9 +83,15 @@ export async function readRecords(
   return recordsOf(partition, from, await partition.read(from, options));
 }
 
+/** Reads by offset have connections of their own, so that no sweep or export holds them up. */
+const RECORD_LANES = ["record 0", "record 1", "record 2"];
+let recordReads = 0;
+
 /** The valid record at exactly this offset, if the log has one. */
 export async function recordAt(partition: Partition, offset: number): Promise<LogRecord | null> {
-  const [entry] = (await partition.read(offset, { bytes: 1 })).entries;
+  const [entry] = (
+    await partition.read(offset, { bytes: 1, lane: RECORD_LANES[recordReads++ % RECORD_LANES.length] })
+  ).entries;
   return entry?.offset === offset ? recordIn(partition, entry) : null;
 }
 

@@ -2,6 +2,7 @@ import type { LogRecord } from "@statekeel/schemas";
 import { INHERITED_SALTS } from "./chains/inherited.ts";
 import { type Decision, type LoadedRows, type Next, NOTHING_STORED, type Outcome } from "./core/decision.ts";
 import type { ByType, CommandRules, NamedChain } from "./core/kind.ts";
+import type { LayerPlace } from "./core/layer-place.ts";
 import type { RowKey, Rows } from "./core/table.ts";
 import { IMPORT_STEP, type ImportStep } from "./import-step.ts";
 import { KIND_COMMANDS, type KindCommand } from "./kinds.ts";
@@ -44,6 +45,13 @@ export function rowsToDecide(command: Command, rows: LoadedRows): RowKey[] {
   const own = rulesFor(command).rowsToDecide(command, rows);
   const chain = inheritableChain(command, rows);
   return chain ? [...own, ...rowsToAdopt(chain, rows)] : own;
+}
+
+const NO_LAYERS: readonly LayerPlace[] = [];
+
+/** The layers that should be loaded before `decide`, and after those rows. */
+export function layersToDecide(command: Command, rows: Rows): readonly LayerPlace[] {
+  return rulesFor(command).layersToDecide?.(command, rows) ?? NO_LAYERS;
 }
 
 /** The chain of calls that a command extends. Which rows a call needs depends on the calls decided before it. */

@@ -2,10 +2,12 @@ import { concatMap } from "@statekeel/base";
 import type { LogRecord } from "@statekeel/schemas";
 import { type Decision, type LoadedRows, type NewRecord, type Next, NOTHING_STORED } from "./core/decision.ts";
 import type { CommandRules } from "./core/kind.ts";
+import type { LoadedLayers } from "./core/layer-place.ts";
 import type { MutableRows, RowKey, Rows } from "./core/table.ts";
 import { KIND_COMMANDS, type KindCommand } from "./kinds.ts";
 import { IMPORT } from "./partition/import-job.ts";
-import { fold } from "./records.ts";
+import { plainOf } from "./payloads/compression.ts";
+import { fold, layerOf } from "./records.ts";
 
 /** One line of an export, with the time and the token that it keeps. */
 export interface Restored {
@@ -45,11 +47,18 @@ function decideImportStep({ id, items }: ImportStep, loaded: Rows & LoadedRows, 
   };
 
   const records: NewRecord[] = [];
+  // A line may be a delta from an earlier line of this step. One whose base is not in memory is stored whole.
+  const layers: LoadedLayers = {
+    peek(place) {
+      const own = place.offset >= offset && layerOf(records[place.offset - offset] as LogRecord);
+      return own ? plainOf(own.payload) : next.layers.peek(place);
+    },
+  };
   let { done } = job;
   for (const { line, time, token, write } of items) {
     if (line <= done) continue;
     done = line;
-    const decision = rulesFor(write).decide(write, rows, { ...next, offset: offset + records.length });
+    const decision = rulesFor(write).decide(write, rows, { ...next, layers, offset: offset + records.length });
     if (!Array.isArray(decision)) {
       if (decision.kind === "stored" || decision.kind === "recorded") continue;
       return missing.length > 0 ? { kind: "load", keys: missing } : { kind: "clash", line };
@@ -77,6 +86,7 @@ export const IMPORT_STEP: CommandRules<ImportStep> = {
   decide: decideImportStep,
   outcome: () => NOTHING_STORED,
   bytes: ({ items }) => items.reduce((sum, item) => sum + restoredBytes(item), 0),
+  layersToDecide: null,
   isLocked: () => false,
   chain: null,
 };

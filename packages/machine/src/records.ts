@@ -1,10 +1,12 @@
 import type { Correction, LogRecord, Payload } from "@statekeel/schemas";
-import type { FeedChange, Subject } from "./core/kind.ts";
+import type { FeedChange, PayloadRules, Subject } from "./core/kind.ts";
 import { isLatestOnly } from "./core/latest-only.ts";
+import type { HeldLayer } from "./core/layer-place.ts";
 import { type LocalRevision, revisionOf } from "./core/revisions.ts";
 import type { MutableRows, RowKey, Rows } from "./core/table.ts";
 import { rulesOf } from "./kinds.ts";
 import { correctedTime } from "./partition/clock.ts";
+import { isPlain, plainPayload } from "./payloads/layers.ts";
 
 /** What any record does, and what may be shown of it. The projector folds into the views, and the writer into its own cache. */
 
@@ -47,7 +49,28 @@ export function timeText(ms: number): string {
   return lastText;
 }
 
-const textOf = (payload: Payload | null): string | undefined => payload?.bytes.toString();
+function payloadRulesOf(record: LogRecord): PayloadRules<LogRecord> | null {
+  const { content } = rulesOf(record);
+  return typeof content === "string" ? null : content.payload;
+}
+
+export const layerOf = (record: LogRecord): HeldLayer | undefined => payloadRulesOf(record)?.layerOf(record);
+
+/** A copy of a record whose payload is these very bytes, as `changeOf` needs it. */
+export function withPlainPayload(record: LogRecord, bytes: Buffer): LogRecord {
+  return payloadRulesOf(record)?.replace(record, plainPayload(bytes)) ?? record;
+}
+
+/** Whether a record is a change to users' data, which the feed and exports show. */
+export function isChange(record: LogRecord): boolean {
+  const { content } = rulesOf(record);
+  return typeof content !== "string" && !!content.change;
+}
+
+function textOf(payload: Payload | null): string | undefined {
+  if (payload && !isPlain(payload)) throw new Error("bug: a payload was shown before it was made whole");
+  return payload?.bytes.toString();
+}
 
 /** A record as the feed and exports show it, if they do. `format` adds the revision, for those that have one. */
 export function changeOf(
@@ -64,7 +87,7 @@ export function changeOf(
     return { type: "purge", time: timeOf(header.time), token: header.token, purge, count, orphans };
   }
   const { content } = rulesOf(record);
-  if (typeof content === "string") return undefined;
+  if (typeof content === "string" || !content.change) return undefined;
   const change = content.change(record, timeOf(header.time), payloads ? textOf : () => undefined);
   if (format && content.hasRevision) change.revision = format(revisionOf(header));
   return change;

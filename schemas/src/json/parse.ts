@@ -1,5 +1,7 @@
 import { isUtf8 } from "node:buffer";
+import { OPERATIONS_PER_REQUEST_MAX } from "../limits.ts";
 import { Problem, quoted } from "../problem.ts";
+import { RawPatch } from "./patch-operations.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, OPEN_ARRAY, OPEN_OBJECT, QUOTE, Scanner } from "./scan.ts";
 
 /** JSON that is kept as its bytes, and written out again unchanged. */
@@ -39,11 +41,9 @@ class Parser extends Scanner {
   #values = 0;
 
   value(depth: number): unknown {
-    if (++this.#values > VALUES_MAX) {
-      throw new Problem("bad_request", `The body has more than ${VALUES_MAX} values outside its envelopes.`);
-    }
+    this.#count();
     const byte = this.peek();
-    if (byte === QUOTE) return this.#string();
+    if (byte === QUOTE) return this.string();
     if (byte === OPEN_OBJECT) return this.#object(depth);
     if (byte !== OPEN_ARRAY) return this.#scalar();
     const items = [];
@@ -59,7 +59,7 @@ class Parser extends Scanner {
     for (let more = this.open(CLOSE_OBJECT, 0); more; more = this.more(CLOSE_OBJECT)) {
       const name = this.#name();
       if (name === "kind" && this.peek() === QUOTE) {
-        const kind = this.#string();
+        const kind = this.string();
         if (kind.length <= KIND_LENGTH_MAX && kind.isWellFormed()) members.kind = kind;
         continue;
       }
@@ -79,8 +79,44 @@ class Parser extends Scanner {
     return members;
   }
 
+  patch(): RawPatch {
+    const items: RawPatch["items"][number][] = [];
+    for (let more = this.open(CLOSE_ARRAY, 0); more; more = this.more(CLOSE_ARRAY)) {
+      if (items.length === OPERATIONS_PER_REQUEST_MAX)
+        throw new Problem("bad_request", `A patch may have ${OPERATIONS_PER_REQUEST_MAX} operations. Split it up.`);
+      this.#count();
+      items.push(this.peek() === OPEN_OBJECT ? this.#patchItem() : this.#skipped());
+    }
+    return new RawPatch(items);
+  }
+
   finish(): void {
     if (this.peek() !== -1) this.fail("the end of the body");
+  }
+
+  #count(): void {
+    if (++this.#values > VALUES_MAX)
+      throw new Problem("bad_request", `The body has more than ${VALUES_MAX} values outside its envelopes.`);
+  }
+
+  #skipped(): null {
+    this.skipValue(0);
+    return null;
+  }
+
+  /** RFC 6902 has other members ignored. */
+  #patchItem(): RawPatch["items"][number] {
+    const item: RawPatch["items"][number] = {};
+    for (let more = this.open(CLOSE_OBJECT, 0); more; more = this.more(CLOSE_OBJECT)) {
+      const name = this.#name();
+      if (Object.hasOwn(item, name)) throw repeated(name, "An operation of the patch");
+      const [byte, start] = [this.peek(), this.at];
+      if (name === "op" || name === "path" || name === "from")
+        item[name] = byte === QUOTE ? this.string() : this.#skipped();
+      else this.skipValue(0);
+      if (name === "value") item.value = this.bytes.subarray(start, this.at);
+    }
+    return item;
   }
 
   #object(depth: number): Record<string, unknown> {
@@ -97,7 +133,8 @@ class Parser extends Scanner {
   #member(name: string, depth: number): unknown {
     const byte = this.peek();
     const start = this.at;
-    if (name === "state" && byte === OPEN_OBJECT) {
+    if (name === "patch" && byte === OPEN_ARRAY) return this.patch();
+    if ((name === "state" || name === "initial") && byte === OPEN_OBJECT) {
       const members = this.envelopeMembers();
       return new RawEnvelope(this.#since(start), members);
     }
@@ -127,23 +164,11 @@ class Parser extends Scanner {
     let known = name.length === length && !this.escaped;
     for (let at = 0; known && at < length; at++) known = name.charCodeAt(at) === bytes[start + 1 + at];
     if (!known) {
-      name = this.#stringSince(start);
+      name = this.stringSince(start);
       if (length < 32 && name.length === length) recentNames[slot] = name;
     }
     this.skipColon();
     return name;
-  }
-
-  #string(): string {
-    const start = this.at;
-    this.skipString();
-    return this.#stringSince(start);
-  }
-
-  #stringSince(start: number): string {
-    return this.escaped
-      ? JSON.parse(this.bytes.toString("utf8", start, this.at))
-      : this.bytes.toString("utf8", start + 1, this.at - 1);
   }
 
   #scalar(): unknown {
@@ -172,8 +197,8 @@ function parserOf(body: Buffer): Parser {
 }
 
 /**
- * Reads a request. Integers become `bigint`s. An object named `state` becomes a `RawEnvelope` and
- * anything named `document` a `RawJson`, because `JSON.parse` would change what they hold.
+ * Reads a request. Integers become `bigint`s. An object named `state` or `initial` becomes a `RawEnvelope`,
+ * an array named `patch` a `RawPatch`, and anything named `document` a `RawJson`, because `JSON.parse` would change what they hold.
  */
 export function parseRequest(body: Buffer): unknown {
   const parser = parserOf(body);
@@ -189,6 +214,15 @@ export function parseEnvelope(body: Buffer): RawEnvelope {
   const members = parser.envelopeMembers();
   parser.finish();
   return new RawEnvelope(parser.bytes, members);
+}
+
+/** Reads a body that is a patch and nothing else. */
+export function parsePatch(body: Buffer): RawPatch {
+  const parser = parserOf(body);
+  if (parser.peek() !== OPEN_ARRAY) parser.fail("a patch, which is an array,");
+  const patch = parser.patch();
+  parser.finish();
+  return patch;
 }
 
 /** Checks one value, and builds nothing. */

@@ -8,7 +8,7 @@ export const CLOSE_ARRAY = 0x5d;
 export const OPEN_OBJECT = 0x7b;
 export const CLOSE_OBJECT = 0x7d;
 const COLON = 0x3a;
-const BACKSLASH = 0x5c;
+export const BACKSLASH = 0x5c;
 
 function byteSet(characters: string): Uint8Array {
   const set = new Uint8Array(256);
@@ -121,6 +121,19 @@ export class Scanner {
       at += this.escapeLength(at);
     }
     this.at++;
+  }
+
+  string(): string {
+    const start = this.at;
+    this.skipString();
+    return this.stringSince(start);
+  }
+
+  /** The string that was last skipped, which began at `start`. */
+  protected stringSince(start: number): string {
+    return this.escaped
+      ? JSON.parse(this.bytes.toString("utf8", start, this.at))
+      : this.bytes.toString("utf8", start + 1, this.at - 1);
   }
 
   private escapeLength(at: number): number {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { RawEnvelope } from "../json/parse.ts";
+import { operationOf, PATCH_VERBS, type PatchOperation, RawPatch } from "../json/patch-operations.ts";
 import { FREE_TEXT_BYTES_MAX, IDENTIFIER_BYTES_MAX, INTEGER_MAX, PAGE_MAX } from "../limits.ts";
 
 /** The kinds of field that operations are made of. Messages complete the sentence `"field" …`. */
@@ -37,11 +38,49 @@ export const envelope = z
     description: "An envelope. It comes back byte for byte.",
   });
 
+export const patch = z
+  .custom<RawPatch>((value) => value instanceof RawPatch, { error: "must be a JSON Patch: an array of operations" })
+  .meta({
+    title: "Patch",
+    type: "array",
+    description: "A JSON Patch (RFC 6902). What it does not touch, and the values that it brings, stay exact.",
+    items: {
+      type: "object",
+      required: ["op", "path"],
+      properties: {
+        op: { enum: PATCH_VERBS },
+        path: { type: "string", description: "A JSON Pointer. It ends with /- to append to an array." },
+        from: { type: "string", description: "For move and copy." },
+        value: { description: "For add, replace and test." },
+      },
+    },
+  })
+  .transform(({ items }, { issues }) =>
+    items.map((item, index) => {
+      const operation = operationOf(item);
+      if (typeof operation === "string")
+        issues.push({
+          code: "custom",
+          input: item,
+          path: [],
+          message: `has an operation, number ${index}, that ${operation}`,
+        });
+      return operation as PatchOperation;
+    }),
+  );
+
 export const revision = text(128).describe("An opaque string that changes with every write of a record.");
 
 export const ifRevision = text(128)
   .optional()
   .describe('Write only if the stored revision is this one. "" means that the record must be absent.');
+
+export const unlessRevision = text(128).nullish().describe("Leave the record out if it still has this revision.");
+
+export const unchanged = z
+  .literal(true)
+  .optional()
+  .describe('The record still has "unless_revision", and is left out.');
 
 /** What every write may carry, so that it is safe to send again. */
 export const retry = {

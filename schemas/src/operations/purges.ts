@@ -14,7 +14,13 @@ export const PURGE_OPERATIONS = {
     summary: "Erase the keys under a prefix, with their history.",
     right: "admin",
     needsGrant: keysIn(({ prefix }: { prefix: string }) => [prefix]),
-    input: z.strictObject({ prefix: identifier.describe("Whole segments: p/a1 does not reach p/a10."), dry_run }),
+    input: z.strictObject({
+      prefix: identifier.describe("Whole segments: p/a1 does not reach p/a10."),
+      keep_latest: flag
+        .optional()
+        .describe("Take only earlier versions and deleted keys, and count the keys that had any."),
+      dry_run,
+    }),
     output: purged,
   },
   "tasks.purge": {

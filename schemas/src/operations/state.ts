@@ -11,9 +11,12 @@ import {
   nextCursor,
   ok,
   page,
+  patch,
   retry,
   revision,
   text,
+  unchanged,
+  unlessRevision,
 } from "./fields.ts";
 import { keysIn, type Operation } from "./operation.ts";
 
@@ -29,7 +32,7 @@ export function envelopeFault({ state: { members }, seq: putSeq }: Put): string 
   if (members.state === undefined) return 'is an envelope, so it needs a "state" member of its own: {"state": …}';
   if (members.v !== undefined && members.v !== 2n) return 'has a "v" other than 2. Send 2, or leave it out';
   if (members.seq !== undefined && members.seq !== putSeq) {
-    return `has a "seq" other than the put's ${putSeq}. Make them equal, or leave it out`;
+    return `has a "seq" other than the write's ${putSeq}. Make them equal, or leave it out`;
   }
   return undefined;
 }
@@ -41,6 +44,17 @@ const put = z
     error: ({ input }) => envelopeFault(input as Put),
   });
 
+const patchOf = z.strictObject({
+  key,
+  patch,
+  initial: envelope
+    .optional()
+    .meta({ title: "Envelope", type: "object", description: "The envelope that an absent key starts from." }),
+  seq: seq.optional().describe("The default is the stored one plus 1."),
+  if_revision: ifRevision,
+  ...retry,
+});
+
 const get = z
   .strictObject({
     key,
@@ -50,6 +64,7 @@ const get = z
       .datetime({ offset: true, error: "must be a time in RFC 3339, such as 2027-01-02T14:02:00Z" })
       .nullish()
       .describe("Get the version that stood at this time, by the store's clock."),
+    unless_revision: unlessRevision,
   })
   .refine((body) => body.seq == null || !body.revision, {
     path: ["revision"],
@@ -63,6 +78,7 @@ const get = z
 const remove = z.strictObject({ key, if_revision: ifRevision, ...retry });
 
 const putOp = put.safeExtend({ op: z.literal("put") });
+const patchOp = patchOf.safeExtend({ op: z.literal("patch") });
 const getOp = get.safeExtend({ op: z.literal("get") });
 const deleteOp = remove.safeExtend({ op: z.literal("delete") });
 
@@ -73,7 +89,7 @@ function listOf<T extends z.ZodType>(op: T) {
 }
 
 const commitOps = listOf(
-  z.discriminatedUnion("op", [putOp, deleteOp], { error: 'must be "put" or "delete"' }),
+  z.discriminatedUnion("op", [putOp, patchOp, deleteOp], { error: 'must be "put", "patch" or "delete"' }),
 ).check(({ value: ops, issues }) => {
   const scope = scopeOf(ops[0]?.key ?? "");
   const seen = new Set<string>();
@@ -90,6 +106,7 @@ const stored = z.object({ ok, seq, revision });
 const found = z.object({
   state: storedEnvelope.nullable(),
   revision: revision.describe('"" when the key is absent.'),
+  unchanged,
 });
 const refused = z.object({
   ok: z.literal(false),
@@ -109,6 +126,14 @@ export const STATE_OPERATIONS = {
     input: put,
     output: stored,
     refusals: ["conflict"],
+  },
+  "state.patch": {
+    summary: "Change a part of an envelope, and store the result as its next version.",
+    right: "write",
+    needsGrant: oneKey,
+    input: patchOf,
+    output: stored,
+    refusals: ["conflict", "absent"],
   },
   "state.get": {
     summary: "Read a key's latest envelope, or an earlier version.",
@@ -184,13 +209,15 @@ export const STATE_OPERATIONS = {
     }),
   },
   "state.batch": {
-    summary: "Run up to 1,000 puts, gets and deletes, each with its own outcome.",
+    summary: "Run up to 1,000 puts, patches, gets and deletes, each with its own outcome.",
     // Each operation in it is checked as if it had come alone.
     right: "read",
     needsGrant: { over: "keys" },
     input: z.strictObject({
       ops: listOf(
-        z.discriminatedUnion("op", [putOp, getOp, deleteOp], { error: 'must be "put", "get" or "delete"' }),
+        z.discriminatedUnion("op", [putOp, patchOp, getOp, deleteOp], {
+          error: 'must be "put", "patch", "get" or "delete"',
+        }),
       ),
       ...retry,
     }),
@@ -198,12 +225,12 @@ export const STATE_OPERATIONS = {
     bulk: true,
   },
   "state.commit": {
-    summary: "Run up to 1,000 puts and deletes in one scope: all of them, or none.",
+    summary: "Run up to 1,000 puts, patches and deletes in one scope: all of them, or none.",
     right: "write",
     needsGrant: keysIn(({ ops }: { ops: { key: string }[] }) => ops.map((op) => op.key)),
     input: z.strictObject({ ops: commitOps, ...retry }),
     output: z.object({ ok, results: z.array(z.union([stored, z.object({ ok })])) }),
-    refusals: ["conflict"],
+    refusals: ["conflict", "absent"],
     bulk: true,
   },
 } as const satisfies Record<string, Operation>;

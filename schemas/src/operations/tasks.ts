@@ -13,10 +13,13 @@ import {
   ok,
   order,
   page,
+  patch,
   retry,
   revision,
   seconds,
   text,
+  unchanged,
+  unlessRevision,
   verdict,
 } from "./fields.ts";
 import { type Operation, principalsIn } from "./operation.ts";
@@ -62,21 +65,70 @@ export const eventFields = z
 
 const [task, event] = [taskFields, eventFields];
 
+/** The same fields, of which one that is left out stays as it is. */
+const changedFields = z.strictObject(
+  Object.fromEntries(
+    Object.entries(task.shape).map(([name, field]) => [
+      name,
+      field instanceof z.ZodDefault
+        ? field
+            .unwrap()
+            .optional()
+            .meta(field.meta() ?? {})
+        : field.optional(),
+    ]),
+  ) as unknown as {
+    [Name in keyof z.output<typeof task>]-?: z.ZodOptional<z.ZodType<z.output<typeof task>[Name]>>;
+  },
+);
+
+const seq = integer(1n).describe("Counts the task's versions from 1.");
+const stored = z.object({ ok, seq, revision });
+
 export const TASK_OPERATIONS = {
   "tasks.put": {
     summary: "Store a task, replacing any with its id.",
     right: "write",
     needsGrant: principalsIn((input: { task: { principal: string } }) => [input.task.principal]),
     input: z.strictObject({ task, if_revision: ifRevision, ...retry }),
-    output: z.object({ ok, revision }),
+    output: stored,
     refusals: ["conflict"],
+  },
+  "tasks.patch": {
+    summary: "Change some fields of a task, or a part of its document.",
+    right: "write",
+    needsGrant: principalsIn(({ task }: { task?: { principal?: string } }) =>
+      task?.principal === undefined ? [] : [task.principal],
+    ),
+    input: z
+      .strictObject({
+        task_id: identifier,
+        task: changedFields.optional().describe("The fields to change."),
+        patch: patch.optional(),
+        if_revision: ifRevision,
+        ...retry,
+      })
+      .refine(({ task_id, task }) => (task?.task_id ?? task_id) === task_id, {
+        path: ["task", "task_id"],
+        error: "cannot change. Leave it out",
+      }),
+    output: stored,
+    refusals: ["conflict", "absent"],
   },
   "tasks.get": {
     summary: "Read a task.",
     right: "read",
     needsGrant: { over: "principals" },
-    input: z.strictObject({ task_id: identifier }),
-    output: z.object({ task: task.nullable(), revision: revision.describe('"" when the task is absent.') }),
+    input: z.strictObject({
+      task_id: identifier,
+      seq: seq.nullish().describe("Get the version with this seq. Null means the latest."),
+      unless_revision: unlessRevision,
+    }),
+    output: z.object({
+      task: task.nullable(),
+      revision: revision.describe('"" when the task is absent.'),
+      unchanged,
+    }),
     record: "task",
   },
   "tasks.list": {

@@ -9,13 +9,16 @@ import { runBatch } from "./operations/state-batch.ts";
 import { browseState } from "./operations/state-browse.ts";
 import { listState } from "./operations/state-list.ts";
 import { getState, stateHistory } from "./operations/state-read.ts";
-import { commitState, deleteState, putState } from "./operations/state-write.ts";
+import { commitState, deleteState, patchState, putState } from "./operations/state-write.ts";
 import { rebuildStore, storeStatus } from "./operations/store.ts";
-import { getTask, listTasks, putTask } from "./operations/tasks.ts";
+import { listTasks } from "./operations/task-list.ts";
+import { getTask } from "./operations/task-read.ts";
+import { patchTask, putTask } from "./operations/task-write.ts";
 import type { Handler } from "./store/handler.ts";
 
 export const HANDLERS: { [Name in OperationName]: Handler<Name> } = {
   "state.put": putState,
+  "state.patch": patchState,
   "state.get": getState,
   "state.list": listState,
   "state.browse": browseState,
@@ -25,6 +28,7 @@ export const HANDLERS: { [Name in OperationName]: Handler<Name> } = {
   "state.commit": commitState,
   "state.purge": purgeState,
   "tasks.put": putTask,
+  "tasks.patch": patchTask,
   "tasks.get": getTask,
   "tasks.list": listTasks,
   "tasks.purge": purgeTasks,

@@ -87,7 +87,8 @@ export class Service {
       authorize(caller.token, name, input);
       const output = await HANDLERS[name](this.#store ?? (await this.opened(caller)), input, caller);
       const { record } = OPERATIONS[name];
-      observation.end(record && (output as Record<string, unknown>)[record] === null ? "absent" : "ok");
+      const members = output as Record<string, unknown>;
+      observation.end(record && members[record] === null && !members.unchanged ? "absent" : "ok");
       return output;
     } catch (error) {
       const problem = asProblem(error, this.options.logger, caller.logFields);

@@ -1,13 +1,19 @@
 import { FatalError, pause } from "@statekeel/base";
 import { ENTRY_OVERHEAD_BYTES, type Entry } from "@statekeel/log";
 import { Edits, type Outcome, type RowCache } from "@statekeel/machine";
-import { type LogRecord, MIB } from "@statekeel/schemas";
+import { KIB, type LogRecord, MIB } from "@statekeel/schemas";
 import type { WriterContext } from "./context.ts";
+import type { WriterLayers } from "./layers.ts";
 import type { PendingCommand } from "./pending-command.ts";
 
-/** A target. Reading one old version fetches its whole batch, and larger ones gain little. */
+/** Larger batches gain little. One command may still exceed it. */
 export const BATCH_BYTES = MIB;
-
+/**
+ * The log gives out whole batches. So one with a record that readers will fetch by its offset
+ * is at most this many times that record's size, or else small.
+ */
+const NEIGHBOURS_FACTOR = 16;
+const SMALL_BATCH_BYTES = 64 * KIB;
 /** After this, its commands are better sent again to the next writer than kept waiting. */
 const LAST_APPEND_MS = 200;
 
@@ -17,6 +23,7 @@ class Batch {
   readonly edits = new Edits();
   readonly answers: { pending: PendingCommand; outcome: Outcome; writes: boolean }[] = [];
   bytes = 0;
+  bytesMax = BATCH_BYTES;
 
   get empty(): boolean {
     return this.entries.length === 0 && this.answers.length === 0;
@@ -38,12 +45,15 @@ export class Appender {
   next: number;
   failure: unknown;
   #open = new Batch();
+  /** Those that are full, and wait their turn. */
+  readonly #closed: Batch[] = [];
   #inFlight: Batch | undefined;
   #confirming: Promise<void> | undefined;
 
   constructor(
     private readonly context: WriterContext,
     private readonly rows: RowCache,
+    private readonly layers: WriterLayers,
     /** The offset after the last acknowledged append. */
     public end: number,
     private readonly now: () => number,
@@ -52,15 +62,22 @@ export class Appender {
     this.next = end;
   }
 
-  hasRoomFor(bytes: number): boolean {
-    return this.#open.bytes + bytes <= this.context.partition.appendBytesMax;
-  }
-
-  /** Adds entries to the open batch, and folds their records into the rows. */
+  /** Adds entries to the open batch, or to a new one if it has no room. It folds their records into the rows. */
   add(entries: readonly Entry[], records: readonly LogRecord[]): void {
-    for (const record of records) this.#open.edits.fold(record, this.rows);
-    for (const entry of entries) this.#open.entries.push(entry);
-    this.#open.bytes += sizeOf(entries);
+    const bytes = sizeOf(entries);
+    let bytesMax = Math.min(BATCH_BYTES, this.context.partition.appendBytesMax);
+    for (const record of records)
+      if (this.layers.add(record))
+        bytesMax = Math.min(bytesMax, Math.max(SMALL_BATCH_BYTES, NEIGHBOURS_FACTOR * bytes));
+    if (this.#open.bytes > 0 && this.#open.bytes + bytes > Math.min(bytesMax, this.#open.bytesMax)) {
+      this.#closed.push(this.#open);
+      this.#open = new Batch();
+    }
+    const open = this.#open;
+    for (const record of records) open.edits.fold(record, this.rows);
+    for (const entry of entries) open.entries.push(entry);
+    open.bytes += bytes;
+    open.bytesMax = Math.min(open.bytesMax, bytesMax);
     this.next += entries.length;
   }
 
@@ -69,10 +86,10 @@ export class Appender {
     this.#open.answers.push({ pending, outcome, writes });
   }
 
-  /** Sends the open batch if it can, and resolves when more may be decided. */
+  /** Sends the next batch if it can, and resolves when more may be decided. */
   async send(): Promise<void> {
     this.#appendNext();
-    while (this.#open.bytes >= BATCH_BYTES) await this.#confirmation();
+    while (this.#closed.length > 0 || this.#open.bytes >= BATCH_BYTES) await this.#confirmation();
     // If the term ended meanwhile, no append will finish these commands, so the caller must.
     if (this.failure) throw this.failure;
   }
@@ -86,7 +103,8 @@ export class Appender {
   /** Ends the term, and answers for every command that it has decided. The append in flight gets a moment to land first. */
   async abort(reason: unknown): Promise<void> {
     this.failure ??= reason;
-    for (const { pending } of this.#open.answers) pending.finish({ kind: "not_stored" });
+    for (const { answers } of [...this.#closed, this.#open])
+      for (const { pending } of answers) pending.finish({ kind: "not_stored" });
     if (this.#confirming)
       await Promise.race([this.#confirming, pause(LAST_APPEND_MS, undefined, this.context.backends.runtime)]);
     this.#inFlight?.fail();
@@ -100,8 +118,8 @@ export class Appender {
 
   #appendNext(): void {
     if (this.#confirming || this.#open.empty || this.failure) return;
-    const batch = this.#open;
-    this.#open = new Batch();
+    const batch = this.#closed.shift() ?? this.#open;
+    if (batch === this.#open) this.#open = new Batch();
     this.#inFlight = batch;
     const landed = (): void => {
       this.#inFlight = undefined;
@@ -144,6 +162,7 @@ export class Appender {
         `The log should end at offset ${from} and ends at ${found}, so it was truncated. Restore it.`,
       );
     this.end += entries.length;
+    this.layers.confirm(this.end);
     if (entries.length > 0)
       this.context.projector.onAppend(this.context.partition.id, { from, next: this.end, edits, bytes });
   }

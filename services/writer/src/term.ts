@@ -8,6 +8,7 @@ import {
   decide,
   EPOCH_MAX,
   FORMAT,
+  layersToDecide,
   type NewRecord,
   outcomeOf,
   PARTITION_ROWS,
@@ -16,14 +17,18 @@ import {
   STEADY_CLOCK,
   type StoreTime,
 } from "@statekeel/machine";
-import { FORMAT_VERSION, type LogRecord } from "@statekeel/schemas";
+import { FORMAT_VERSION, type LogRecord, MIB } from "@statekeel/schemas";
 import { Appender, sizeOf } from "./appender.ts";
 import { findCrossing } from "./clock/crossing.ts";
 import { StoreClock } from "./clock/store-clock.ts";
 import type { WriterContext } from "./context.ts";
 import { findEarlierAttempts } from "./earlier-attempts.ts";
+import { WriterLayers } from "./layers.ts";
 import type { PendingCommand } from "./pending-command.ts";
 import { WriterRowCache } from "./row-cache.ts";
+
+/** A few milliseconds' worth. */
+const TURN_BYTES = 4 * MIB;
 
 /**
  * An unbroken run of appends by one writer, each of which landed where it was expected. That proves
@@ -38,6 +43,7 @@ export class WriterTerm {
   readonly appender: Appender;
   readonly #epoch: number;
   readonly #rows: WriterRowCache;
+  readonly #layers: WriterLayers;
   readonly #encoder: EntryEncoder;
   /** What the records that are being decided are dated. */
   #time = 0;
@@ -56,7 +62,8 @@ export class WriterTerm {
       if (this.appender.failure) throw this.appender.failure;
     };
     this.#rows = new WriterRowCache(context, throwIfEnded, end);
-    this.appender = new Appender(context, this.#rows, end, () => this.clock.reading, onFailure);
+    this.#layers = new WriterLayers(context);
+    this.appender = new Appender(context, this.#rows, this.#layers, end, () => this.clock.reading, onFailure);
   }
 
   static async begin(context: WriterContext, onFailure: () => void): Promise<WriterTerm> {
@@ -111,18 +118,36 @@ export class WriterTerm {
     const loading = this.#rows.load(PARTITION_ROWS);
     if (loading) await loading;
     await this.#loadFor(fresh);
+    if (fresh.length > 1)
+      this.#layers.prefetch(concatMap(fresh, ({ submission }) => layersToDecide(submission.command, this.#rows)));
     this.#time = this.clock.now();
     const extended = new Set<string>();
+    let builtBytes = 0;
     for (const pending of fresh) {
       const { command } = pending.submission;
       const chain = callChainOf(command);
       if (chain && extended.has(chain)) await this.#loadFor([pending]);
       if (chain) extended.add(chain);
+      const places = layersToDecide(command, this.#rows);
+      const fetching = this.#layers.load(places);
+      if (fetching) await fetching;
       const waiting = this.#decideOne(pending);
       if (waiting) await waiting;
+      for (const place of places) builtBytes += this.#layers.peek(place)?.length ?? 0;
+      if (builtBytes < TURN_BYTES) continue;
+      builtBytes = 0;
+      await this.#takeBreak();
     }
+    this.#layers.unpin();
     this.#rows.trim(this.appender.next);
     await this.appender.send();
+  }
+
+  /** Small patches of large values are much work in few bytes. Answers and heartbeats must not wait for all of it. */
+  async #takeBreak(): Promise<void> {
+    await this.appender.send();
+    await new Promise<void>((resolve) => this.context.backends.runtime.defer(resolve));
+    if (this.appender.failure) throw this.appender.failure;
   }
 
   async #appendOwn(newRecords: readonly NewRecord[]): Promise<void> {
@@ -161,7 +186,13 @@ export class WriterTerm {
   #decideOne(pending: PendingCommand): Promise<void> | undefined {
     const { appender } = this;
     const { command } = pending.submission;
-    const next = { offset: appender.next, epoch: this.#epoch, time: this.#time, readClock: this.#readClock };
+    const next = {
+      offset: appender.next,
+      epoch: this.#epoch,
+      time: this.#time,
+      readClock: this.#readClock,
+      layers: this.#layers,
+    };
     const decision = decide(command, this.#rows, next);
     if (!Array.isArray(decision)) {
       if (decision.kind !== "load") return appender.answer(pending, decision, false);
@@ -177,7 +208,6 @@ export class WriterTerm {
       return appender.answer(pending, outcomeOf(command, records), true);
     };
     const loading = this.#rows.load(concatMap(records, rowsToFold));
-    if (!appender.hasRoomFor(bytes)) return Promise.all([loading, appender.drain()]).then(add);
     return loading ? loading.then(add) : add();
   }
 

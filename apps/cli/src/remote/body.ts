@@ -71,6 +71,12 @@ export async function bodyFrom(fields: Field[], args: string[], options: Given):
     const flags = asFlags.map((field) => flagFor(field).split(" ")[0]).join(" or ");
     throw new Error(`${flags} is also given as an argument. Keep one.`);
   }
+  // The fields to change in a task, which unlike a whole one has no file and no defaults.
+  for (const { name, fields: inner = [] } of fields.filter((field) => field.fields && !field.required))
+    body[name] = await flagged(
+      inner.filter((one) => !fields.some((own) => own.name === one.name)),
+      options,
+    );
   for (const field of argumentsOf(fields).filter(({ name }) => !(name in body))) {
     const text = rest.shift();
     if (field.fields) body[field.name] = await recordOf(field, text, options);

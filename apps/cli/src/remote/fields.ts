@@ -3,7 +3,7 @@ import type { Field } from "@statekeel/client/core";
 /** How the fields of an operation appear on the command line. */
 
 export function isFile({ type }: Field): boolean {
-  return ["envelope", "document", "array", "object"].includes(type);
+  return ["envelope", "document", "patch", "array", "object"].includes(type);
 }
 
 /** Required fields may be given in order, and so may a list's prefix. */
@@ -13,13 +13,17 @@ export function argumentsOf(fields: Field[]): Field[] {
 
 /** Every field has a flag. Those of a task, an event or a call stand in for the record itself. */
 export function flagsOf(fields: Field[]): Field[] {
-  return [...fields.flatMap((field) => field.fields ?? []), ...ownFlagsOf(fields)];
+  const own = ownFlagsOf(fields);
+  return [
+    ...fields.flatMap((field) => field.fields ?? []).filter(({ name }) => !own.some((one) => one.name === name)),
+    ...own,
+  ];
 }
 
 /** An event and a call have a `request_id` of their own, which takes that flag. */
 export function ownFlagsOf(fields: Field[]): Field[] {
   const inner = fields.flatMap((field) => field.fields ?? []).map(({ name }) => name);
-  return fields.filter((field) => !field.fields && !inner.includes(field.name));
+  return fields.filter((field) => !field.fields && (field.required || !inner.includes(field.name)));
 }
 
 export function optionNameOf({ name }: Field): string {

@@ -17,10 +17,11 @@ async function confirmed(keel: Statekeel, name: OperationName, body: Answer): Pr
     string,
     number
   >;
-  const taken = counted(purged as number, name === "state.purge" ? "key" : name.replace("s.purge", ""));
+  const some = counted(purged as number, name === "state.purge" ? "key" : name.replace("s.purge", ""));
+  const taken = body.keep_latest ? `the earlier versions of ${some}` : some;
   const where =
     name === "state.purge"
-      ? `under ${printable(body.prefix as string)}, and all history there`
+      ? `under ${printable(body.prefix as string)}${body.keep_latest ? "" : ", and all history there"}`
       : `from before ${formatSeconds(body.before as number)}`;
   const more = orphans === undefined ? "" : `, and ${counted(orphans, "event")} without a task`;
   process.stderr.write(`This erases ${taken} ${where}${more}. It cannot be undone. Go on? [y/N] `);
@@ -49,6 +50,7 @@ export async function operate(
     return 1;
   }
   const answer = (await keel.call(name, body as never, { raw: true })) as Answer;
+  if (answer.unchanged) return 0;
   if (record && answer[record] === null)
     throw Object.assign(new Error(`There is no such ${record}.`), { code: "absent" });
   print(record ? answer[record] : answer, options.json ?? false);

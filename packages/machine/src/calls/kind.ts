@@ -15,6 +15,7 @@ const shared: Omit<CommandRules<CallCommand>, "decide"> = {
   rowsToDecide: rowsForCall,
   outcome: (records) => ({ kind: "recorded", call: (records.at(-1) as CallMade).call }),
   bytes: () => 512,
+  layersToDecide: null,
   isLocked: ({ call }, job) => coversPrincipal(job, call.principal),
   chain: ({ id, call }) => ({ of: "calls", id, name: call.principal }),
 };
@@ -38,6 +39,7 @@ export const CALLS: Kind<CallMade | ChainRestarted, CallCommand, ExportLine & { 
           principal: call.principal,
           call,
         }),
+        payload: null,
         envelopeKind: null,
         hasRevision: false,
       },

@@ -1,4 +1,5 @@
 import type { Call, Header, Jump, LogRecord } from "@statekeel/schemas";
+import type { LoadedLayers } from "./layer-place.ts";
 import { type LocalRevision, revisionOf } from "./revisions.ts";
 import type { RowKey } from "./table.ts";
 
@@ -13,6 +14,7 @@ export type Decision = NewRecord[] | Outcome | { kind: "load"; keys: RowKey[] };
 /** Where and when the first record of a decision will land. */
 export interface Next extends Pick<Header, "offset" | "epoch" | "time"> {
   readClock(): StoreTime;
+  layers: LoadedLayers;
 }
 
 export const NOTHING_STORED: Outcome = { kind: "stored", revisions: [] };
@@ -36,7 +38,7 @@ export interface StoreTime {
 }
 
 export type Outcome =
-  /** For each write, its version. A repeat also gets the seqs that its first attempt had, as far as they are known. */
+  /** For each write, its version, and its seq as far as that is known. */
   | { kind: "stored"; revisions: LocalRevision[]; seqs?: (bigint | undefined)[] }
   | ({ kind: "time" } & StoreTime)
   /** An earlier attempt may have been stored and forgotten since `searchedTo`. */
@@ -49,7 +51,18 @@ export type Outcome =
   | { kind: "restart"; holedAt: number }
   | { kind: "recorded"; call: Call }
   | { kind: "taken"; count: number; orphans: number }
-  | { kind: "conflict"; index: number; cause: "seq" | "revision"; latest: bigint; revision: LocalRevision }
+  | {
+      kind: "conflict";
+      index: number;
+      cause: "seq" | "revision" | "patch";
+      detail?: string;
+      latest: bigint;
+      revision: LocalRevision;
+    }
+  /** A patch has nothing to apply to, or its result cannot be stored. */
+  | { kind: "invalid"; index: number; code: "absent" | "bad_request" | "too_large"; detail: string }
+  /** The log has lost a layer that nobody purged. */
+  | { kind: "lost" }
   | { kind: "forbidden" }
   /** An import covers this; or, for a part of an import, that import is not the one under way. */
   | { kind: "importing" }
@@ -58,7 +71,12 @@ export type Outcome =
   | { kind: "purged" }
   | { kind: "too_large"; bytesMax: number };
 
+function seqOf(record: LogRecord): bigint | undefined {
+  if (record.type === "TaskVersion") return BigInt(record.ordinal);
+  return record.type === "StateVersion" ? record.seq : undefined;
+}
+
 /** The answer to a command whose records are each a version of something. */
 export function storedAs(records: readonly LogRecord[]): Outcome {
-  return { kind: "stored", revisions: records.map(({ header }) => revisionOf(header)) };
+  return { kind: "stored", revisions: records.map(({ header }) => revisionOf(header)), seqs: records.map(seqOf) };
 }

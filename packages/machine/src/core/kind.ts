@@ -12,6 +12,7 @@ import type {
 import type { Decision, LoadedRows, Next, Outcome } from "./decision.ts";
 import type { Ids } from "./ids.ts";
 import type { KeyAndKind } from "./latest-only.ts";
+import type { HeldLayer, LayerPlace } from "./layer-place.ts";
 import type { RowRange } from "./ranges.ts";
 import type { MutableRows, RowKey, Rows } from "./table.ts";
 import type { VictimHashes } from "./victim-hashes.ts";
@@ -63,16 +64,29 @@ export interface Purgeable<Own> {
 
 export interface UserData<Own> {
   subject(record: Own): Subject;
-  /** Its line in the feed and in exports. Payloads are JSON strings, which keeps their bytes through any parser. */
-  change(
-    record: Own,
-    time: string,
-    textOf: (payload: Payload | null) => string | undefined,
-  ): FeedChange & { type: UserLineType };
+  /**
+   * Its line in the feed and in exports, or null if it changes nothing that users see. Payloads are JSON
+   * strings, which keeps their bytes through any parser.
+   */
+  change:
+    | ((
+        record: Own,
+        time: string,
+        textOf: (payload: Payload | null) => string | undefined,
+      ) => FeedChange & { type: UserLineType })
+    | null;
+  /** For a record that may hold a payload. */
+  payload: PayloadRules<Own> | null;
   /** For a record under a key, which is kept from watchers and partial exports if that is a credential's. */
   envelopeKind: ((record: Own) => KeyAndKind) | null;
   /** Whether the feed gives its revision. */
   hasRevision: boolean;
+}
+
+export interface PayloadRules<Own> {
+  layerOf(record: Own): HeldLayer | undefined;
+  /** A copy of the record, with another payload. */
+  replace(record: Own, payload: Payload): Own;
 }
 
 export type FeedChange = { type: string; [field: string]: unknown };
@@ -86,6 +100,8 @@ export type Subject =
 export interface CommandRules<Command> {
   /** The rows that must be loaded before `decide`. Loading them may show that more are needed. */
   rowsToDecide(command: Command, rows: LoadedRows): RowKey[];
+  /** The layers that should be loaded before `decide`, once its rows are. */
+  layersToDecide: ((command: Command, rows: Rows) => LayerPlace[]) | null;
   decide(command: Command, rows: Rows & LoadedRows, next: Next): Decision;
   /** The answer to a command that stored these records, whether just now or in an earlier attempt. */
   outcome(records: readonly LogRecord[]): Outcome;

@@ -1,37 +1,40 @@
-import type { KeyVictim, StateVersion } from "@statekeel/schemas";
-import type { Decision, NewRecord, Next } from "../core/decision.ts";
+import { concatMap } from "@statekeel/base";
+import {
+  BATCH_BYTES_MAX,
+  envelopeFault,
+  envelopeOf,
+  INTEGER_MAX,
+  type KeyVictim,
+  type RawEnvelope,
+  type StateVersion,
+} from "@statekeel/schemas";
+import type { Decision, NewRecord, Next, Outcome } from "../core/decision.ts";
 import { isLatestOnly, isNamedLatestOnly } from "../core/latest-only.ts";
-import { isSamePayload, payloadOf } from "../core/payload.ts";
+import type { LayerPlace, LoadedLayers } from "../core/layer-place.ts";
 import { NO_REQUESTS, withRequest } from "../core/requests.ts";
 import { type LocalRevision, NO_REVISION, revisionOf } from "../core/revisions.ts";
 import type { Rows } from "../core/table.ts";
 import { emptyPurge } from "../core/victim-hashes.ts";
-import { answerRepeat, type Repeatable, withRetryMark } from "../partition/repeats.ts";
+import { answerRepeat, withRetryMark } from "../partition/repeats.ts";
 import { victimHashesOf } from "../partition/rows.ts";
+import {
+  bytesOfPrevious,
+  isWorthLoading,
+  type Previous,
+  payloadFor,
+  placesOfPrevious,
+} from "../payloads/encode.ts";
+import { patched } from "../payloads/patching.ts";
+import {
+  type Put,
+  putOf,
+  type StatePatch,
+  type StateRestore,
+  type StateWrite,
+  type StateWrites,
+} from "./commands.ts";
 import { EMPTY_FRONTIER, spansToGather } from "./history.ts";
 import { type StateRow, stateRows } from "./rows.ts";
-
-export interface StateWrite {
-  id: string;
-  key: string;
-  /** Null for a delete. */
-  put: { seq: bigint; envelope: Buffer; tombstone: boolean; kind: string } | null;
-  /** What the latest version must be, or `NO_REVISION` if the key must be absent. */
-  ifRevision: LocalRevision | null;
-}
-
-export interface StateWrites extends Repeatable {
-  type: "state.write";
-  writes: StateWrite[];
-  /** The kinds of key whose writes purge the versions before them. */
-  latestOnlyKinds: readonly string[];
-}
-
-/** A version from an export. It won its compare-and-set once, against versions that may since have been purged. */
-export interface StateRestore extends StateWrite, Pick<StateWrites, "latestOnlyKinds"> {
-  type: "state.restore";
-  seq: bigint;
-}
 
 /** The seq that a put must exceed. A tombstone keeps it, and a delete clears it. */
 function seqToExceed(row: StateRow | null): bigint {
@@ -44,18 +47,80 @@ function meetsIfRevision({ ifRevision }: StateWrite, row: StateRow | null): bool
   return ifRevision === NO_REVISION ? row?.change !== "put" : !!row?.key && ifRevision === revisionOf(row);
 }
 
+function previousOf(id: string, row: StateRow | null): Previous | undefined {
+  return row?.payload ? { rowKey: stateRows.key(id), ref: row.payload, rebases: row.rebases } : undefined;
+}
+
+/** Whether a put has to be compared with the latest version, to tell if it is a retry. */
+function mayBeRetry({ put, ifRevision }: StateWrite, row: StateRow | null): boolean {
+  return !!put && ifRevision === null && put.seq === row?.seq && put.envelope.length === row.payload?.size;
+}
+
+/** What the patches of one command apply to, or make, is in memory at once. */
+function patchedBytes(writes: readonly StateWrite[], rows: Rows): number {
+  const sizeOf = ({ id, patch }: StateWrite): number => (patch && rows.get(stateRows.key(id))?.payload?.size) || 0;
+  return writes.reduce((sum, write) => sum + sizeOf(write), 0);
+}
+
+export function layersToWrite({ writes }: StateWrites, rows: Rows): LayerPlace[] {
+  if (patchedBytes(writes, rows) > BATCH_BYTES_MAX) return [];
+  return concatMap(writes, (write) => {
+    const row = rows.get(stateRows.key(write.id));
+    if (!row?.payload || row.payload.layers[0]?.bytes) return [];
+    const { put, patch } = write;
+    const needed =
+      patch || mayBeRetry(write, row) || (put && isWorthLoading(row.payload, put.envelope.length, row.ordinal + 1));
+    return needed ? placesOfPrevious(previousOf(write.id, row) as Previous) : [];
+  });
+}
+
 /** Whether the key already is as the write would leave it. For a put, this is agentd's rule for a retry. */
-function isDone(write: StateWrite, row: StateRow | null): boolean {
-  const { put, ifRevision } = write;
-  if (!put) return seqToExceed(row) === 0n && meetsIfRevision(write, row);
-  return ifRevision === null && put.seq === row?.seq && isSamePayload(row.payload, put.envelope);
+function isDone(write: StateWrite, row: StateRow | null, layers: LoadedLayers): boolean {
+  const { id, put, patch } = write;
+  if (!put) return !patch && seqToExceed(row) === 0n && meetsIfRevision(write, row);
+  return mayBeRetry(write, row) && !!bytesOfPrevious(previousOf(id, row) as Previous, layers)?.equals(put.envelope);
+}
+
+/** What a refusal tells of the key. */
+function standing(row: StateRow | null, index: number): { index: number; latest: bigint; revision: LocalRevision } {
+  return { index, latest: seqToExceed(row), revision: row?.change === "put" ? revisionOf(row) : NO_REVISION };
+}
+
+/** The put that a patch amounts to, or the outcome that refuses it. */
+function putFrom(
+  id: string,
+  patch: StatePatch,
+  row: StateRow | null,
+  index: number,
+  layers: LoadedLayers,
+): Put | Outcome {
+  const previous = row?.change === "put" ? previousOf(id, row) : undefined;
+  const start = previous ? bytesOfPrevious(previous, layers) : patch.initial;
+  const invalid = (code: "absent" | "bad_request", detail: string): Outcome => ({
+    kind: "invalid",
+    index,
+    code,
+    detail,
+  });
+  if (start === null) return invalid("absent", 'There is no such key. Put it first, or send "initial".');
+  const seq = patch.seq ?? seqToExceed(row) + 1n;
+  if (seq > INTEGER_MAX) return { kind: "conflict", cause: "seq", ...standing(row, index) };
+  const result = patched(start, patch.operations, patch.bytesMax, standing(row, index));
+  if ("kind" in result) return result;
+  const state = envelopeOf(result);
+  const fault = typeof state === "string" ? state : envelopeFault({ state, seq });
+  return fault ? invalid("bad_request", `The patch's result ${fault}.`) : putOf(state as RawEnvelope, seq);
 }
 
 /**
  * A credential must not live on as history, whatever replaces it. But an envelope's `kind` alone never takes
  * ordinary versions along, or any writer could erase a key's past.
  */
-function purgesHistory({ key, put }: StateWrite, row: StateRow | null, kinds: readonly string[]): boolean {
+function purgesHistory(
+  { key, put }: Pick<StateWrite, "key" | "put">,
+  row: StateRow | null,
+  kinds: readonly string[],
+): boolean {
   const kind = put?.kind ?? "";
   if (!row?.key) return isLatestOnly(kinds, { key, kind });
   if (kinds.includes(row.kind) && row.floor === row.offset) return true;
@@ -63,14 +128,17 @@ function purgesHistory({ key, put }: StateWrite, row: StateRow | null, kinds: re
 }
 
 function nextVersion(
-  { id, key, put }: StateWrite,
+  { id, key, put, patch }: StateWrite,
   row: StateRow | null,
-  offset: number,
-  latestOnly: boolean,
+  { offset, layers }: Pick<Next, "offset" | "layers">,
+  latestOnlyKinds: readonly string[],
   request = "",
 ): Omit<StateVersion, "header"> {
-  const kept = latestOnly || !row?.key ? null : row;
+  const kept = !row?.key || purgesHistory({ key, put }, row, latestOnlyKinds) ? null : row;
   const ordinal = (kept?.ordinal ?? 0) + 1;
+  // A partial replay leaves credentials out by their kind, so a delta and its base must have the same.
+  const previous =
+    kept?.kind === put?.kind && !latestOnlyKinds.includes(put?.kind ?? "") ? previousOf(id, kept) : undefined;
   return {
     type: "StateVersion",
     id,
@@ -81,12 +149,19 @@ function nextVersion(
     floor: kept?.floor ?? offset,
     previous: row?.key ? row.offset : -1,
     earlier: spansToGather(kept?.frontier ?? EMPTY_FRONTIER, ordinal),
-    payload: put && payloadOf(put.envelope),
+    payload: put && payloadFor({ bytes: put.envelope, offset, ordinal, patched: !!patch }, previous, layers),
     kind: put?.kind ?? row?.kind ?? "",
     request,
     requests: kept || !row ? NO_REQUESTS : row.requests,
   };
 }
+
+const TOO_MUCH_PATCHED: Outcome = {
+  kind: "invalid",
+  index: 0,
+  code: "too_large",
+  detail: `The envelopes that one commit patches may have ${BATCH_BYTES_MAX} bytes together. Patch fewer at a time.`,
+};
 
 /**
  * All of the writes or none. Their keys differ. They are a retry as a whole, or else each is judged as new:
@@ -103,30 +178,30 @@ export function decideStateWrites(command: StateWrites, rows: Rows, next: Next):
       rows,
     );
   if (repeat) return repeat;
-  if (writes.every((write, index) => isDone(write, stored[index] ?? null)))
+  if (writes.every((write, index) => isDone(write, stored[index] ?? null, next.layers)))
     return { kind: "stored", revisions: stored.map((row) => (row ? revisionOf(row) : NO_REVISION)) };
 
   const records: NewRecord[] = [];
   const victims: KeyVictim[] = [];
-  for (const [index, write] of writes.entries()) {
-    const { id, key, put } = write;
+  let room = BATCH_BYTES_MAX;
+  if (patchedBytes(writes, rows) > room) return TOO_MUCH_PATCHED;
+  for (const [index, given] of writes.entries()) {
+    const { id, key, patch } = given;
     const [row = null, offset] = [stored[index], next.offset + index];
-    const cause = !meetsIfRevision(write, row)
-      ? "revision"
-      : put && put.seq <= seqToExceed(row)
-        ? "seq"
-        : undefined;
-    if (cause) {
-      const revision = row?.change === "put" ? revisionOf(row) : NO_REVISION;
-      return { kind: "conflict", index, cause, latest: seqToExceed(row), revision };
-    }
+    if (!meetsIfRevision(given, row)) return { kind: "conflict", cause: "revision", ...standing(row, index) };
+    const seq = given.put?.seq ?? patch?.seq ?? null;
+    if (seq !== null && seq <= seqToExceed(row)) return { kind: "conflict", cause: "seq", ...standing(row, index) };
+    const put = patch ? putFrom(id, patch, row, index, next.layers) : given.put;
+    if (put && !("envelope" in put)) return put;
+    room -= patch && put ? put.envelope.length : 0;
+    if (room < 0) return TOO_MUCH_PATCHED;
+    const write = patch ? { ...given, put } : given;
     if (!put && seqToExceed(row) === 0n) {
       records.push({ type: "Unchanged" });
       continue;
     }
-    const latestOnly = purgesHistory(write, row, latestOnlyKinds);
-    records.push(nextVersion(write, row, offset, latestOnly, request));
-    if (put || !latestOnly) continue;
+    records.push(nextVersion(write, row, { offset, layers: next.layers }, latestOnlyKinds, request));
+    if (put || !purgesHistory(write, row, latestOnlyKinds)) continue;
     const requests = withRequest(row?.requests ?? NO_REQUESTS, request, { ...next, offset });
     victims.push({
       id,
@@ -142,7 +217,7 @@ export function decideStateWrites(command: StateWrites, rows: Rows, next: Next):
   return withRetryMark(command, (writes[0] as StateWrite).id, records, rows);
 }
 
-export function decideStateRestore(write: StateRestore, rows: Rows, { offset }: Next): Decision {
+export function decideStateRestore(write: StateRestore, rows: Rows, next: Next): Decision {
   const row = rows.get(stateRows.key(write.id));
-  return [{ ...nextVersion(write, row, offset, purgesHistory(write, row, write.latestOnlyKinds)), seq: write.seq }];
+  return [{ ...nextVersion(write, row, next, write.latestOnlyKinds), seq: write.seq }];
 }

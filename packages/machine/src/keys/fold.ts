@@ -1,22 +1,26 @@
 import type { KeyVictim, StateVersion } from "@statekeel/schemas";
 import { CREDENTIAL_KIND, isNamedLatestOnly, keyAndKindOf } from "../core/latest-only.ts";
-import { payloadRefOf } from "../core/payload.ts";
 import { NO_REQUESTS, trimRequests, withRequest } from "../core/requests.ts";
 import type { MutableRows } from "../core/table.ts";
 import { notePurge } from "../partition/erasure.ts";
+import { NO_REBASES, payloadRefOf } from "../payloads/layers.ts";
 import { EMPTY_FRONTIER, extendFrontier, trimFrontier } from "./history.ts";
 import { type StateRow, stateRows } from "./rows.ts";
 
 const CREDENTIALS = [CREDENTIAL_KIND];
 
 /** What is left of a key's history and its requests from `floor` on. */
-function keptFrom(row: StateRow | null, floor: number): Pick<StateRow, "frontier" | "requests" | "credentialAt"> {
-  if (!row) return { frontier: EMPTY_FRONTIER, requests: NO_REQUESTS, credentialAt: -1 };
+function keptFrom(
+  row: StateRow | null,
+  floor: number,
+): Pick<StateRow, "frontier" | "requests" | "credentialAt" | "rebases"> {
+  if (!row) return { frontier: EMPTY_FRONTIER, requests: NO_REQUESTS, credentialAt: -1, rebases: NO_REBASES };
   if (floor <= row.floor) return row;
   return {
     frontier: trimFrontier(row.frontier, floor),
     requests: trimRequests(row.requests, floor),
     credentialAt: row.credentialAt < floor ? -1 : row.credentialAt,
+    rebases: row.rebases.filter(({ version }) => version >= floor),
   };
 }
 
@@ -27,7 +31,7 @@ export function foldStateVersion(record: StateVersion, rows: MutableRows): void 
   const { header, floor, seq } = record;
   const rowKey = stateRows.key(record.id);
   const before = rows.get(rowKey);
-  const { frontier, requests, credentialAt } = keptFrom(before, floor);
+  const { frontier, requests, credentialAt, rebases } = keptFrom(before, floor);
   const kind = record.kind ?? (record.payload ? keyAndKindOf(record).kind : (before?.kind ?? ""));
   rows.set(rowKey, {
     key: record.key,
@@ -42,7 +46,8 @@ export function foldStateVersion(record: StateVersion, rows: MutableRows): void 
     floor,
     frontier: extendFrontier(frontier, record),
     requests: withRequest(floor === header.offset ? record.requests : requests, record.request, header, seq),
-    payload: record.payload && payloadRefOf(record.payload),
+    payload: record.payload && payloadRefOf(record.payload, header.offset, before?.payload),
+    rebases,
   });
   if (purgesPrevious(record)) notePurge(record, rows);
 }
@@ -58,6 +63,7 @@ const NAMELESS = {
   ordinal: 0,
   frontier: EMPTY_FRONTIER,
   payload: null,
+  rebases: NO_REBASES,
 } as const;
 
 export function foldKeyVictim({ id, bound, requests }: KeyVictim, rows: MutableRows): void {

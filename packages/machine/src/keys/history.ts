@@ -67,6 +67,23 @@ export function trimFrontier(frontier: Buffer, floor: number): Buffer {
   return keep(frontier, (span) => span.offset >= floor);
 }
 
+/** The offset of a key's version with this ordinal. `last` is that of the newest of `spans`. */
+export async function offsetOfOrdinal(
+  spans: readonly Span[],
+  last: number,
+  ordinal: number,
+  fetch: (offset: number) => Promise<StateVersion>,
+): Promise<number> {
+  let newest = last;
+  for (const { offset, level } of spans.toReversed()) {
+    if (newest === ordinal) return offset;
+    if (newest - FAN_OUT ** level < ordinal)
+      return offsetOfOrdinal((await fetch(offset)).earlier, newest - 1, ordinal, fetch);
+    newest -= FAN_OUT ** level;
+  }
+  throw new Error(`bug: a key's history has no version number ${ordinal}`);
+}
+
 /**
  * Yields versions from `floor` on, newest first. It opens, with one `fetch`, only the spans whose
  * bounds pass `mayHold`, and yields only the versions whose own bounds do.

@@ -1,8 +1,9 @@
 import { BIGINT, type Change, type Header } from "@statekeel/schemas";
 import { shortHash } from "../core/ids.ts";
-import { PAYLOAD_REF, type PayloadRef } from "../core/payload.ts";
+import type { Rebase } from "../core/layer-place.ts";
 import { foldersOf } from "../core/prefixes.ts";
 import { afterSortable, defineIndex, defineTable, recordSchema, sortable } from "../core/table.ts";
+import { PAYLOAD_REF, type PayloadRef, weightOfRef } from "../payloads/layers.ts";
 
 /** A key's latest version, deleted or not, and the way into its history. */
 export interface StateRow {
@@ -24,6 +25,8 @@ export interface StateRow {
   /** See `requests.ts`. */
   requests: Buffer;
   payload: PayloadRef | null;
+  /** The versions from the floor on that had a base below it. */
+  rebases: readonly Rebase[];
 }
 
 /** Index prefixes, each followed by the key. */
@@ -80,10 +83,11 @@ export const stateRows = defineTable<StateRow>(
     credentialAt: "long",
     frontier: "bytes",
     requests: "bytes",
-    payload: ["null", recordSchema(PAYLOAD_REF)],
+    payload: ["null", PAYLOAD_REF],
+    rebases: { type: "array", items: recordSchema({ version: "long", offset: "long" }) },
   },
   {
     indexEntries: stateIndexEntries,
-    weight: (row) => row.key.length + row.frontier.length + row.requests.length + (row.payload?.bytes?.length ?? 0),
+    weight: (row) => row.key.length + row.frontier.length + row.requests.length + weightOfRef(row.payload),
   },
 );

@@ -68,6 +68,7 @@ const small = {
   rowsToDecide: noRows,
   outcome: () => NOTHING_STORED,
   bytes: () => 512,
+  layersToDecide: null,
   isLocked: () => false,
   chain: null,
 };

@@ -92,6 +92,7 @@ export const PURGES: Kind<Purged | ChainTrace, PurgeCommand, PurgeLine, TraceRes
       // Large, so that two do not hold up one batch.
       bytes: () => 512 * KIB,
       // It could take half of what the import then builds on.
+      layersToDecide: null,
       isLocked: () => true,
       chain: null,
     },
@@ -101,6 +102,7 @@ export const PURGES: Kind<Purged | ChainTrace, PurgeCommand, PurgeLine, TraceRes
       outcome: storedAs,
       bytes: () => 512,
       // The import may have brought only a part of the chain yet.
+      layersToDecide: null,
       isLocked: ({ of, name }, job) => coversPrincipal(job, of === "calls" ? name : null),
       chain: (chain) => chain,
     },
@@ -113,6 +115,7 @@ export const PURGES: Kind<Purged | ChainTrace, PurgeCommand, PurgeLine, TraceRes
       ],
       outcome: storedAs,
       bytes: () => 2 * KIB,
+      layersToDecide: null,
       isLocked: () => true,
       chain: null,
     },

@@ -3,16 +3,17 @@ import type { ChainVictim, EventVersion, TaskVersion, TaskVictim } from "@statek
 import { putInChain, takeFromChain } from "../chains/fold.ts";
 import { entryAt, NO_CHAIN } from "../chains/rows.ts";
 import { idOf } from "../core/ids.ts";
-import { payloadRefOf } from "../core/payload.ts";
 import { NO_REQUESTS, withRequest } from "../core/requests.ts";
 import type { MutableRows } from "../core/table.ts";
 import { SALT } from "../partition/rows.ts";
+import { payloadRefOf } from "../payloads/layers.ts";
 import { eventChains, type TaskRow, taskRows } from "./rows.ts";
 
 const NO_TASK: TaskRow = {
   orphanId: "",
   task: null,
   document: null,
+  ordinal: 0,
   offset: -1,
   epoch: 0,
   time: 0,
@@ -28,20 +29,23 @@ const NO_TASK: TaskRow = {
 export const emptiedAt = (offset: number): TaskRow => ({ ...NO_TASK, floor: offset, touchedAt: offset });
 
 export function foldTaskVersion(
-  { header, id, floor, owner, task, document, request }: TaskVersion,
+  { header, id, floor, owner, task, document, request, ordinal: stated }: TaskVersion,
   rows: MutableRows,
 ): void {
   const key = taskRows.key(id);
   const { offset, epoch, time } = header;
-  const { chain, requests } = rows.get(key) ?? NO_TASK;
+  const before = rows.get(key) ?? NO_TASK;
+  const { chain, requests } = before;
+  const ordinal = stated || (before.floor === floor ? before.ordinal : 0) + 1;
   rows.set(key, {
     orphanId: "",
     task,
-    document: document && payloadRefOf(document),
+    document: document && payloadRefOf(document, offset, before.document),
+    ordinal,
     offset,
     epoch,
     time,
-    requests: withRequest(requests, request, header),
+    requests: withRequest(requests, request, header, BigInt(ordinal)),
     floor,
     owner,
     reassigned: idOf(present(rows.get(SALT), "the salt"), task.principal) !== owner,

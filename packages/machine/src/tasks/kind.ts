@@ -1,16 +1,32 @@
-import type { EventVersion, ExportLine, ImportJob, TaskVersion, TaskVictim } from "@statekeel/schemas";
+import {
+  bytesOfPatch,
+  type EventVersion,
+  type ExportLine,
+  type ImportJob,
+  type TaskVersion,
+  type TaskVictim,
+} from "@statekeel/schemas";
 import { type Chunk, entryAt } from "../chains/rows.ts";
 import { storedAs } from "../core/decision.ts";
 import type { Kind, RestoreContext, VictimRules } from "../core/kind.ts";
 import type { RowKey, Rows } from "../core/table.ts";
 import { coversAll, coversOwner, namesIn } from "../partition/import-job.ts";
 import { SALT } from "../partition/rows.ts";
-import { decideEventAppend, decideTaskPut, type EventAppend, isTaskDue, type TaskPut } from "./decide.ts";
+import {
+  decideEventAppend,
+  decideTaskPatch,
+  decideTaskPut,
+  type EventAppend,
+  isTaskDue,
+  layersToWriteTask,
+  type TaskPatch,
+  type TaskPut,
+} from "./decide.ts";
 import { foldEventVersion, foldTaskVersion, foldTaskVictim } from "./fold.ts";
 import { ORPHANED, tasksMatching } from "./ranges.ts";
 import { eventChains, type TaskRow, taskRows } from "./rows.ts";
 
-type TaskCommand = TaskPut | EventAppend;
+type TaskCommand = TaskPut | TaskPatch | EventAppend;
 
 /** A task goes to the principal of its first record, which in a partial export must be one that it covers. */
 function ownership(
@@ -27,7 +43,7 @@ function ownership(
   };
 }
 
-const isLocked = ({ id, owner }: TaskCommand, job: ImportJob, rows: Rows): boolean =>
+const isLocked = ({ id, owner }: { id: string; owner?: string }, job: ImportJob, rows: Rows): boolean =>
   coversOwner(job, rows.get(taskRows.key(id))?.owner || owner);
 const rowsOfTask = ({ id }: { id: string }): RowKey[] => [taskRows.key(id)];
 const chunkKeyOf = ({ id, event }: EventAppend | EventVersion): RowKey<Chunk> => eventChains.keyOf(id, event.seq);
@@ -52,6 +68,11 @@ export const TASKS: Kind<TaskVersion | EventVersion, TaskCommand, ExportLine & {
           task_id: task.task_id,
           task: { ...task, document: textOf(document) },
         }),
+        payload: {
+          layerOf: ({ header, id, document }) =>
+            document ? { rowKey: taskRows.key(id), version: header.offset, payload: document } : undefined,
+          replace: (record, document) => ({ ...record, document }),
+        },
         envelopeKind: null,
         hasRevision: true,
       },
@@ -72,6 +93,7 @@ export const TASKS: Kind<TaskVersion | EventVersion, TaskCommand, ExportLine & {
           task_id: event.task_id,
           event: { ...event, digest_version: event.digest_version ?? undefined },
         }),
+        payload: null,
         envelopeKind: null,
         hasRevision: false,
       },
@@ -80,14 +102,26 @@ export const TASKS: Kind<TaskVersion | EventVersion, TaskCommand, ExportLine & {
   commands: {
     "task.put": {
       rowsToDecide: rowsOfTask,
+      layersToDecide: layersToWriteTask,
       decide: decideTaskPut,
       outcome: storedAs,
       bytes: ({ task, document }) => 512 + task.push_callback.length + (document?.length ?? 0),
       isLocked,
       chain: ({ id, task }) => ({ of: "events", id, name: task.task_id }),
     },
+    "task.patch": {
+      rowsToDecide: rowsOfTask,
+      layersToDecide: layersToWriteTask,
+      decide: decideTaskPatch,
+      outcome: storedAs,
+      bytes: ({ task, document, patch }) =>
+        512 + (task.push_callback?.length ?? 0) + (document?.length ?? 0) + bytesOfPatch(patch ?? []),
+      isLocked,
+      chain: null,
+    },
     "event.append": {
       rowsToDecide: rowsOfEvent,
+      layersToDecide: null,
       decide: decideEventAppend,
       outcome: storedAs,
       bytes: () => 512,

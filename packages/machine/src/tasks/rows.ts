@@ -1,9 +1,9 @@
 import { BIGINT, type Task, type TaskEvent } from "@statekeel/schemas";
 import { CHAIN_SUMMARY, type ChainSummary, DIGEST, defineChain } from "../chains/rows.ts";
 import { shortHash } from "../core/ids.ts";
-import { PAYLOAD_REF, type PayloadRef } from "../core/payload.ts";
-import { defineIndex, defineTable, recordSchema, sortable } from "../core/table.ts";
+import { defineIndex, defineTable, sortable } from "../core/table.ts";
 import { isDated } from "../partition/clock.ts";
+import { PAYLOAD_REF, type PayloadRef, weightOfRef } from "../payloads/layers.ts";
 
 /** A closed list, because a wrong guess would delete work. */
 export const TERMINAL_STATES: readonly string[] = [
@@ -24,6 +24,8 @@ export interface TaskRow {
   orphanId: string;
   task: Task | null;
   document: PayloadRef | null;
+  /** How many versions the task has. */
+  ordinal: number;
   /** Of the task's latest version, or -1. */
   offset: number;
   epoch: number;
@@ -114,7 +116,8 @@ export const taskRows = defineTable<TaskRow>(
   {
     orphanId: "string",
     task: ["null", "statekeel.Task"],
-    document: ["null", recordSchema(PAYLOAD_REF)],
+    document: ["null", PAYLOAD_REF],
+    ordinal: "long",
     offset: "long",
     epoch: "int",
     time: "long",
@@ -127,7 +130,7 @@ export const taskRows = defineTable<TaskRow>(
   },
   {
     indexEntries: taskIndexEntries,
-    weight: (row) => 300 + textLength(row.task) + row.requests.length + (row.document?.bytes?.length ?? 0),
+    weight: (row) => 300 + textLength(row.task) + row.requests.length + weightOfRef(row.document),
   },
 );
 

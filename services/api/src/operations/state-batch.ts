@@ -10,7 +10,16 @@ import { findStateWrites } from "../store/retried-keys.ts";
 import { RetrySearch } from "../store/retry-search.ts";
 import type { Store } from "../store/store.ts";
 import { getState } from "./state-read.ts";
-import { checkSize, commandFor, deleteState, putResult, putState, WRITE_BYTES } from "./state-write.ts";
+import {
+  checkSize,
+  commandFor,
+  deleteState,
+  patchResult,
+  patchState,
+  putResult,
+  putState,
+  WRITE_BYTES,
+} from "./state-write.ts";
 
 type Op = Input<"state.batch">["ops"][number];
 type Result = Output<"state.batch">["results"][number];
@@ -52,7 +61,13 @@ async function settledWrites(
   return new Map(writes.slice(0, answers.findLastIndex(Boolean) + 1).map((write, at) => [write, answers[at]]));
 }
 
-function repeatedResult(store: Store, op: WriteOp, first: Outcome | undefined): Result {
+function repeatedResult(
+  store: Store,
+  op: WriteOp,
+  first: Outcome | undefined,
+  caller: Caller,
+): Result | Promise<Result> {
+  if (first?.kind === "stored" && op.op === "patch") return patchResult(store, op, first, caller);
   if (first?.kind === "stored") return op.op === "put" ? putResult(store, op, first) : { ok: true };
   if (op.op === "delete" && op.if_revision === undefined) return { ok: true };
   throw outcomeUnknown("it is not remembered, and a later write of its key in this batch was stored");
@@ -75,7 +90,7 @@ function withRequestIds({ ops, request_id, request_age_ms }: Input<"state.batch"
 /** Operations on one key run in the order given. Those on different keys run together. */
 export const runBatch: Handler<"state.batch"> = async (store, input, caller) => {
   const ops = withRequestIds(input);
-  for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
+  for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].`);
   caller.memory.room = BATCH_BYTES_MAX;
   await caller.memory.reserve(ops.reduce((sum, { op }) => sum + (op === "get" ? GET_BYTES : WRITE_BYTES), 0));
 
@@ -90,8 +105,9 @@ export const runBatch: Handler<"state.batch"> = async (store, input, caller) => 
       const writes = writesOfKey.get(op.key);
       if (writes && writes.length > 1) {
         const answers = await getOrCreate(settled, op.key, () => settledWrites(store, op.key, writes, caller));
-        if (answers.has(op)) return repeatedResult(store, op, answers.get(op));
+        if (answers.has(op)) return await repeatedResult(store, op, answers.get(op), caller);
       }
+      if (op.op === "patch") return await patchState(store, op, caller);
       return await (op.op === "put" ? putState(store, op, caller) : deleteState(store, op, caller));
     } catch (error) {
       if (!(error instanceof Problem)) throw error;

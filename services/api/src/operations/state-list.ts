@@ -1,8 +1,11 @@
+import { slices } from "@statekeel/base";
 import {
   coversStart,
+  inlineBytes,
   JUST_AFTER,
   type KeyRange,
   liveKeys,
+  type PayloadRef,
   revisionOf,
   type StateRow,
   stateRows,
@@ -12,6 +15,7 @@ import { keyRangesToList } from "../access/authorize.ts";
 import type { Caller } from "../store/caller.ts";
 import type { Handler } from "../store/handler.ts";
 import type { PartitionReader } from "../store/partition-reader.ts";
+import { FETCHED_AT_ONCE } from "../store/payloads.ts";
 import { Scan } from "../store/scan.ts";
 import { partitionsUnder, type Store } from "../store/store.ts";
 import { gather, limitOf, pageOf, type Sorted, sortKeyIn, stepFor } from "./paging.ts";
@@ -21,17 +25,21 @@ type Entry = Output<"state.list">["keys"][number];
 type Listed = Sorted<Entry | StateRow>;
 
 async function withEnvelopes(store: Store, rows: StateRow[], caller: Caller): Promise<Entry[]> {
-  const entries: Entry[] = [];
-  for (const row of rows) {
-    const { key, seq, payload } = row;
-    const revision = store.revisions.format(revisionOf(row));
-    // One that is too large for the view comes from the log, unless it has been purged meanwhile.
-    const state = payload?.bytes
-      ? new RawJson(payload.bytes)
-      : (await getState(store, { key, revision }, caller)).state;
-    if (state) entries.push({ key, seq, revision, state });
-  }
-  return entries;
+  const entries = rows.map((row): Entry => {
+    const { key, seq } = row;
+    const bytes = inlineBytes(row.payload as PayloadRef);
+    return { key, seq, revision: store.revisions.format(revisionOf(row)), state: bytes && new RawJson(bytes) };
+  });
+  // One that the view does not hold comes from the log, unless it has been purged meanwhile.
+  const fetch = async (entry: Entry): Promise<void> => {
+    entry.state = (await getState(store, { key: entry.key, revision: entry.revision }, caller)).state ?? undefined;
+  };
+  for (const some of slices(
+    entries.filter(({ state }) => !state),
+    FETCHED_AT_ONCE,
+  ))
+    await Promise.all(some.map(fetch));
+  return entries.filter(({ state }) => state);
 }
 
 export const listState: Handler<"state.list"> = async (store, input, caller) => {

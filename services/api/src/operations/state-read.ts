@@ -1,8 +1,18 @@
-import { correctedTime, coversKey, isLatestOnly, revisionOf, type StateRow, stateRows } from "@statekeel/machine";
-import { type Output, Problem, RawJson, type Span, scopeOf } from "@statekeel/schemas";
+import {
+  correctedTime,
+  coversKey,
+  inlineBytes,
+  isLatestOnly,
+  type PayloadRef,
+  revisionOf,
+  type StateRow,
+  stateRows,
+} from "@statekeel/machine";
+import { type Output, RawJson, type Span, scopeOf } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
 import type { Handler } from "../store/handler.ts";
 import { History, RecordGoneError } from "../store/history.ts";
+import { lostPayload } from "../store/payloads.ts";
 import type { Store } from "../store/store.ts";
 import { limitOf, pageOf, type Sorted, sortKeyIn } from "./paging.ts";
 
@@ -15,13 +25,13 @@ async function withHistory<T>(
   read: (history: History | null) => T | Promise<T>,
 ): Promise<T> {
   const { reader } = store.partition("envelopes", scopeOf(key));
+  const rowKey = stateRows.key(store.ids.of(key));
   // A record that the log has dropped is explained only if a purge has raised the floor since the row was read.
   for (let failedFloor = -1; ; ) {
-    const row = await reader.row(stateRows.key(store.ids.of(key)), caller, (job) => coversKey(job, key));
-    if (row?.floor === failedFloor)
-      throw new Problem("unavailable", "The log has lost a version of this key that nobody purged.");
+    const row = await reader.row(rowKey, caller, (job) => coversKey(job, key));
+    if (row?.floor === failedFloor) throw lostPayload();
     try {
-      return await read(row && new History(row, reader, caller));
+      return await read(row && new History(rowKey, row, reader, caller));
     } catch (error) {
       if (!(error instanceof RecordGoneError) || !row) throw error;
       failedFloor = row.floor;
@@ -29,7 +39,8 @@ async function withHistory<T>(
   }
 }
 
-export const getState: Handler<"state.get"> = (store, { key, seq, revision, as_of }, caller) => {
+export const getState: Handler<"state.get"> = (store, { key, seq, revision, as_of, unless_revision }, caller) => {
+  const known = unless_revision && store.revisions.parse(unless_revision);
   const search = async (history: History): Promise<Output<"state.get">> => {
     let found: Span | StateRow | undefined = history.row;
     if (as_of != null) {
@@ -44,13 +55,21 @@ export const getState: Handler<"state.get"> = (store, { key, seq, revision, as_o
     }
     if (!found) return ABSENT;
     const localRevision = (revision && store.revisions.parse(revision)) || revisionOf(found);
+    // A revision that the caller merely names may be no version at all.
+    if (localRevision === known && localRevision === revisionOf(found) && found.change === "put")
+      return { state: null, revision: store.revisions.format(localRevision), unchanged: true };
     const envelope = await history.envelopeOf(localRevision);
     return envelope ? { state: new RawJson(envelope), revision: store.revisions.format(localRevision) } : ABSENT;
   };
   return withHistory(store, key, caller, (history) => {
     if (!history) return ABSENT;
     const { row } = history;
-    const inline = (seq ?? as_of) == null && !revision && row.change === "put" && row.payload?.bytes;
+    const inline =
+      (seq ?? as_of) == null &&
+      !revision &&
+      !known &&
+      row.change === "put" &&
+      inlineBytes(row.payload as PayloadRef);
     return inline
       ? { state: new RawJson(inline), revision: store.revisions.format(revisionOf(row)) }
       : search(history);

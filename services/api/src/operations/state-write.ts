@@ -1,6 +1,8 @@
 import {
   type LocalRevision,
   type Outcome,
+  offsetOf,
+  putOf,
   requestDigest,
   type StateWrite,
   type StateWrites,
@@ -8,55 +10,53 @@ import {
 import { type Input, KIB, type Output, Problem, scopeOf } from "@statekeel/schemas";
 import type { Caller } from "../store/caller.ts";
 import type { Handler } from "../store/handler.ts";
-import { checkPayloadSize, expectOutcome } from "../store/outcomes.ts";
+import { checkPayloadSize, expectOutcome, outcomeUnknown } from "../store/outcomes.ts";
 import { findStateWrites } from "../store/retried-keys.ts";
 import { type Retry, sendOnce } from "../store/retry-search.ts";
 import type { Store } from "../store/store.ts";
 
-export type WriteInput = Input<"state.put"> | Input<"state.delete">;
+export type WriteInput = Input<"state.put"> | Input<"state.patch"> | Input<"state.delete">;
 
 /** What one of many writes in a request costs on its way to the log, beyond its own bytes. */
 export const WRITE_BYTES = 4 * KIB;
 
-/** `field` says where in the body the write is, for errors. */
-export function checkSize(store: Store, write: WriteInput, field: string): void {
-  if ("state" in write) checkPayloadSize(store, write.state, field);
+/** `at` says where in the body the write is, for errors. */
+export function checkSize(store: Store, write: WriteInput, at = ""): void {
+  if ("state" in write) checkPayloadSize(store, write.state, `${at}state`);
+  else if ("patch" in write && write.initial) checkPayloadSize(store, write.initial, `${at}initial`);
 }
 
 function toStateWrite(store: Store, write: WriteInput): StateWrite {
-  return {
+  const stateWrite: StateWrite = {
     id: store.ids.of(write.key),
     key: write.key,
-    put:
-      "state" in write
-        ? {
-            seq: write.seq,
-            envelope: write.state.bytes,
-            tombstone: write.state.members.state === null,
-            kind: write.state.members.kind ?? "",
-          }
-        : null,
+    put: "state" in write ? putOf(write.state, write.seq) : null,
     ifRevision: write.if_revision === undefined ? null : store.revisions.parse(write.if_revision),
   };
+  if (!("patch" in write)) return stateWrite;
+  const { patch: operations, initial, seq = null } = write;
+  stateWrite.patch = { operations, initial: initial?.bytes ?? null, seq, bytesMax: store.policy.envelopeBytesMax };
+  return stateWrite;
 }
 
 function conflictOf(store: Store, outcome: Outcome & { kind: "conflict" }, inCommit: boolean): Problem {
   const { index, cause, latest, revision: localRevision } = outcome;
   const field = inCommit ? `ops[${index}].` : "";
   const extra = { ok: false, latest, index: inCommit ? index : undefined };
-  return cause === "seq"
-    ? new Problem(
-        "conflict",
-        `"${field}seq" must be above the stored seq, ${latest}. Get the key, and put again.`,
-        extra,
-      )
-    : new Problem("conflict", `"${field}if_revision" is not the stored revision. Get the key, and write again.`, {
-        ...extra,
-        revision: store.revisions.format(localRevision),
-      });
+  if (cause === "seq")
+    return new Problem(
+      "conflict",
+      `"${field}seq" must be above the stored seq, ${latest}. Get the key, and put again.`,
+      extra,
+    );
+  const detail = outcome.detail ?? `"${field}if_revision" is not the stored revision.`;
+  return new Problem("conflict", `${detail} Get the key, and write again.`, {
+    ...extra,
+    revision: store.revisions.format(localRevision),
+  });
 }
 
-const verbOf = (write: WriteInput): string => ("state" in write ? "put" : "delete");
+const verbOf = (write: WriteInput): string => ("state" in write ? "put" : "patch" in write ? "patch" : "delete");
 
 /** An id stands for one kind of write to the same keys. Anything else under that id is another request. */
 export function commandFor(
@@ -86,6 +86,11 @@ type Stored = Outcome & { kind: "stored" };
 
 /** Throws a `Problem` if the writes were refused. */
 function accepted(store: Store, outcome: Outcome, inCommit: boolean): Stored {
+  if (outcome.kind === "invalid" && inCommit)
+    throw new Problem(outcome.code, `"ops[${outcome.index}]": ${outcome.detail}`, {
+      ok: false,
+      index: outcome.index,
+    });
   if (outcome.kind !== "conflict") return expectOutcome(outcome, "stored");
   store.metrics.conflicts.of("envelopes").add();
   throw conflictOf(store, outcome, inCommit);
@@ -93,7 +98,7 @@ function accepted(store: Store, outcome: Outcome, inCommit: boolean): Stored {
 
 export function putResult(
   store: Store,
-  { seq }: Input<"state.put">,
+  { seq }: { seq: bigint },
   { revisions, seqs }: Stored,
   index = 0,
 ): Output<"state.put"> {
@@ -104,8 +109,31 @@ export function putResult(
   };
 }
 
+/** A repeat's seq is in its record, if its key's row has forgotten the request. */
+export async function patchResult(
+  store: Store,
+  { key, seq: given }: Input<"state.patch">,
+  stored: Stored,
+  caller: Caller,
+  index = 0,
+): Promise<Output<"state.patch">> {
+  let seq = stored.seqs?.[index] ?? given;
+  if (seq === undefined) {
+    const { reader } = store.partition("envelopes", scopeOf(key));
+    const record = await reader.record(offsetOf(stored.revisions[index] as LocalRevision) as number, caller);
+    if (record?.type !== "StateVersion") throw outcomeUnknown("a key of its commit has been purged since");
+    ({ seq } = record);
+  }
+  return putResult(store, { seq }, stored, index);
+}
+
+export const patchState: Handler<"state.patch"> = async (store, patch, caller) => {
+  checkSize(store, patch);
+  return patchResult(store, patch, accepted(store, await writeAll(store, [patch], patch, caller), false), caller);
+};
+
 export const putState: Handler<"state.put"> = async (store, put, caller) => {
-  checkSize(store, put, "state");
+  checkSize(store, put);
   return putResult(store, put, accepted(store, await writeAll(store, [put], put, caller), false));
 };
 
@@ -127,11 +155,13 @@ function retryOf({ ops, request_id, request_age_ms }: Input<"state.commit">): Re
 export const commitState: Handler<"state.commit"> = async (store, input, caller) => {
   const { ops } = input;
   if (ops.length === 0) return { ok: true, results: [] };
-  for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].state`);
+  for (const [index, op] of ops.entries()) checkSize(store, op, `ops[${index}].`);
   await caller.memory.reserve(WRITE_BYTES * ops.length);
   const stored = accepted(store, await writeAll(store, ops, retryOf(input), caller), true);
-  return {
-    ok: true,
-    results: ops.map((op, index) => (op.op === "put" ? putResult(store, op, stored, index) : { ok: true })),
-  };
+  const results: Output<"state.commit">["results"] = [];
+  for (const [index, op] of ops.entries()) {
+    if (op.op === "patch") results.push(await patchResult(store, op, stored, caller, index));
+    else results.push(op.op === "put" ? putResult(store, op, stored, index) : { ok: true });
+  }
+  return { ok: true, results };
 };

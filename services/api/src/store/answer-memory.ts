@@ -32,6 +32,12 @@ export class AnswerMemory {
     return fetched;
   }
 
+  /** Builds a value of a known size, which stays in the answer. */
+  async build<T>(size: number, work: () => Promise<T>): Promise<T> {
+    await this.reserve(size);
+    return work();
+  }
+
   #checkRoom(bytes: number): void {
     if (bytes <= this.room) return;
     this.room = 0;

@@ -46,7 +46,7 @@ export class Dispatcher {
     logger: Logger,
     private readonly runtime: Runtime,
   ) {
-    this.#idPrefix = runtime.randomBytes(9).toString("base64url");
+    this.#idPrefix = runtime.randomBytes(6).toString("base64url");
     this.#backoff = new Backoff(
       logger,
       `send commands to the writer of ${partitionId.name}`,

@@ -1,7 +1,12 @@
 import {
   correctedTime,
+  type HeldLayer,
   type LocalRevision,
+  layerOf,
   offsetOf,
+  offsetOfOrdinal,
+  type PayloadRef,
+  type RowKey,
   revisionOf,
   type StateRow,
   spansOf,
@@ -17,13 +22,20 @@ import {
 } from "@statekeel/schemas";
 import type { Caller } from "./caller.ts";
 import type { PartitionReader } from "./partition-reader.ts";
+import { latestPayload, payloadOfVersion } from "./payloads.ts";
 
 /** The log has lost a record that a row pointed to, which a purge since the row was read explains. */
 export class RecordGoneError {}
 
+function found(payload: Buffer | undefined): Buffer {
+  if (!payload) throw new RecordGoneError();
+  return payload;
+}
+
 /** One key's row, and the versions behind it. */
 export class History {
   constructor(
+    readonly rowKey: RowKey<StateRow>,
     readonly row: StateRow,
     readonly reader: PartitionReader,
     private readonly caller: Caller,
@@ -47,16 +59,36 @@ export class History {
     const { row } = this;
     const offset = offsetOf(localRevision) ?? -1;
     if (offset === row.offset && (row.change !== "put" || localRevision !== revisionOf(row))) return null;
-    if (offset === row.offset && row.payload?.bytes) return row.payload.bytes;
     if (offset < row.floor || offset > row.offset) return null;
+    const { rowKey, reader, caller } = this;
+    if (offset === row.offset)
+      return found(
+        await latestPayload(reader, { rowKey, ref: row.payload as PayloadRef, rebases: row.rebases }, caller),
+      );
     const read = async (): Promise<Buffer | null> => {
-      const record = await this.reader.record(offset, this.caller);
-      if (!record && offset === row.offset) throw new RecordGoneError();
+      const record = await reader.record(offset, caller);
       const isPut = record?.type === "StateVersion" && record.key === row.key && record.change === "put";
-      return isPut && revisionOf(record.header) === localRevision ? (record.payload?.bytes ?? null) : null;
+      return isPut && revisionOf(record.header) === localRevision ? this.payloadOf(record) : null;
     };
-    const bytesMax = offset === row.offset ? (row.payload?.size ?? 0) : ENVELOPE_BYTES_DEFAULT;
-    return this.caller.memory.fetch(bytesMax, read, (envelope) => envelope?.length ?? 0);
+    return caller.memory.fetch(ENVELOPE_BYTES_DEFAULT, read, (envelope) => envelope?.length ?? 0);
+  }
+
+  /** Of one of the key's puts or tombstones. */
+  async payloadOf(record: StateVersion): Promise<Buffer> {
+    return found(await payloadOfVersion(this.reader, layerOf(record) as HeldLayer, this.row.rebases, this.caller));
+  }
+
+  /** The ordinal of the last version below an offset, which must be above the floor. */
+  async numberOfLastBelow(offset: number): Promise<number> {
+    const { value: last } = await this.versions(({ offsetMin }) => offsetMin < offset).next();
+    if (!last) throw new RecordGoneError();
+    return (await this.record(last.offset)).ordinal;
+  }
+
+  /** The version with this ordinal, which must not be purged. */
+  async numbered(ordinal: number): Promise<StateVersion> {
+    const { frontier, ordinal: last } = this.row;
+    return this.record(await offsetOfOrdinal(spansOf(frontier), last, ordinal, (offset) => this.record(offset)));
   }
 
   async record(offset: number): Promise<StateVersion> {

@@ -2,6 +2,7 @@ import type { Outcome, StoreTime } from "@statekeel/machine";
 import { Problem, type RawJson } from "@statekeel/schemas";
 import type { Caller } from "./caller.ts";
 import { importUnderWay } from "./import-lock.ts";
+import { lostPayload } from "./payloads.ts";
 import type { PartitionClient, Store } from "./store.ts";
 
 /** Narrows an outcome whose refusals the operation has dealt with. */
@@ -11,6 +12,8 @@ export function expectOutcome<Kind extends Outcome["kind"]>(
 ): Outcome & { kind: Kind } {
   if (outcome.kind === kind) return outcome as Outcome & { kind: Kind };
   if (outcome.kind === "importing") throw importUnderWay();
+  if (outcome.kind === "lost") throw lostPayload();
+  if (outcome.kind === "invalid") throw new Problem(outcome.code, outcome.detail, { ok: false });
   if (outcome.kind === "overtaken") throw outcomeUnknown("a retry with its request_id has been stored");
   if (outcome.kind !== "too_large") throw new Error(`bug: a writer answered ${outcome.kind} where ${kind} was due`);
   throw new Problem(

@@ -1,16 +1,18 @@
 import { messageOf, pause, type Runtime } from "@statekeel/base";
 import { type FetchedRecords, type Partition, type ReadOptions, readRecords, recordAt } from "@statekeel/log";
 import {
+  bytesAt,
   CLOCK,
   CLOCK_HISTORY,
   decodeRow,
   type Edits,
   ERASURE,
   IMPORT,
+  type LayerPlace,
   NOTHING_TO_ERASE,
   type RowKey,
 } from "@statekeel/machine";
-import { purgeTestFor, queryAtLeast, type ViewAccess } from "@statekeel/projection";
+import { type LayerReader, purgeTestFor, queryAtLeast, type ViewAccess } from "@statekeel/projection";
 import { type Correction, type LogRecord, type PartitionId, Problem } from "@statekeel/schemas";
 import { type Range, readableOffset, type Watermarked } from "@statekeel/views";
 import { Caller } from "./caller.ts";
@@ -52,6 +54,7 @@ export class PartitionReader {
     private readonly partition: Partition,
     private readonly access: ViewAccess,
     readonly runtime: Runtime,
+    readonly layers: LayerReader,
   ) {
     const { view, storeId } = access;
     this.#barriers = new QueryBatcher(async (keys) => {
@@ -156,6 +159,11 @@ export class PartitionReader {
   /** Null if the log has no valid record there. */
   record(offset: number, caller: Caller): Promise<LogRecord | null> {
     return this.#retrying(caller, () => recordAt(this.partition, offset));
+  }
+
+  /** A version's bytes. Undefined if the log lacks one of its layers. */
+  async assemble(places: readonly LayerPlace[], size: number, caller: Caller): Promise<Buffer | undefined> {
+    return bytesAt(places, this.layers, size) ?? this.#retrying(caller, () => this.layers.assemble(places, size));
   }
 
   #query<Key, Value>(

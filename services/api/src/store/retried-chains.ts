@@ -1,12 +1,13 @@
 import {
   ageOf,
-  answerAround,
   type EventAppend,
   entryAt,
   eventChains,
   firstAnswer,
   type Outcome,
   offsetOf,
+  storedAs,
+  type TaskPatch,
   type TaskPut,
   taskRows,
 } from "@statekeel/machine";
@@ -23,9 +24,9 @@ export function mayTake(search: RetrySearch, id: string, ts = 0n): (step: PurgeS
   return ({ before, ids, chains }) => ids.has(id) || (chains.has(id) && earliestAge < (before ?? 0n));
 }
 
-export async function findTaskPut(
+export async function findTaskWrite(
   search: RetrySearch,
-  { id, owners, request, ifRevision }: TaskPut,
+  { id, owners, request, ifRevision }: TaskPut | TaskPatch,
 ): Promise<Outcome | undefined> {
   const { reader, end, caller } = search;
   const [row = null] = await reader.rows([taskRows.key(id)], end, caller);
@@ -36,7 +37,7 @@ export async function findTaskPut(
   for (let offset = search.beyond(row?.requests)?.offset ?? -1; offset > condition; ) {
     const record = await reader.record(offset, caller);
     if (record?.type !== "TaskVersion" || !search.includes(record.header)) break;
-    if (record.request === request) return answerAround(record.header, 0, 1);
+    if (record.request === request) return storedAs([record]);
     offset = record.previous;
   }
   await search.checkPurges(({ ids }) => ids.has(id));

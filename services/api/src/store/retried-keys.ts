@@ -3,6 +3,7 @@ import {
   firstAnswer,
   type Outcome,
   type StateRow,
+  type StateWrite,
   type StateWrites,
   stateRows,
 } from "@statekeel/machine";
@@ -19,15 +20,16 @@ async function inHistory(
   horizon: number,
 ): Promise<Outcome | undefined> {
   if (row.floor >= row.offset) throw outcomeUnknown("its key keeps no history, and has had many writes since");
-  const seq = writes[index]?.put?.seq;
-  const history = new History(row, search.reader, search.caller);
+  const { id, put, patch } = writes[index] as StateWrite;
+  const seq = put?.seq ?? patch?.seq ?? undefined;
+  const history = new History(stateRows.key(id), row, search.reader, search.caller);
   const versions = history.versions(
     ({ offsetMin, seqMin, seqMax }) =>
       offsetMin < horizon && (seq === undefined || (seqMin <= seq && seq <= seqMax)),
   );
   for await (const version of versions) {
     if (!search.includes(version)) break;
-    const isCandidate = (version.change === "delete") === (seq === undefined);
+    const isCandidate = (version.change === "delete") === !(put || patch);
     if (isCandidate && (await history.record(version.offset)).request === request)
       return answerAround(version, index, writes.length);
   }
@@ -47,8 +49,8 @@ export async function findStateWrites(search: RetrySearch, command: StateWrites)
   );
   if (remembered) return remembered;
 
-  // A put always leaves a version, so one is enough to look at. A delete of an absent key leaves none.
-  const firstPut = writes.findIndex(({ put }) => put);
+  // A put or a patch always leaves a version, so one is enough to look at. A delete of an absent key leaves none.
+  const firstPut = writes.findIndex(({ put, patch }) => put || patch);
   const witnesses = firstPut < 0 ? [...writes.keys()] : [firstPut];
   for (const index of witnesses) {
     const row = rows[index];

@@ -1,7 +1,7 @@
 import { getOrCreate, type Logger } from "@statekeel/base";
 import type { Backends, WriterDirectory } from "@statekeel/cluster";
 import { Ids } from "@statekeel/machine";
-import type { LocalProjector } from "@statekeel/projection";
+import { LayerReader, type LocalProjector } from "@statekeel/projection";
 import { type Identity, partitionOf, type Stream, scopeOf } from "@statekeel/schemas";
 import type { Metrics } from "@statekeel/telemetry";
 import { Dispatcher } from "./dispatcher.ts";
@@ -49,6 +49,7 @@ export class Store {
         partition,
         { partitionId, view: views.view(partitionId), storeId: identity.store, projector },
         runtime,
+        new LayerReader(partition, backends.layers),
       );
       const dispatcher = new Dispatcher(partitionId, writers, logger, runtime);
       getOrCreate(this.#streams, partitionId.stream, () => []).push({

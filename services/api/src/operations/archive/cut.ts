@@ -5,6 +5,7 @@ import {
   correctedTime,
   coversAll,
   coversKey,
+  isChange,
   namesIn,
   rulesOf,
   subjectOf,
@@ -12,6 +13,8 @@ import {
 import {
   type ClosingNote,
   type Correction,
+  encodeRecord,
+  type Header,
   joinFrames,
   KIB,
   type LogRecord,
@@ -25,6 +28,7 @@ import { adoptIfInherited } from "../../store/adoption.ts";
 import type { Caller } from "../../store/caller.ts";
 import { ALWAYS_LOCKED } from "../../store/import-lock.ts";
 import type { PartitionReader } from "../../store/partition-reader.ts";
+import { isLayered, wholeRecord } from "../../store/payloads.ts";
 import type { Store } from "../../store/store.ts";
 
 /** What the partitions of one export hold in memory between them. */
@@ -38,8 +42,8 @@ interface Encoded {
 }
 
 export interface ExportRequest extends Coverage {
-  /** Leave out what was written later. Purges stay, whenever they were. */
-  untilMs: number;
+  /** For a replay: leave out what was written later, but no purge. Its payloads stay as the log has them. */
+  untilMs: number | undefined;
   /** Only tasks and calls. */
   chains: boolean;
 }
@@ -89,7 +93,7 @@ class Cut {
     this.#offset = next;
     const wanted = records
       .map((record, at) => ({ record, bytes: entries[at]?.value as Buffer }))
-      .filter(({ record }) => this.wanted(record, correctedTime(this.corrections, record.header)));
+      .filter(({ record }) => this.wanted(record, correctedTime(this.corrections, writtenAt(record))));
     // Asking for ever newer views would let a key that is rewritten all the time push the cut on for ever.
     if (from >= this.start && !compacted) return wanted;
     const { isPurged, lastPurgeAt } = await this.reader.purgeTest(wanted.map(({ record }) => record));
@@ -97,9 +101,22 @@ class Cut {
     return wanted.filter(({ record }) => !isPurged(record));
   }
 
+  /** A record's bytes with its payload whole. Undefined if it has been purged since it was read. */
+  async whole(record: LogRecord): Promise<Buffer | undefined> {
+    const shown = await wholeRecord(this.reader, record);
+    if (shown) return encodeRecord(shown);
+    this.#target = Math.max(this.#target, (await this.reader.purgeTest([])).lastPurgeAt + 1);
+    return undefined;
+  }
+
   get time(): number {
     return correctedTime(this.corrections, (this.records[this.at] as Encoded).record.header);
   }
+}
+
+/** A version that is stored again counts as written when it first was. */
+function writtenAt(record: LogRecord): Pick<Header, "offset" | "time"> {
+  return record.type === "Rebased" ? { offset: record.version, time: record.written } : record.header;
 }
 
 function selector(store: Store, selection: ExportRequest): (record: LogRecord, time: number) => boolean {
@@ -107,7 +124,7 @@ function selector(store: Store, selection: ExportRequest): (record: LogRecord, t
   return (record, time) => {
     const subject = subjectOf(record);
     if (!subject) return rulesOf(record).content === "structure";
-    if (time > selection.untilMs) return false;
+    if (selection.untilMs === undefined ? !isChange(record) : time > selection.untilMs) return false;
     return subject.key === undefined
       ? coversAll(selection) || owners.has(subject.owner)
       : coversKey(selection, subject.key);
@@ -117,7 +134,12 @@ function selector(store: Store, selection: ExportRequest): (record: LogRecord, t
 const noteFrame = (note: OpeningNote | ClosingNote): Buffer =>
   joinFrames([[NOTE, Buffer.from(JSON.stringify(note))]]);
 
-async function* merged(store: Store, opening: OpeningNote, cuts: Cut[]): AsyncGenerator<Buffer> {
+async function* merged(
+  store: Store,
+  opening: OpeningNote,
+  cuts: Cut[],
+  { untilMs, chains }: ExportRequest,
+): AsyncGenerator<Buffer> {
   yield noteFrame(opening);
   try {
     const filled = await Promise.all(cuts.map((cut) => cut.refill()));
@@ -126,9 +148,10 @@ async function* merged(store: Store, opening: OpeningNote, cuts: Cut[]): AsyncGe
       const frames: [number, Buffer][] = [];
       for (let size = 0; size < SEND_BYTES && open.length > 0; ) {
         const cut = open.reduce((earliest, other) => (other.time < earliest.time ? other : earliest));
-        const { bytes } = cut.records[cut.at++] as Encoded;
-        frames.push([cut.reader.partitionId.index, bytes]);
-        size += bytes.length;
+        const { record, bytes: stored } = cut.records[cut.at++] as Encoded;
+        const bytes = untilMs === undefined && !chains && isLayered(record) ? await cut.whole(record) : stored;
+        if (bytes) frames.push([cut.reader.partitionId.index, bytes]);
+        size += bytes?.length ?? 0;
         if (cut.at === cut.records.length && !(await cut.refill())) open.splice(open.indexOf(cut), 1);
       }
       yield joinFrames(frames);
@@ -167,5 +190,5 @@ export async function openCut(
     Object.fromEntries(cuts.map((cut) => [cut.reader.partitionId.index, pick(cut)]));
   const [ends, corrections] = [byPartition((cut) => cut.start), byPartition((cut) => cut.corrections)];
   const { latestOnlyKinds } = store.policy;
-  return merged(store, { store: id, salt, partitions, time, ends, corrections, latestOnlyKinds }, cuts);
+  return merged(store, { store: id, salt, partitions, time, ends, corrections, latestOnlyKinds }, cuts, selection);
 }

@@ -1,4 +1,4 @@
-import { subjectOf } from "@statekeel/machine";
+import { isChange, subjectOf } from "@statekeel/machine";
 import { type LogRecord, Problem, type Purged, type Stream } from "@statekeel/schemas";
 import { identifier, text } from "@statekeel/schemas/fields";
 import { z } from "zod";
@@ -74,7 +74,7 @@ export function filterOf(store: Store, query: WatchQuery, token: Token): WatchFi
     wants(record) {
       if (record.type === "Purged") return noticeOf(record) !== undefined;
       const subject = subjectOf(record);
-      if (!subject) return false;
+      if (!subject || !isChange(record)) return false;
       if (subject.key !== undefined) return subject.key.startsWith(prefix) && reachesKey(token, subject.key);
       return (
         subject.taskId === (task_id ?? subject.taskId) &&

@@ -1,6 +1,7 @@
 import { Backoff, getOrCreate } from "@statekeel/base";
 import { type Correction, KIB, type LogRecord, Problem } from "@statekeel/schemas";
 import type { PartitionReader } from "../../store/partition-reader.ts";
+import { isLayered, wholeRecord } from "../../store/payloads.ts";
 import type { Store } from "../../store/store.ts";
 import { advance, type ResumePoint, START } from "./cursor.ts";
 import { eventData } from "./event.ts";
@@ -57,7 +58,12 @@ export class Tail {
         const { records, next } = await this.reader.fetch(this.resumePoint.offset, POLL);
         if (records.some((record) => this.#listenersOf(record).size > 0)) {
           const { isPurged, corrections } = await this.reader.purgeTest(records);
-          for (const record of records) if (!isPurged(record)) this.#offer(record, corrections);
+          for (const record of records.filter((one) => !isPurged(one))) {
+            const shown = this.#isWantedWhole(record) ? await wholeRecord(this.reader, record) : record;
+            if (shown) this.#offer(shown, corrections);
+            // A listener may join while the next record is made whole.
+            this.resumePoint = advance(this.resumePoint, [record], record.header.offset + 1);
+          }
         }
         this.resumePoint = advance(this.resumePoint, records, next);
         backoff.succeeded();
@@ -66,6 +72,10 @@ export class Tail {
       }
     }
     this.#running = false;
+  }
+
+  #isWantedWhole(record: LogRecord): boolean {
+    return isLayered(record) && [...this.#listenersOf(record)].some(({ filter }) => filter.payloads);
   }
 
   #offer(record: LogRecord, corrections: readonly Correction[]): void {

@@ -3,6 +3,7 @@ import { Condition } from "@statekeel/base";
 import { Reservation, type Share } from "@statekeel/http";
 import { type Header, KIB, type LogRecord, MIB } from "@statekeel/schemas";
 import type { PartitionReader } from "../../store/partition-reader.ts";
+import { isLayered, wholeRecord } from "../../store/payloads.ts";
 import type { Store } from "../../store/store.ts";
 import { advance, formatCursor, type ResumePoint } from "./cursor.ts";
 import { eventData } from "./event.ts";
@@ -117,8 +118,16 @@ export class Watcher implements Listener {
       const wanted = records.filter((record) => this.filter.wants(record));
       if (wanted.length > 0) {
         const { isPurged, corrections } = await reader.purgeTest(wanted);
-        for (const record of wanted.filter((one) => !isPurged(one)))
-          this.#send(partition, record.header, eventData(this.watch.store, record, corrections, this.filter));
+        for (const record of wanted.filter((one) => !isPurged(one))) {
+          // A few bytes of deltas may stand for many whole versions.
+          while (this.response.writableLength > UNSENT_BYTES_MAX && !this.#ended)
+            await this.#drained.wait(STALL_MS);
+          if (this.#ended) return false;
+          const shown = this.filter.payloads && isLayered(record) ? await wholeRecord(reader, record) : record;
+          if (shown)
+            this.#send(partition, record.header, eventData(this.watch.store, shown, corrections, this.filter));
+          if (this.#text.length > UNSENT_BYTES_MAX) this.#flush();
+        }
       }
       this.resumePoints[partition] = advance(from, records, next);
       this.#flush();

@@ -2,6 +2,7 @@ import { handled } from "@statekeel/base";
 import { type Candidates, type Cutoff, sortable, type Tally } from "@statekeel/machine";
 import type { Purge } from "@statekeel/schemas";
 import type { Caller } from "../../store/caller.ts";
+import type { Dispatcher } from "../../store/dispatcher.ts";
 import { ALWAYS_LOCKED } from "../../store/import-lock.ts";
 import { expectOutcome, timeIn } from "../../store/outcomes.ts";
 import { Scan } from "../../store/scan.ts";
@@ -15,6 +16,7 @@ export interface Step extends Partial<Tally> {
 /** Where and how a purge looks for its victims in one partition. */
 export interface PurgeSearch extends Cutoff {
   scan: Scan;
+  dispatcher: Dispatcher;
   dryRun: boolean;
   /** Resolves when the steps yielded so far are in the views. */
   settle(): Promise<unknown>;
@@ -67,7 +69,15 @@ export async function runPurge({ partitions, finders, dryRun, ...rule }: Plan, c
       const underWay: Promise<void>[] = [];
       const settle = (): Promise<unknown> => Promise.all(underWay.splice(0));
       const scan = new Scan(reader, bound, caller);
-      for await (const step of find({ scan, before: purge.before ?? 0n, bound, corrections, dryRun, settle })) {
+      for await (const step of find({
+        scan,
+        dispatcher,
+        before: purge.before ?? 0n,
+        bound,
+        corrections,
+        dryRun,
+        settle,
+      })) {
         // Waiting for the views keeps the purge from running ahead of the projector, and so holding up reads.
         const taking = handled(take(step).then(() => reader.caughtUp(caller)));
         if (underWay.push(taking) >= STEPS_AT_ONCE) await underWay.shift();

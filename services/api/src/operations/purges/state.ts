@@ -6,14 +6,17 @@ import {
   kindOf,
   type RowRange,
   type StateRow,
+  stateRows,
   type Tally,
 } from "@statekeel/machine";
 import type { Correction } from "@statekeel/schemas";
 import type { Caller } from "../../store/caller.ts";
 import type { Handler } from "../../store/handler.ts";
 import { History, RecordGoneError } from "../../store/history.ts";
-import type { IndexedRow } from "../../store/scan.ts";
+import { NEVER_LOCKED } from "../../store/import-lock.ts";
+import { type IndexedRow, Scan } from "../../store/scan.ts";
 import { partitionsUnder, type Store } from "../../store/store.ts";
+import { rebasedCandidate } from "./rebase.ts";
 import { inGroups, type PurgeSearch, runPurge, type Step } from "./run.ts";
 
 const KEYS_PER_STEP = 250;
@@ -29,19 +32,59 @@ async function* keysIn({ scan }: PurgeSearch, range: RowRange<StateRow>): AsyncG
     );
 }
 
-export const purgeState: Handler<"state.purge"> = async (store, { prefix, dry_run }, caller) => {
-  const finders = keyRangesUnder(prefix).map(
-    (keyRange) =>
-      async function* (search: PurgeSearch): AsyncGenerator<Step> {
-        for await (const entries of keysIn(search, allKeys(store.ids, keyRange))) {
-          const keys = entries.map(({ id }) => ({ id, bound: search.bound }));
-          yield { candidates: { keys }, count: entries.filter(({ row }) => row.change === "put").length };
-        }
-      },
+/** Steps that take, from each key in a range, the versions below the offset that `boundOf` gives it. */
+async function* versionsBelow(
+  search: PurgeSearch,
+  range: RowRange<StateRow>,
+  boundOf: (entry: IndexedRow<StateRow>) => number | Promise<number>,
+): AsyncGenerator<Step> {
+  for await (const entries of keysIn(search, range)) {
+    const keys: KeyCandidate[] = [];
+    for (const entry of entries) {
+      const bound = await boundOf(entry);
+      if (bound <= entry.row.floor) continue;
+      keys.push(
+        search.dryRun ? { id: entry.id, bound, rebased: false } : await rebasedCandidate(search, entry, bound),
+      );
+    }
+    if (keys.length > 0) yield { candidates: { keys }, count: keys.length };
+  }
+}
+
+async function* wholeKeys(search: PurgeSearch, range: RowRange<StateRow>): AsyncGenerator<Step> {
+  const { bound, dryRun, scan } = search;
+  for await (const entries of keysIn(search, range)) {
+    const keys = entries.map(({ id }) => ({ id, bound, rebased: false }));
+    yield { candidates: { keys }, count: entries.filter(({ row }) => row.change === "put").length };
+  }
+  if (dryRun) return;
+  // A key that was written during the purge is still there, with what came before that write.
+  await search.settle();
+  yield* versionsBelow(
+    { ...search, scan: await Scan.begin(scan.reader, scan.caller, NEVER_LOCKED) },
+    range,
+    () => bound,
   );
+}
+
+/** All but the latest version, or all of a deleted key. */
+const supersededBelow = ({ offset, change }: StateRow): number => (change === "delete" ? offset + 1 : offset);
+
+export const purgeState: Handler<"state.purge"> = async (store, { prefix, keep_latest, dry_run }, caller) => {
+  const finders = keyRangesUnder(prefix).map((keyRange) => (search: PurgeSearch) => {
+    const range = allKeys(store.ids, keyRange);
+    return keep_latest ? versionsBelow(search, range, ({ row }) => supersededBelow(row)) : wholeKeys(search, range);
+  });
   const partitions = partitionsUnder(store, prefix);
   const { count } = await runPurge(
-    { kind: "state", before: null, retention: false, partitions, finders, dryRun: !!dry_run },
+    {
+      kind: keep_latest ? "history" : "state",
+      before: null,
+      retention: false,
+      partitions,
+      finders,
+      dryRun: !!dry_run,
+    },
     caller,
   );
   return { purged: BigInt(count) };
@@ -65,36 +108,26 @@ export function purgeHistory(
   before: bigint,
   caller: Caller,
 ): Promise<Tally> {
-  async function* find(search: PurgeSearch): AsyncGenerator<Step> {
-    for await (const entries of keysIn(search, allKeys(store.ids, { start: "" }))) {
-      const keys: KeyCandidate[] = [];
-      for (const { id, row } of entries) {
-        if (!applies(kindOf(row))) continue;
-        const bound = await expiredBelow(
-          new History(row, search.scan.reader, caller),
-          Number(before) * 1000,
-          search.corrections,
-        );
-        if (bound > row.floor) keys.push({ id, bound });
-      }
-      if (keys.length > 0) yield { candidates: { keys } };
-    }
-  }
+  const find = (search: PurgeSearch): AsyncGenerator<Step> =>
+    versionsBelow(search, allKeys(store.ids, { start: "" }), ({ id, row }) =>
+      applies(kindOf(row))
+        ? expiredBelow(
+            new History(stateRows.key(id), row, search.scan.reader, caller),
+            Number(before) * 1000,
+            search.corrections,
+          )
+        : 0,
+    );
   const partitions = store.partitions("envelopes");
   return runPurge({ kind: "history", before, retention: true, partitions, finders: [find], dryRun: false }, caller);
 }
 
 /** Takes the history of the credentials that have one. */
 export function purgeExposed(store: Store, caller: Caller): Promise<Tally> {
-  async function* find(search: PurgeSearch): AsyncGenerator<Step> {
-    for await (const entries of keysIn(search, credentialsWithHistory(store.ids))) {
-      const keys = entries.map(({ id, row: { offset, change, credentialAt } }) => ({
-        id,
-        bound: change === "delete" ? offset + 1 : Math.min(offset, credentialAt + 1),
-      }));
-      yield { candidates: { keys } };
-    }
-  }
+  const find = (search: PurgeSearch): AsyncGenerator<Step> =>
+    versionsBelow(search, credentialsWithHistory(store.ids), ({ row }) =>
+      row.change === "delete" ? row.offset + 1 : Math.min(row.offset, row.credentialAt + 1),
+    );
   const partitions = store.partitions("envelopes");
   return runPurge(
     { kind: "history", before: null, retention: true, partitions, finders: [find], dryRun: false },

@@ -57,7 +57,7 @@ export function serveArchive(server: FastifyInstance, service: Service): void {
   }
 
   route("GET", "export", selection, async (store, { until, chains, ...given }, caller) => {
-    const untilMs = Number(until ?? Number.POSITIVE_INFINITY);
+    const untilMs = until === undefined ? undefined : Number(until);
     return Readable.from(await openCut(store, { ...given, untilMs, chains: !!chains }, caller), {
       objectMode: false,
     });

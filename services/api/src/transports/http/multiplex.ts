@@ -11,7 +11,7 @@ import { validTrace } from "@statekeel/telemetry";
 import type { FastifyInstance } from "fastify";
 import type { Service } from "../../service.ts";
 import { Caller } from "../../store/caller.ts";
-import { bodyOf, parseBody } from "./operations.ts";
+import { bodyOf, NOT_MODIFIED, parseBody } from "./operations.ts";
 
 /**
  * Many requests in one, for clients that batch. Each is answered as if it had come alone, and as soon as it is done.
@@ -117,7 +117,13 @@ export function serveMultiplex(server: FastifyInstance, service: Service): void 
           // A copy, or a row that keeps its envelope would keep the whole request in memory.
           return parseBody(Buffer.from(body));
         });
-        answers.add(index, 200, OPERATIONS[name].record ? output.revision : "", bodyOf(name, output), reservation);
+        answers.add(
+          index,
+          output.unchanged ? NOT_MODIFIED : 200,
+          OPERATIONS[name].record ? output.revision : "",
+          bodyOf(name, output),
+          reservation,
+        );
       } catch (error) {
         const problem = asProblem(error, service.options.logger);
         answers.add(index, problem.status, "", problemBody(problem), reservation);

@@ -36,8 +36,11 @@ function responsesOf(name: OperationName): object {
           content: json(jsonSchemaOf((output as z.ZodObject).shape[record].unwrap(), "output")),
         }
       : { description: "Done.", content: json(jsonSchemaOf(output, "output")) },
-    ...(record && { 404: problem("The record is absent.") }),
-    ...(refusals.length > 0 && { 409: problem(`Refused, and nothing stored: ${refusals.join(" or ")}.`) }),
+    ...(record && { 304: { description: 'The record still has "unless_revision".', headers: etag } }),
+    ...((record || refusals.includes("absent")) && { 404: problem("The record is absent.") }),
+    ...(refusals.length > 0 && {
+      409: problem(`Refused, and nothing stored: ${refusals.filter((code) => code !== "absent").join(" or ")}.`),
+    }),
     default: problem("Any other problem. After a 503, a write may or may not have been stored."),
   };
 }
@@ -50,7 +53,8 @@ function restOperation({ name, keyed, query, conditional }: RestRoute): object {
     required: required.includes(field),
     schema: properties[field],
   });
-  const headers = conditional ? ["If-Match", "If-None-Match"] : [];
+  const headers = conditional ? ["If-Match", "If-None-Match"] : properties.unless_revision ? ["If-None-Match"] : [];
+  const body = properties.state ?? properties.patch;
   return {
     operationId: `rest.${name}`,
     summary: OPERATIONS[name].summary,
@@ -59,7 +63,7 @@ function restOperation({ name, keyed, query, conditional }: RestRoute): object {
       ...query.map((field) => parameter(field, "query")),
       ...headers.map((header) => ({ name: header, in: "header", schema: { type: "string" } })),
     ],
-    ...(properties.state && { requestBody: { required: true, content: json(properties.state) } }),
+    ...(body && { requestBody: { required: true, content: json(body) } }),
     responses: responsesOf(name),
   };
 }

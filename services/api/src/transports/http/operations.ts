@@ -10,9 +10,12 @@ import {
 import type { FastifyInstance, FastifyReply } from "fastify";
 import type { Service } from "../../service.ts";
 
+export const NOT_MODIFIED = 304;
+
 /** A get answers with its record alone. */
 export function bodyOf(name: OperationName, output: Record<string, unknown>): string | Buffer {
   const { record } = OPERATIONS[name];
+  if (output.unchanged) return "";
   const body = record ? output[record] : output;
   if (body === null) throw new Problem("absent", `There is no such ${record}.`);
   return serialize(body);
@@ -22,7 +25,8 @@ export function bodyOf(name: OperationName, output: Record<string, unknown>): st
 export function answer(reply: FastifyReply, name: OperationName, output: Record<string, unknown>): string | Buffer {
   const body = bodyOf(name, output);
   if (output.revision) reply.header("etag", `"${output.revision}"`);
-  reply.header("content-type", JSON_TYPE);
+  if (output.unchanged) reply.code(NOT_MODIFIED);
+  else reply.header("content-type", JSON_TYPE);
   return body;
 }
 

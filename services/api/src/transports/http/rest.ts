@@ -1,4 +1,4 @@
-import { type OperationName, Problem, parseEnvelope } from "@statekeel/schemas";
+import { type OperationName, Problem, parseEnvelope, parsePatch } from "@statekeel/schemas";
 import type { FastifyInstance, FastifyRequest, HTTPMethods } from "fastify";
 import type { Service } from "../../service.ts";
 import { answer } from "./operations.ts";
@@ -20,7 +20,8 @@ const RETRY = ["request_id", "request_age_ms"];
 
 export const REST_ROUTES: readonly RestRoute[] = [
   { method: "PUT", name: "state.put", keyed: true, query: ["seq", ...RETRY], conditional: true },
-  { method: "GET", name: "state.get", keyed: true, query: ["seq", "revision", "as_of"] },
+  { method: "PATCH", name: "state.patch", keyed: true, query: ["seq", ...RETRY], conditional: true },
+  { method: "GET", name: "state.get", keyed: true, query: ["seq", "revision", "as_of", "unless_revision"] },
   { method: "DELETE", name: "state.delete", keyed: true, query: RETRY, conditional: true },
   { method: "GET", name: "state.list", keyed: false, query: ["prefix", "limit", "cursor"] },
 ];
@@ -44,7 +45,12 @@ function conditionOf({ headers }: FastifyRequest): string | undefined {
   );
 }
 
-/** The state operations with the key in the path, and the envelope as the body. */
+/** Of a list, only the first counts. The worst that can come of that is a 200. */
+function knownRevisionOf({ headers }: FastifyRequest): string | undefined {
+  return /^(?:W\/)?"?([^",\s]{1,128})/.exec(headers["if-none-match"] ?? "")?.[1];
+}
+
+/** The state operations with the key in the path, and the envelope or the patch as the body. */
 export function serveRest(server: FastifyInstance, service: Service): void {
   for (const route of REST_ROUTES) {
     const { method, name, keyed, conditional } = route;
@@ -58,6 +64,8 @@ export function serveRest(server: FastifyInstance, service: Service): void {
           const fields = fieldsInUrl(request.url, route);
           if (conditional) fields.if_revision = conditionOf(request);
           if (name === "state.put") fields.state = parseEnvelope(body);
+          if (name === "state.patch") fields.patch = parsePatch(body);
+          if (name === "state.get") fields.unless_revision ??= knownRevisionOf(request);
           return fields;
         };
         return answer(reply, name, await service.run(name, caller, read));

@@ -1,0 +1,65 @@
+import { handled } from "@statekeel/base";
+import { type HeldLayer, isInline, type LayerPlace, type LoadedLayers, layerOf, plainOf } from "@statekeel/machine";
+import { LayerReader } from "@statekeel/projection";
+import type { LogRecord } from "@statekeel/schemas";
+import type { WriterContext } from "./context.ts";
+
+/** How much is fetched for the commands of one batch before their turn. */
+const PREFETCHED_MAX = 256;
+
+/** The layers of payloads that a term decides from: those of its appends under way, the cache's, and then the log's. */
+export class WriterLayers implements LoadedLayers {
+  /** By offset. They reach the cache only once they have landed, because another record may take their offset. */
+  readonly #unconfirmed = new Map<number, HeldLayer>();
+  /** What the command being decided needs, which the cache may meanwhile have dropped. */
+  readonly #pinned = new Map<number, Buffer>();
+  readonly #reader: LayerReader;
+
+  constructor(context: WriterContext) {
+    this.#reader = new LayerReader(context.partition, context.backends.layers);
+  }
+
+  peek(place: LayerPlace): Buffer | undefined {
+    const own = this.#unconfirmed.get(place.offset);
+    return own ? plainOf(own.payload) : (this.#pinned.get(place.offset) ?? this.#reader.peek(place));
+  }
+
+  /** Begins to fetch what later commands will need, so that they do not wait one after another. */
+  prefetch(places: readonly LayerPlace[]): void {
+    for (const place of places.filter((one) => !this.peek(one)).slice(0, PREFETCHED_MAX))
+      handled(this.#reader.read(place));
+  }
+
+  /** Keeps these at hand until the next call. Returns nothing when none had to be fetched. */
+  load(places: readonly LayerPlace[]): Promise<unknown> | undefined {
+    if (this.#pinned.size > 0) this.#pinned.clear();
+    if (places.every((place) => this.peek(place))) return undefined;
+    return Promise.all(
+      places.map(async (place) => {
+        const bytes = this.peek(place) ?? (await this.#reader.read(place));
+        if (bytes) this.#pinned.set(place.offset, bytes);
+      }),
+    );
+  }
+
+  unpin(): void {
+    this.#pinned.clear();
+  }
+
+  /** Call it for each record that is decided, before it is folded. Says whether readers will fetch it from the log. */
+  add(record: LogRecord): boolean {
+    const layer = layerOf(record);
+    if (!layer || isInline(layer.payload)) return false;
+    this.#unconfirmed.set(record.header.offset, layer);
+    return true;
+  }
+
+  /** Every append below `end` has landed. */
+  confirm(end: number): void {
+    for (const [offset, layer] of this.#unconfirmed) {
+      if (offset >= end) return;
+      this.#reader.remember(offset, layer);
+      this.#unconfirmed.delete(offset);
+    }
+  }
+}
