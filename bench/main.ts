@@ -6,6 +6,7 @@ import type { Server } from "../test/servers/statekeel.ts";
 import { AUDIT_STUDIES } from "./audit.ts";
 import type { Bar } from "./chart.ts";
 import { chartOf } from "./chart.ts";
+import { CONVERSATION_STUDIES } from "./conversations.ts";
 import type { Sample } from "./measure.ts";
 import { compare, drive, paceAndArguments } from "./measure.ts";
 import { racesOn } from "./races.ts";
@@ -49,8 +50,8 @@ try {
   if (chart) writeFileSync(chart, chartOf(bars));
 
   console.log("\n| study | result |\n|---|---|");
-  for (const [name, study] of chosen({ ...STUDIES, ...SCALE_STUDIES, ...AUDIT_STUDIES }))
-    console.log(`| ${name} | ${await study(rig)} |`);
+  for (const [name, study] of chosen({ ...STUDIES, ...SCALE_STUDIES, ...AUDIT_STUDIES, ...CONVERSATION_STUDIES }))
+    console.log(`| ${name} | ${await study(rig, pace)} |`);
 } catch (error) {
   // Now, because stopping the servers fails their clients too.
   console.error(error);

@@ -14,15 +14,16 @@ const WORDS = Array.from({ length: 4000 }, (_, rank) =>
   ).join(""),
 );
 
-const TEXT = Array.from({ length: 1_800_000 }, () => WORDS[Math.floor(WORDS.length ** random()) - 1]).join(" ");
+const TEXT = Array.from({ length: 2_200_000 }, () => WORDS[Math.floor(WORDS.length ** random()) - 1]).join(" ");
 
-export function prose(bytes: number): string {
-  const start = Math.floor(random() * (TEXT.length - bytes));
+/** Texts from different halves are unrelated, however long they are. */
+export function prose(bytes: number, half = 0): string {
+  const start = Math.floor(((half % 2) * TEXT.length) / 2 + random() * (TEXT.length / 2 - bytes));
   return TEXT.slice(start, start + bytes);
 }
 
 /** An envelope as agentd writes them, of about this size. */
 export function envelope(seq: number, bytes: number): string {
-  const text = prose(Math.max(0, bytes - 100));
+  const text = prose(Math.max(0, bytes - 100), seq);
   return `{"id":"demo","instance":"a1","kind":"run","seq":${seq},"state":{"step":${seq},"notes":"${text}"},"ts":1787000000000}`;
 }

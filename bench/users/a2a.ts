@@ -3,13 +3,20 @@ import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from "@a2a-js/sdk";
-import { AgentEvent, ResultManager, ServerCallContext, type TaskStore } from "@a2a-js/sdk/server";
+import { AgentCard, SendMessageRequest, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from "@a2a-js/sdk";
+import {
+  AgentEvent,
+  DefaultRequestHandler,
+  ResultManager,
+  ServerCallContext,
+  type TaskStore,
+} from "@a2a-js/sdk/server";
 import { DatabaseTaskStore } from "@a2a-js/sdk/server/database";
 import { Statekeel } from "@statekeel/client";
 import { StatekeelTaskStore } from "@statekeel/client/a2a";
 import { Kysely, PostgresDialect } from "kysely";
 import pg from "pg";
+import { passage } from "../manual.ts";
 import type { User } from "../measure.ts";
 
 export async function statekeelTasks(url: string): Promise<TaskStore> {
@@ -81,5 +88,40 @@ export function taskUser(store: TaskStore): User {
       const context = new ServerCallContext({ user });
       await Promise.all(saved.map(async (task) => deepStrictEqual(await store.load(task.id, context), task)));
     },
+  };
+}
+
+/** One answer in chunks of 20 bytes, through the SDK's own handler. It returns the check that the task reads back. */
+export async function streamAnswer(store: TaskStore, chunks: number) {
+  const parts = Array.from({ length: chunks }, () => ({ text: passage(20) }));
+  let id = "";
+  const handler = new DefaultRequestHandler(AgentCard.fromJSON({ capabilities: { streaming: true } }), store, {
+    async execute({ taskId, contextId }, bus) {
+      id = taskId;
+      bus.publish(AgentEvent.task(Task.fromJSON({ id, contextId, status: status("WORKING") })));
+      for (const part of parts) {
+        const artifact = { artifactId: "answer", parts: [part] };
+        bus.publish(
+          AgentEvent.artifactUpdate(
+            TaskArtifactUpdateEvent.fromJSON({ taskId, contextId, artifact, append: true }),
+          ),
+        );
+      }
+      bus.publish(
+        AgentEvent.statusUpdate(TaskStatusUpdateEvent.fromJSON({ taskId, contextId, status: status("COMPLETED") })),
+      );
+    },
+    async cancelTask() {},
+  });
+  const message = { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text: "Go on." }] };
+  for await (const _ of handler.sendMessageStream(
+    SendMessageRequest.fromJSON({ message }),
+    new ServerCallContext(),
+  ));
+  return async (reader: TaskStore): Promise<void> => {
+    const task = Task.toJSON((await reader.load(id, new ServerCallContext())) as Task) as {
+      artifacts: { parts: unknown }[];
+    };
+    deepStrictEqual(task.artifacts[0].parts, parts);
   };
 }

@@ -18,12 +18,12 @@ export class EventAppender {
     this.#client = client;
   }
 
-  mayBeMissing({ header }: Version): boolean {
-    return !!header.event.due && !this.#recent.has(saveIdOf(header)) && !this.#older.has(saveIdOf(header));
+  mayBeMissing({ tree }: Version): boolean {
+    return !!tree.event.due && !this.#recent.has(saveIdOf(tree)) && !this.#older.has(saveIdOf(tree));
   }
 
   async append(version: Version): Promise<void> {
-    const { seq, hash, due } = version.header.event;
+    const { seq, hash, due } = version.tree.event;
     if (!due) return;
     const event = { ...eventOf(version.row, seq, due), hash, digest_version: 2 };
     await this.#client.events.append({ event });
@@ -34,7 +34,7 @@ export class EventAppender {
   async repair(version: Version): Promise<void> {
     const { task_id } = version.row;
     const { count } = await this.#client.events.verify({ task_id });
-    if (count >= version.header.event.seq) return this.#remember(version);
+    if (count >= version.tree.event.seq) return this.#remember(version);
     if (!(await this.#client.tasks.get({ task_id })).task) return;
     try {
       await this.append(version);
@@ -44,10 +44,10 @@ export class EventAppender {
     }
   }
 
-  #remember({ header }: Version): void {
+  #remember({ tree }: Version): void {
     if (this.#recent.size >= CACHE_GENERATION_SIZE) [this.#older, this.#recent] = [this.#recent, new Set()];
-    this.#recent.add(saveIdOf(header));
+    this.#recent.add(saveIdOf(tree));
   }
 }
 
-const saveIdOf = ({ saves, event }: Version["header"]): string => `${saves[0]}${event.hash}`;
+const saveIdOf = ({ saves, event }: Version["tree"]): string => `${saves[0]}${event.hash}`;

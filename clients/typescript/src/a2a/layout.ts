@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { stringifyJson } from "../json.ts";
+import type { Document } from "../documents/document.ts";
 import { type ChainedEvent, digestOf } from "./digest.ts";
 import { nameOf } from "./names.ts";
 
@@ -22,7 +22,7 @@ export interface TaskAddress {
   task_id: string;
 }
 
-interface Row extends TaskAddress {
+export interface Row extends TaskAddress {
   context_id: string;
   state: string;
   created_at: number;
@@ -31,36 +31,40 @@ interface Row extends TaskAddress {
 
 /** A document without its task. */
 interface Header {
-  v: 1;
   /** The status time, in milliseconds. */
   at: number;
-  /** The first is a random id of this save. */
+  /** The first is a random id of the save that made the last event. */
   saves: string[];
   /** The chain's head. Only the save that made it has `due`, which is enough to append it again. */
   event: { seq: number; hash: string; due?: { ts: number; prev_hash: string } };
 }
 
+export interface TaskDocument extends Header {
+  /** 2 if it has parts, which an older client must not take for missing. */
+  v: 1 | 2;
+  task: TaskJson;
+}
+
 export interface Version {
   row: Row;
-  header: Header;
-  /** The whole document. Text, because callers change the tasks that they are given. */
-  text: string;
+  tree: TaskDocument;
 }
 
 export interface Stored extends Version {
   revision: string;
+  document: Document<TaskDocument>;
+  /** If the task's latest version only holds a piece: the seq of the version that still stands for the task. */
+  stands?: number | undefined;
 }
 
 export const stateOf = (task: TaskJson): string => task.status?.state ?? "TASK_STATE_UNSPECIFIED";
-
-export const parseTask = (text: string): TaskJson => JSON.parse(text).task;
 
 export const secondOf = (ms: number): number => Math.floor(ms / 1000);
 
 /** A task without a time gets the clock's, because any purge would take one dated 1970. */
 function statusTime(task: TaskJson, unchanged: Version | null): number {
   const given = Date.parse(task.status?.timestamp ?? "");
-  return Number.isNaN(given) ? (unchanged?.header.at ?? Date.now()) : Math.max(given, 0);
+  return Number.isNaN(given) ? (unchanged?.tree.at ?? Date.now()) : Math.max(given, 0);
 }
 
 export function eventOf(row: Row, seq: number, due: { ts: number; prev_hash: string }): ChainedEvent {
@@ -70,7 +74,7 @@ export function eventOf(row: Row, seq: number, due: { ts: number; prev_hash: str
 }
 
 function headAfter(previous: Version | null, row: Row): Header["event"] {
-  const { seq, hash } = previous?.header.event ?? { seq: 0, hash: "" };
+  const { seq, hash } = previous?.tree.event ?? { seq: 0, hash: "" };
   if (previous?.row.state === row.state) return { seq, hash };
   const due = { ts: secondOf(Date.now()), prev_hash: hash };
   return { seq: seq + 1, hash: digestOf(eventOf(row, seq + 1, due)), due };
@@ -91,30 +95,7 @@ export function versionAfter(
     created_at: previous?.row.created_at ?? secondOf(Date.now()),
     updated_at: secondOf(at),
   };
-  const saves = [randomUUID().slice(0, 8)];
   const event = headAfter(previous, row);
-  return { row, header: { v: 1, at, saves, event }, text: JSON.stringify({ v: 1, at, saves, event, task }) };
-}
-
-/** The client reads a number such as 1e20 as a bigint, which the SDK could not send. */
-function withoutBigints(document: unknown): [text: string, value: unknown] {
-  try {
-    return [JSON.stringify(document), document];
-  } catch {
-    const text = stringifyJson(document);
-    return [text, JSON.parse(text)];
-  }
-}
-
-export function parseRecord(record: object, revision = ""): { stored: Stored; task: TaskJson } {
-  const { document, ...row } = record as Row & { document?: unknown };
-  const [text, value] = withoutBigints(document ?? {});
-  const { v, at, saves, event, task } = value as Header & { task: TaskJson };
-  if (v !== 1 || !event || !task) {
-    throw new Error(
-      `The task ${JSON.stringify(row.task_id)} is not in a layout that this StatekeelTaskStore knows. ` +
-        'Upgrade @statekeel/client, or choose a "prefix" that nothing else writes to.',
-    );
-  }
-  return { stored: { row, header: { v, at, saves, event }, text, revision }, task };
+  const saves = previous && !event.due ? previous.tree.saves : [randomUUID().slice(0, 8)];
+  return { row, tree: { v: 1, at, saves, event, task } };
 }

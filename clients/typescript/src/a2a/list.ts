@@ -1,8 +1,12 @@
 import { type ListTasksRequest, taskStateToJSON } from "@a2a-js/sdk";
 import { RequestMalformedError } from "@a2a-js/sdk/errors";
+import type { StoredPart } from "../documents/overflow.ts";
+import type { StatekeelError } from "../errors.ts";
+import type { Outputs } from "../operations.ts";
 import type { Statekeel } from "../statekeel.ts";
-import { parseRecord, secondOf, type TaskJson } from "./layout.ts";
+import { secondOf, type TaskJson } from "./layout.ts";
 import { nameOf } from "./names.ts";
+import { parseRecord, type TaskRecord, type TaskRecords } from "./records.ts";
 
 /** The store orders by seconds and A2A by milliseconds, so each second that a page touches is read whole. */
 
@@ -20,6 +24,7 @@ type Boundary = [count: number, early: number];
 
 interface Query {
   client: Statekeel;
+  records: TaskRecords;
   filter: { principal: string; context_id?: string; state?: string; updated_since: number };
   since: number;
 }
@@ -50,29 +55,45 @@ function readToken(token: string): { after: SortKey; boundary: Boundary } {
 const tokenOf = ({ at, id, cursor }: SortKey, boundary: Boundary): string =>
   Buffer.from(JSON.stringify([at, id, cursor, ...boundary])).toString("base64url");
 
-function fetchPage({ client, filter }: Query, cursor: string, limit: number) {
-  return client.tasks.list({ ...filter, limit, ...(cursor && { cursor }) }).catch((error) => {
-    throw cursor && error.code === "bad_request" ? badToken() : error;
-  });
+/** A page of up to `limit` tasks: fewer, if so many are more than one answer may hold. */
+async function fetchPage(query: Query, cursor: string, limit: number): Promise<Outputs["tasks.list"]> {
+  try {
+    return await query.client.tasks.list({ ...query.filter, limit, ...(cursor && { cursor }) });
+  } catch (error) {
+    const { code } = error as StatekeelError;
+    if (code === "too_large" && limit > 1) return fetchPage(query, cursor, Math.ceil(limit / 4));
+    throw cursor && code === "bad_request" ? badToken() : error;
+  }
 }
 
 /** The `size` tasks that follow `after`, and one more if there is one. */
 async function scan(query: Query, size: number, after: SortKey | undefined) {
-  let found: (SortKey & { task: TaskJson })[] = [];
+  let found: (SortKey & { record: TaskRecord })[] = [];
+  let unsaved = 0;
   let second = Number.POSITIVE_INFINITY;
   let cursor = after?.cursor ?? "";
   let beforeSecond = cursor;
   for (let limit = size + 1; ; limit = PAGE_SIZE) {
     const answer = await fetchPage(query, cursor, limit);
-    for (const record of answer.tasks) {
-      const { stored, task } = parseRecord(record);
-      if (stored.row.updated_at < second) [second, beforeSecond] = [stored.row.updated_at, cursor];
-      const entry = { at: stored.header.at, id: task.id, cursor: beforeSecond, task };
+    for (const listed of answer.tasks.map(parseRecord)) {
+      const { row, stored } = listed;
+      if (row.updated_at < second) [second, beforeSecond] = [row.updated_at, cursor];
+      const record = await query.records.current(listed);
+      if (!record) {
+        unsaved++;
+        continue;
+      }
+      const entry = {
+        at: stored.at as number,
+        id: (record.stored.task as TaskJson).id,
+        cursor: beforeSecond,
+        record,
+      };
       if (entry.at >= query.since && (!after || newestFirst(after, entry) < 0)) found.push(entry);
     }
     found = found.sort(newestFirst).slice(0, size + 1);
     const isSettled = found.length > size && second < secondOf((found[size - 1] as SortKey).at);
-    if (isSettled || !answer.cursor) return { found, total: Number(answer.total) };
+    if (isSettled || !answer.cursor) return { found, total: Number(answer.total), unsaved };
     cursor = answer.cursor;
   }
 }
@@ -90,10 +111,20 @@ async function countBoundary(query: Query, total: number, known: Boundary | unde
   if (count <= 0) return [0, 0];
   if (known?.[0] === count) return known;
   let early = 0;
-  for await (const record of query.client.tasks.list.all({ ...filter, limit: PAGE_SIZE })) {
-    if (record.updated_at === filter.updated_since && parseRecord(record).stored.header.at < since) early++;
+  for (let cursor: string | undefined = ""; cursor !== undefined; ) {
+    const page = await fetchPage(query, cursor, PAGE_SIZE);
+    for (const record of page.tasks)
+      if (record.updated_at === filter.updated_since && (parseRecord(record).stored.at as number) < since) early++;
+    ({ cursor } = page);
   }
   return [count, early];
+}
+
+/** Spares a list the pieces that it would not show. */
+function withoutArtifacts(record: TaskRecord): TaskRecord {
+  const parts = record.stored.overflow as StoredPart[] | undefined;
+  const overflow = parts?.filter(({ path }) => path[1] !== "artifacts");
+  return parts ? { ...record, stored: { ...record.stored, overflow } } : record;
 }
 
 function trimmed(task: TaskJson, { includeArtifacts, historyLength }: ListTasksRequest): TaskJson {
@@ -102,7 +133,12 @@ function trimmed(task: TaskJson, { includeArtifacts, historyLength }: ListTasksR
   return { ...task, artifacts: includeArtifacts ? artifacts : [], history: history.slice(start) };
 }
 
-export async function listPage(client: Statekeel, principal: string, params: ListTasksRequest): Promise<Page> {
+export async function listPage(
+  client: Statekeel,
+  records: TaskRecords,
+  principal: string,
+  params: ListTasksRequest,
+): Promise<Page> {
   const { contextId, status, pageSize = 50, pageToken, statusTimestampAfter } = params;
   if (!Number.isInteger(pageSize) || pageSize < 1 || pageSize > 100)
     throw new RequestMalformedError("pageSize must be a whole number from 1 to 100.");
@@ -113,14 +149,19 @@ export async function listPage(client: Statekeel, principal: string, params: Lis
   if (contextId) filter.context_id = nameOf(contextId);
   if (status) filter.state = taskStateToJSON(status);
 
-  const query = { client, filter, since };
+  const query = { client, records, filter, since };
   const token = pageToken ? readToken(pageToken) : undefined;
-  const { found, total } = await scan(query, pageSize, token?.after);
+  const { found, total, unsaved } = await scan(query, pageSize, token?.after);
   const boundary = await countBoundary(query, total, token?.boundary);
+  const tasks: TaskJson[] = [];
+  for (const { record } of found.slice(0, pageSize)) {
+    const stored = await records.open(params.includeArtifacts ? record : withoutArtifacts(record));
+    if (stored) tasks.push(trimmed(stored.tree.task, params));
+  }
   return {
-    tasks: found.slice(0, pageSize).map(({ task }) => trimmed(task, params)),
+    tasks,
     nextPageToken: found.length > pageSize ? tokenOf(found[pageSize - 1] as SortKey, boundary) : "",
     pageSize,
-    totalSize: total - boundary[1],
+    totalSize: total - boundary[1] - unsaved,
   };
 }

@@ -5,7 +5,7 @@ import type { Stored, TaskJson } from "./layout.ts";
 export interface MergeBase {
   task_id: string;
   /** The task as the caller last had it from us, or gave it to us. */
-  seen(): TaskJson | undefined;
+  seen: TaskJson | undefined;
   /** The version that holds just that: null for an absent task, and undefined if no version does. */
   stored?: Stored | null;
 }

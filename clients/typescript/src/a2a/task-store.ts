@@ -2,14 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type ListTasksRequest, type ListTasksResponse, Task } from "@a2a-js/sdk";
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { resolveUserScope, type ServerCallContext, type TaskStore } from "@a2a-js/sdk/server";
-import { trustedJson } from "../json.ts";
+import { snapshot } from "../documents/tree.ts";
 import type { Statekeel } from "../statekeel.ts";
 import { EventAppender } from "./event-appender.ts";
-import { parseRecord, parseTask, type Stored, type TaskAddress, type TaskJson, versionAfter } from "./layout.ts";
+import { type Stored, type TaskAddress, type TaskJson, versionAfter } from "./layout.ts";
 import { listPage } from "./list.ts";
 import { checkTransition, merge, TaskConflictError } from "./merge.ts";
 import { type MergeBase, MergeBases } from "./merge-bases.ts";
 import { checkPrefix, nameOf } from "./names.ts";
+import { type Standing, TaskRecords } from "./records.ts";
 
 export interface StatekeelTaskStoreOptions {
   client: Statekeel;
@@ -21,19 +22,17 @@ export interface StatekeelTaskStoreOptions {
 
 const ATTEMPTS = 100;
 
-const baseOn = (stored: Stored): MergeBase => ({
-  task_id: stored.row.task_id,
-  seen: () => parseTask(stored.text),
-  stored,
-});
-
-const absent = (task_id: string): MergeBase => ({ task_id, seen: () => undefined, stored: null });
+const baseOn = (stored: Stored): MergeBase => ({ task_id: stored.row.task_id, seen: stored.tree.task, stored });
+const absent = (task_id: string): MergeBase => ({ task_id, seen: undefined, stored: null });
+/** The SDK's task shares its metadata and data parts with the JSON that it is made from. */
+const taskFrom = (json: TaskJson): Task => Task.fromJSON(snapshot(json));
 
 /** A task store for `@a2a-js/sdk` that any number of replicas may share. */
 export class StatekeelTaskStore implements TaskStore {
   readonly #client: Statekeel;
   readonly #prefix: string;
   readonly #ownerOf: (context: ServerCallContext) => string;
+  readonly #records: TaskRecords;
   readonly #events: EventAppender;
   readonly #bases = new MergeBases();
 
@@ -45,6 +44,7 @@ export class StatekeelTaskStore implements TaskStore {
     this.#client = options.client;
     this.#prefix = checkPrefix(options.prefix ?? "a2a");
     this.#ownerOf = options.ownerResolver ?? resolveUserScope;
+    this.#records = new TaskRecords(options.client);
     this.#events = new EventAppender(options.client);
   }
 
@@ -60,9 +60,9 @@ export class StatekeelTaskStore implements TaskStore {
 
   async load(id: string, context: ServerCallContext): Promise<Task | undefined> {
     const task_id = this.taskIdOf(id, context);
-    const found = await this.#read(task_id);
-    const base = found ? baseOn(found.stored) : absent(task_id);
-    const task = found && Task.fromJSON(found.task);
+    const { stored } = await this.#read(task_id);
+    const base = stored ? baseOn(stored) : absent(task_id);
+    const task = stored ? taskFrom(stored.tree.task) : undefined;
     if (task) this.#bases.setForTask(task, base);
     this.#bases.setForContext(context, base);
     return task;
@@ -72,18 +72,18 @@ export class StatekeelTaskStore implements TaskStore {
     if (typeof task?.id !== "string" || !task.id) throw new TypeError('A task needs an "id" to be saved.');
     const address = this.#addressOf(task.id, context);
     const base = this.#bases.find(address.task_id, task, context) ?? absent(address.task_id);
-    const { stored, next } = await this.#write(address, base, Task.toJSON(task) as TaskJson);
+    const { stored, next } = await this.#write(address, base, snapshot(Task.toJSON(task), base.seen) as TaskJson);
     this.#bases.setForTask(task, next);
     if ((this.#bases.latest(address.task_id, context) ?? base) === base) this.#bases.setForContext(context, next);
     await this.#events.append(stored);
   }
 
   async list(params: ListTasksRequest, context: ServerCallContext): Promise<ListTasksResponse> {
-    const page = await listPage(this.#client, this.principalOf(context), params);
+    const page = await listPage(this.#client, this.#records, this.principalOf(context), params);
     const tasks = page.tasks.map((json) => {
-      const task = Task.fromJSON(json);
+      const task = taskFrom(json);
       // Saving a listed task must not remove what the list left out.
-      this.#bases.setForTask(task, staleBase(this.#addressOf(task.id, context), JSON.stringify({ task: json })));
+      this.#bases.setForTask(task, staleBase(this.#addressOf(task.id, context), json));
       return task;
     });
     return { ...page, tasks };
@@ -94,43 +94,40 @@ export class StatekeelTaskStore implements TaskStore {
     return { principal, task_id: `${principal}/${nameOf(id)}` };
   }
 
-  async #read(task_id: string): Promise<{ stored: Stored; task: TaskJson } | undefined> {
-    const { task, revision } = await this.#client.tasks.get({ task_id });
-    if (!task) return undefined;
-    const found = parseRecord(task, revision);
-    if (this.#events.mayBeMissing(found.stored)) await this.#events.repair(found.stored);
-    return found;
+  async #read(task_id: string): Promise<Standing> {
+    const standing = await this.#records.read(task_id);
+    if (standing.stored && this.#events.mayBeMissing(standing.stored)) await this.#events.repair(standing.stored);
+    return standing;
   }
 
-  /** Puts `ours` on its base, or failing that merges it into whatever is stored. */
+  /** Stores `ours` on its base, or failing that merges it into whatever is stored. */
   async #write(
     address: TaskAddress,
     base: MergeBase,
     ours: TaskJson,
   ): Promise<{ stored: Stored; next: MergeBase }> {
-    let previous = base.stored ?? null;
-    let version = versionAfter(previous, address, ours);
-    const { text } = version;
+    let standing: Standing = { stored: base.stored ?? null, revision: base.stored?.revision ?? "" };
+    let task = ours;
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       if (attempt > 0 || base.stored !== undefined) {
+        const previous = standing.stored;
+        const version = versionAfter(previous, address, task);
         if (previous) checkTransition(ours.id, previous.row.state, version.row.state);
         if (previous && this.#events.mayBeMissing(previous)) await this.#events.repair(previous);
-        const task = { ...version.row, document: trustedJson(version.text) };
-        const put = await this.#client.tasks.put({ task, if_revision: previous?.revision ?? "" });
-        if (put.ok) {
-          const stored = { ...version, revision: put.revision };
-          return { stored, next: attempt === 0 ? baseOn(stored) : staleBase(address, text) };
-        }
+        const stored = await this.#records.write(standing, version);
+        if (stored) return { stored, next: task === ours ? baseOn(stored) : staleBase(address, ours) };
       }
       if (attempt > 0) await sleep(Math.random() * Math.min(2 ** attempt, 100));
-      const found = await this.#read(address.task_id);
-      if (!found) throw new TaskNotFoundError(`Task ${JSON.stringify(ours.id)} was purged before this save.`);
-      previous = found.stored;
-      version = versionAfter(previous, address, merge(base.seen(), parseTask(text), found.task));
+      standing = await this.#read(address.task_id);
+      const theirs = standing.stored?.tree.task;
+      // A revision without a task is that of a first save that has only stored pieces so far.
+      if (!theirs && (base.seen || !standing.revision))
+        throw new TaskNotFoundError(`Task ${JSON.stringify(ours.id)} was purged before this save.`);
+      task = theirs ? (snapshot(merge(base.seen, ours, theirs), theirs) as TaskJson) : ours;
     }
     throw new TaskConflictError(ours.id, `other saves came first ${ATTEMPTS} times`);
   }
 }
 
 /** The base of a task that lacks some of what is stored, so that its next save must be merged. */
-const staleBase = ({ task_id }: TaskAddress, text: string): MergeBase => ({ task_id, seen: () => parseTask(text) });
+const staleBase = ({ task_id }: TaskAddress, seen: TaskJson): MergeBase => ({ task_id, seen });

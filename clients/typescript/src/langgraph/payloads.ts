@@ -1,9 +1,12 @@
 import { JsonPlusSerializer, type SerializerProtocol } from "@langchain/langgraph-checkpoint";
+import { isContainer, snapshot } from "../documents/tree.ts";
+import { revive, UNUSUAL } from "./revive.ts";
+import { hasShape, type Shape, shapeOf } from "./shapes.ts";
 
 /** A serialized value: as JSON where that is exact, and otherwise as its bytes. */
 export type Payload = { json: unknown } | { type: string; base64: string };
 
-/** The store's limit, less the levels that a record puts around a payload. */
+/** The store's limit, less the levels that a thread puts around a payload. */
 const DEPTH_MAX = 500;
 
 function countOf(json: Buffer, byte: number): number {
@@ -32,18 +35,84 @@ function survivesParsing(json: Buffer): boolean {
   }
 }
 
-/** Gives the JSON text of a `Payload`, so that what the serializer wrote need not be parsed. */
-export async function dump(serde: SerializerProtocol, value: unknown): Promise<string> {
-  const [type, data] = await serde.dumpsTyped(value);
-  const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
-  const standard = serde.constructor === JsonPlusSerializer && bytes.length > 0;
-  if (type === "json" && !tooDeep(bytes) && (standard || survivesParsing(bytes)))
-    return `{"json":${bytes.toString()}}`;
-  return JSON.stringify({ type, base64: bytes.toString("base64") });
-}
+const isList = (value: unknown): value is unknown[] => Array.isArray(value) && value.constructor === Array;
 
-export function load(serde: SerializerProtocol, payload: Payload): Promise<unknown> {
-  return "json" in payload
-    ? serde.loadsTyped("json", Buffer.from(JSON.stringify(payload.json)))
-    : serde.loadsTyped(payload.type, new Uint8Array(Buffer.from(payload.base64, "base64")));
+/** What JSON leaves out of an object, and cannot write alone. */
+export const isUnstorable = (value: unknown): boolean => typeof value === "function" || typeof value === "symbol";
+
+/** Turns a graph's values into payloads and back, with the results that its serializer would give. */
+export class Payloads {
+  /** LangGraph's own serializer is known to treat each item of a list by itself. */
+  readonly #standard: boolean;
+  /** What each object that was loaded or saved is as JSON, for as long as it keeps the shape that it had then. */
+  readonly #known = new WeakMap<object, { json: unknown; shape: Shape }>();
+
+  constructor(readonly serde: SerializerProtocol) {
+    this.#standard = serde.constructor === JsonPlusSerializer && Object.keys(serde).length === 0;
+  }
+
+  /** It has read all of the value before it first waits, so later changes do not count. */
+  async dump(value: unknown): Promise<Payload> {
+    if (!this.#standard || value instanceof Uint8Array) return this.#dumpWhole(value);
+    const items = isList(value) ? value : [isUnstorable(value) ? undefined : value];
+    const json: unknown[] = [];
+    const changed: { at: number; item: unknown; shape: Shape | undefined }[] = [];
+    for (let at = 0; at < items.length; at++) {
+      const item = items[at];
+      const known = isContainer(item) ? this.#known.get(item) : undefined;
+      if (typeof item === "string" || item === null) json[at] = item;
+      else if (known && hasShape(item, known.shape)) json[at] = known.json;
+      else json[at] = changed.push({ at, item, shape: isContainer(item) ? shapeOf(item) : undefined });
+    }
+    if (changed.length > 0) {
+      const fresh = await this.#dumpItems(changed.map(({ item }) => item));
+      if (!fresh) return this.#dumpWhole(value);
+      for (const [index, { at, item, shape }] of changed.entries()) {
+        json[at] = fresh[index];
+        if (shape) this.#known.set(item as object, { json: json[at], shape });
+      }
+    }
+    return { json: isList(value) ? json : json[0] };
+  }
+
+  /** The result is the caller's own. */
+  async load(payload: Payload): Promise<unknown> {
+    if (!("json" in payload)) {
+      const bytes = new Uint8Array(Buffer.from(payload.base64, "base64"));
+      // The first layout stored a function as no JSON at all.
+      const isNothing = this.#standard && payload.type === "json" && bytes.length === 0;
+      return isNothing ? undefined : this.serde.loadsTyped(payload.type, bytes);
+    }
+    const { json } = payload;
+    if (!this.#standard) return this.#loadBySerde(json);
+    const sources = Array.isArray(json) ? json : [json];
+    const items = sources.map((source) => revive(source));
+    for (const [at, source] of sources.entries()) {
+      // An object of a class that the serializer cannot find again would otherwise make its thread unreadable for good.
+      if (items[at] === UNUSUAL) items[at] = await this.#loadBySerde(source).catch(() => snapshot(source));
+      const item = items[at];
+      const shape = isContainer(item) && shapeOf(item);
+      if (shape) this.#known.set(item, { json: source, shape });
+    }
+    return Array.isArray(json) ? items : items[0];
+  }
+
+  #loadBySerde(json: unknown): Promise<unknown> {
+    return this.serde.loadsTyped("json", Buffer.from(JSON.stringify(json)));
+  }
+
+  /** Undefined if they would not come out as they do within their value. */
+  async #dumpItems(items: unknown[]): Promise<unknown[] | undefined> {
+    const [, data] = await this.serde.dumpsTyped(items);
+    const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
+    if (bytes[0] !== 0x5b || tooDeep(bytes) || bytes.includes('"[Circular]"')) return undefined;
+    return JSON.parse(bytes.toString());
+  }
+
+  async #dumpWhole(value: unknown): Promise<Payload> {
+    const [type, data] = await this.serde.dumpsTyped(value);
+    const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
+    const isJson = type === "json" && !tooDeep(bytes) && survivesParsing(bytes);
+    return isJson ? { json: JSON.parse(bytes.toString()) } : { type, base64: bytes.toString("base64") };
+  }
 }

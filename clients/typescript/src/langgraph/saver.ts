@@ -5,19 +5,25 @@ import {
   type Checkpoint,
   type CheckpointListOptions,
   type CheckpointMetadata,
+  type CheckpointPendingWrite,
   type CheckpointTuple,
+  type DeltaChannelHistory,
   getCheckpointId,
   maxChannelVersion,
   type PendingWrite,
   type SerializerProtocol,
   TASKS,
+  WRITES_IDX_MAP,
 } from "@langchain/langgraph-checkpoint";
+import { snapshot } from "../documents/tree.ts";
 import type { Statekeel } from "../statekeel.ts";
-import { checkPrefix, Keys, threadKey } from "./keys.ts";
-import { dump, load, type Payload } from "./payloads.ts";
-import { Records } from "./records.ts";
-import { contains, findCheckpoints } from "./search.ts";
-import { dumpTask, loadTasks, mergeTask, type TaskRecord } from "./writes.ts";
+import { deltaChannelsOf, sendsOf, withCheckpoint, withWrites } from "./changes.ts";
+import { checkPrefix } from "./keys.ts";
+import { type Found, inRunOrder, memberOf, type StoredCheckpoint, type Write } from "./layout.ts";
+import { isUnstorable, Payloads } from "./payloads.ts";
+import { keepLatest } from "./prune.ts";
+import { contains, findCheckpoints, type Match } from "./search.ts";
+import { Threads } from "./threads.ts";
 
 export interface StatekeelSaverOptions {
   client: Statekeel;
@@ -27,16 +33,10 @@ export interface StatekeelSaverOptions {
   serde?: SerializerProtocol;
 }
 
-interface CheckpointRecord {
-  thread: string;
-  ns: string;
-  parent?: string;
-  checkpoint: Omit<Checkpoint, "channel_values">;
-  metadata: Payload;
-}
-
 /** How many checkpoints `list` loads at once. */
-const READ_AHEAD = 16;
+const READ_AHEAD = 8;
+/** An id is in the index of every later version. */
+const CHECKPOINT_ID_MAX = 160;
 
 /** An id as text, or nothing if it is left out. */
 function idOf(name: string, id: unknown): string | undefined {
@@ -61,136 +61,194 @@ const configOf = (thread_id: string, checkpoint_ns: string, checkpoint_id: strin
   configurable: { thread_id, checkpoint_ns, checkpoint_id },
 });
 
+function threadIdOf(method: string, threadId: unknown): string {
+  const thread = idOf("threadId", threadId);
+  if (thread === undefined) throw new TypeError(`${method} needs the id of a thread.`);
+  return thread;
+}
+
 /** Keeps LangGraph's checkpoints in Statekeel. */
 export class StatekeelSaver extends BaseCheckpointSaver {
-  readonly #client: Statekeel;
-  readonly #prefix: string;
-  readonly #records: Records;
+  readonly #threads: Threads;
+  #lastPayloads: Payloads | undefined;
 
   constructor({ client, prefix = "langgraph", serde }: StatekeelSaverOptions) {
     super(serde);
     if (!client?.state) throw new TypeError("StatekeelSaver needs { client: new Statekeel({ url }) }.");
-    this.#client = client;
-    this.#prefix = checkPrefix(prefix);
-    this.#records = new Records(client, this.#prefix);
+    this.#threads = new Threads(client, checkPrefix(prefix));
   }
 
-  /** The random fraction keeps two forks of a thread from giving one version to different values. */
-  override getNextVersion(current: number | undefined): number {
-    return Math.floor(super.getNextVersion(current)) + Math.random();
+  /** `serde` is a public member, which a subclass may replace. */
+  get #payloads(): Payloads {
+    if (this.#lastPayloads?.serde !== this.serde) this.#lastPayloads = new Payloads(this.serde);
+    return this.#lastPayloads;
   }
 
   async put(
     config: RunnableConfig,
-    { channel_values: values, ...checkpoint }: Checkpoint,
+    { channel_values, ...bare }: Checkpoint,
     metadata: CheckpointMetadata,
     newVersions: ChannelVersions,
   ): Promise<RunnableConfig> {
-    const { thread = missing("thread_id"), ns = "", id: parent } = addressOf(config);
-    const keys = new Keys(this.#prefix, thread, ns);
-    const key = keys.checkpoint(checkpoint.id);
-    const opening = JSON.stringify({ thread, ns, parent, checkpoint }).slice(0, -1);
-    const [payload, ...changed] = await Promise.all([
-      dump(this.serde, metadata),
-      ...Object.entries(newVersions)
-        .filter(([channel]) => Object.hasOwn(values, channel))
-        .map(async ([channel, version]) => ({
-          key: keys.value(channel, version),
-          json: await dump(this.serde, values[channel]),
-        })),
+    const { thread = missing("thread_id"), ns = "", id: parent = null } = addressOf(config);
+    if (bare.id.length > CHECKPOINT_ID_MAX)
+      throw new RangeError(
+        `A checkpoint's id may have ${CHECKPOINT_ID_MAX} characters, not ${bare.id.length}. Use uuid6().`,
+      );
+    const checkpoint = snapshot(bare) as StoredCheckpoint["checkpoint"];
+    const deltaChannels = deltaChannelsOf(metadata);
+    const [payload, ...entries] = await Promise.all([
+      this.#payloads.dump(metadata),
+      ...Object.entries(channel_values ?? {})
+        .filter(([, value]) => !isUnstorable(value))
+        .map(async ([channel, value]) => [channel, await this.#payloads.dump(value)] as const),
     ]);
-    await this.#records.commit({ key, json: `${opening},"metadata":${payload}}` }, changed);
+    const given = {
+      values: Object.fromEntries(entries),
+      checkpoint,
+      metadata: payload,
+      parent,
+      newVersions,
+      deltaChannels,
+    };
+    await this.#threads.change({ thread, ns }, { isCheckpoint: true }, (namespace, version) =>
+      withCheckpoint(namespace, version, given),
+    );
     return configOf(thread, ns, checkpoint.id);
   }
 
   async putWrites(config: RunnableConfig, writes: PendingWrite[], taskId: string, taskPath = ""): Promise<void> {
     const { thread = missing("thread_id"), ns = "", id = missing("checkpoint_id") } = addressOf(config);
     if (writes.length === 0) return;
-    const key = new Keys(this.#prefix, thread, ns).task(id, taskId);
-    const json = await dumpTask(this.serde, taskId, taskPath, writes);
-    await this.#records.upsert<TaskRecord>({ key, json }, (stored) => mergeTask(stored, JSON.parse(json)));
+    const stored = await Promise.all(
+      writes.map(
+        async ([channel, value], at): Promise<Write> => [
+          id,
+          taskId,
+          taskPath,
+          memberOf(WRITES_IDX_MAP, channel) ?? at,
+          channel,
+          await this.#payloads.dump(value),
+        ],
+      ),
+    );
+    await this.#threads.change({ thread, ns }, { isCheckpoint: false }, ({ head }) => withWrites(head, stored));
   }
 
   async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
     const { thread, ns = "", id } = addressOf(config);
     if (thread === undefined) return undefined;
-    const keys = new Keys(this.#prefix, thread, ns);
-    const record = id
-      ? await this.#records.get<CheckpointRecord>(keys.checkpoint(id))
-      : (await this.#records.list<CheckpointRecord>(keys.checkpoints, 1))[0];
-    return record && this.#load(record);
+    const { found } = await this.#threads.find({ thread, ns }, id);
+    return found && this.#tupleOf(found);
   }
 
   async *list(config: RunnableConfig, options: CheckpointListOptions = {}): AsyncGenerator<CheckpointTuple> {
     const { before, filter } = options;
     let wanted = options.limit ?? Number.POSITIVE_INFINITY;
-    const search = { ...addressOf(config), before: before && addressOf(before).id };
-    const found = findCheckpoints(this.#client, this.#prefix, search);
+    const matches = findCheckpoints(this.#threads, {
+      ...addressOf(config),
+      before: before && addressOf(before).id,
+    });
     for (let more = true; more && wanted >= 1; ) {
-      const keys: string[] = [];
-      while (more && keys.length < (filter ? READ_AHEAD : Math.min(wanted, READ_AHEAD))) {
-        const next = await found.next();
+      const some: Match[] = [];
+      while (more && some.length < (filter ? READ_AHEAD : Math.min(wanted, READ_AHEAD))) {
+        const next = await matches.next();
         if (next.done) more = false;
-        else keys.push(next.value);
+        else some.push(next.value);
       }
-      const records = await Promise.all(keys.map((key) => this.#matching(key, filter)));
-      const matches = records.filter((record) => record !== undefined).slice(0, wanted);
-      wanted -= matches.length;
-      yield* await Promise.all(matches.map((record) => this.#load(record)));
+      for (const found of await Promise.all(some.map(({ load }) => load()))) {
+        if (!found || (filter && !contains(await this.#payloads.load(found.stored.metadata), { ...filter })))
+          continue;
+        yield await this.#tupleOf(found);
+        if (--wanted < 1) return;
+      }
     }
+  }
+
+  override async getDeltaChannelHistory({
+    config,
+    channels,
+  }: {
+    config: RunnableConfig;
+    channels: string[];
+  }): Promise<Record<string, DeltaChannelHistory>> {
+    const { thread, ns = "", id } = addressOf(config);
+    // A run asks about the checkpoint that it has just loaded, and what that carries never changes.
+    const latest = thread === undefined ? undefined : this.#threads.peek({ thread, ns })?.head?.latest;
+    let histories = latest && latest.checkpoint.id === id ? latest.histories : {};
+    if (thread !== undefined && channels.some((channel) => !memberOf(histories, channel))) {
+      const { namespace, found } = await this.#threads.find({ thread, ns }, id);
+      histories = found ? await namespace.historiesOf(found.stored, channels) : {};
+    }
+    const load = async (channel: string): Promise<[string, DeltaChannelHistory]> => {
+      const { seed, writes: stored = [] } = memberOf(histories, channel) ?? {};
+      const writes: CheckpointPendingWrite[] = [];
+      for (const [task, value] of stored) writes.push([task, channel, await this.#payloads.load(value)]);
+      return [channel, seed ? { writes, seed: await this.#payloads.load(seed) } : { writes }];
+    };
+    return Object.fromEntries(await Promise.all(channels.map(load)));
   }
 
   /** Purges the thread, which erases it. The token needs `admin`. */
   async deleteThread(threadId: string): Promise<void> {
-    const thread = idOf("threadId", threadId);
-    if (thread === undefined) throw new TypeError("deleteThread needs the id of a thread.");
-    await this.#client.state.purge({ prefix: threadKey(this.#prefix, thread) });
+    await this.#threads.delete(threadIdOf("deleteThread", threadId));
   }
 
-  async #matching(key: string, filter?: object): Promise<CheckpointRecord | undefined> {
-    const record = await this.#records.get<CheckpointRecord>(key);
-    return !record || !filter || contains(await load(this.serde, record.metadata), { ...filter })
-      ? record
-      : undefined;
+  /** Erases all but the latest checkpoint of each thread, or with `"delete"` the whole threads. The token needs `admin`. */
+  async prune(
+    threadIds: readonly string[],
+    { strategy = "keep_latest" }: { strategy?: "keep_latest" | "delete" } = {},
+  ): Promise<void> {
+    if (!Array.isArray(threadIds)) throw new TypeError("prune needs an array of thread ids.");
+    if (strategy !== "keep_latest" && strategy !== "delete")
+      throw new TypeError('The strategy must be "keep_latest" or "delete".');
+    for (const thread of threadIds.map((id) => threadIdOf("prune", id)))
+      await (strategy === "delete"
+        ? this.#threads.delete(thread)
+        : keepLatest(this.#threads, thread, this.#payloads));
   }
 
-  async #load({ thread, ns, parent, checkpoint: bare, metadata }: CheckpointRecord): Promise<CheckpointTuple> {
-    const keys = new Keys(this.#prefix, thread, ns);
-    const [channel_values, pendingWrites] = await Promise.all([
-      this.#values(keys, bare.channel_versions ?? {}),
-      this.#writes(keys, bare.id),
+  async #tupleOf(found: Found): Promise<CheckpointTuple> {
+    const { thread, ns, stored, writes } = found;
+    const payloads = this.#payloads;
+    const [metadata, values, pendingWrites] = await Promise.all([
+      payloads.load(stored.metadata),
+      Promise.all(
+        Object.entries(stored.values).map(async ([channel, value]) => [channel, await payloads.load(value)]),
+      ),
+      Promise.all(
+        inRunOrder(writes).map(
+          async ([, task, , , channel, value]): Promise<CheckpointPendingWrite> => [
+            task,
+            channel,
+            await payloads.load(value),
+          ],
+        ),
+      ),
     ]);
-    const checkpoint = { ...bare, channel_values };
-    if (checkpoint.v < 4 && parent) await this.#adoptSends(keys, checkpoint, parent);
+    const checkpoint = {
+      ...(snapshot(stored.checkpoint) as Checkpoint),
+      channel_values: Object.fromEntries(values),
+    };
+    if (checkpoint.v < 4) await this.#adoptSends(found, checkpoint);
     return {
       config: configOf(thread, ns, checkpoint.id),
       checkpoint,
-      metadata: (await load(this.serde, metadata)) as CheckpointMetadata,
-      parentConfig: parent ? configOf(thread, ns, parent) : undefined,
+      metadata: metadata as CheckpointMetadata,
+      parentConfig: stored.parent === null ? undefined : configOf(thread, ns, stored.parent),
       pendingWrites,
     };
   }
 
-  async #values(keys: Keys, versions: ChannelVersions): Promise<Record<string, unknown>> {
-    const entries = await Promise.all(
-      Object.entries(versions).map(async ([channel, version]) => {
-        const payload = await this.#records.get<Payload>(keys.value(channel, version));
-        return payload ? [[channel, await load(this.serde, payload)]] : [];
-      }),
-    );
-    return Object.fromEntries(entries.flat());
-  }
-
-  async #writes(keys: Keys, checkpointId: string) {
-    return loadTasks(this.serde, await this.#records.list<TaskRecord>(keys.tasks(checkpointId)));
-  }
-
-  /** Before format 4, a checkpoint's sends were kept only among its parent's writes. */
-  async #adoptSends(keys: Keys, checkpoint: Checkpoint, parent: string): Promise<void> {
-    const sends = (await this.#writes(keys, parent)).filter(([, channel]) => channel === TASKS);
-    if (sends.length === 0) return;
+  async #adoptSends({ thread, ns, stored }: Found, checkpoint: Checkpoint): Promise<void> {
+    const parent =
+      stored.parent === null ? undefined : (await this.#threads.find({ thread, ns }, stored.parent)).found;
+    const sends = parent
+      ? sendsOf(parent).map((write) => write[5])
+      : memberOf(stored.histories, TASKS)?.writes.map(([, send]) => send);
+    if (!sends?.length) return;
     const versions = Object.values(checkpoint.channel_versions);
-    checkpoint.channel_values[TASKS] = sends.map(([, , send]) => send);
+    checkpoint.channel_values[TASKS] = await Promise.all(sends.map((send) => this.#payloads.load(send)));
     checkpoint.channel_versions[TASKS] = versions.length > 0 ? maxChannelVersion(...versions) : 1;
   }
 }
