@@ -22,8 +22,8 @@ export function prose(bytes: number, half = 0): string {
   return TEXT.slice(start, start + bytes);
 }
 
-/** An envelope as agentd writes them, of about this size. */
-export function envelope(seq: number, bytes: number): string {
-  const text = prose(Math.max(0, bytes - 100), seq);
+/** An envelope as agentd writes them, of about this size. Those of successive turns are unrelated. */
+export function envelope(seq: number, bytes: number, turn = seq): string {
+  const text = prose(Math.max(0, bytes - 100), turn);
   return `{"id":"demo","instance":"a1","kind":"run","seq":${seq},"state":{"step":${seq},"notes":"${text}"},"ts":1787000000000}`;
 }

@@ -67,7 +67,7 @@ export class Agent {
   async put(): Promise<void> {
     const seq = ++this.#puts;
     const key = this.#keyAt(seq);
-    const state = envelope(seq, this.bytes);
+    const state = envelope(seq, this.bytes, Math.floor(seq / KEYS_PER_AGENT));
     await this.route.put(key, seq, state);
     this.#acknowledged.set(key, state);
   }

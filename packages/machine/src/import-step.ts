@@ -2,7 +2,7 @@ import { concatMap } from "@statekeel/base";
 import type { LogRecord } from "@statekeel/schemas";
 import { type Decision, type LoadedRows, type NewRecord, type Next, NOTHING_STORED } from "./core/decision.ts";
 import type { CommandRules } from "./core/kind.ts";
-import type { LoadedLayers } from "./core/layer-place.ts";
+import type { FreshPayload, LayerPlace, LoadedLayers } from "./core/layer-place.ts";
 import type { MutableRows, RowKey, Rows } from "./core/table.ts";
 import { KIND_COMMANDS, type KindCommand } from "./kinds.ts";
 import { IMPORT } from "./partition/import-job.ts";
@@ -48,11 +48,14 @@ function decideImportStep({ id, items }: ImportStep, loaded: Rows & LoadedRows, 
 
   const records: NewRecord[] = [];
   // A line may be a delta from an earlier line of this step. One whose base is not in memory is stored whole.
+  const ownAt = (place: LayerPlace): FreshPayload | undefined =>
+    place.offset < offset ? undefined : layerOf(records[place.offset - offset] as LogRecord)?.payload;
   const layers: LoadedLayers = {
     peek(place) {
-      const own = place.offset >= offset && layerOf(records[place.offset - offset] as LogRecord);
-      return own ? plainOf(own.payload) : next.layers.peek(place);
+      const own = ownAt(place);
+      return own ? plainOf(own) : next.layers.peek(place);
     },
+    peekAssembled: (place) => ownAt(place)?.assembled ?? next.layers.peekAssembled(place),
   };
   let { done } = job;
   for (const { line, time, token, write } of items) {

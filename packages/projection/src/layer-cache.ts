@@ -1,6 +1,6 @@
 import { Backoff, type Logger, pause, slices } from "@statekeel/base";
 import type { Partition } from "@statekeel/log";
-import { decodeRow, ERASURE, type HeldLayer, type LayerPlace, plainOf } from "@statekeel/machine";
+import { decodeRow, ERASURE, type HeldLayer, type LayerPlace, plainOf, type RowKey } from "@statekeel/machine";
 import { MIB, type PartitionId } from "@statekeel/schemas";
 import { LRUCache } from "lru-cache";
 import type { Storage } from "./storage.ts";
@@ -12,16 +12,17 @@ const SCRUB_MS = 3000;
 const ROWS_PER_QUERY = 500;
 
 export interface CachedLayer extends LayerPlace {
+  key: string;
   partitionId: PartitionId;
   bytes: Buffer;
   /** No purge up to this offset has taken it. */
   standsAt: number;
 }
 
-const keyOf = ({ index }: PartitionId, offset: number): string => `${index} ${offset}`;
+const keyOf = ({ index }: PartitionId, name: number | RowKey): string => `${index} ${name}`;
 
 /**
- * The layers of payloads that this process has lately written or read. A valid record never changes, so they cannot go
+ * The layers of payloads that this process has lately written or read, and the newest whole version of each. A valid record never changes, so they cannot go
  * stale. Whoever asks for one has already learnt from a view that it is not purged.
  */
 export class LayerCache {
@@ -37,24 +38,23 @@ export class LayerCache {
     return layer?.whole === whole ? layer.bytes : undefined;
   }
 
+  getAssembled(partitionId: PartitionId, { rowKey, version }: LayerPlace): Buffer | undefined {
+    const newest = this.#layers.get(keyOf(partitionId, rowKey));
+    return newest?.version === version ? newest.bytes : undefined;
+  }
+
   /** The record at `offset` must be valid, and acknowledged. */
   add(partitionId: PartitionId, offset: number, { rowKey, version, payload }: HeldLayer): Buffer {
-    const [bytes, whole] = [plainOf(payload), payload.bases.length === 0];
-    this.#layers.set(keyOf(partitionId, offset), {
-      partitionId,
-      rowKey,
-      version,
-      offset,
-      whole,
-      bytes,
-      standsAt: offset,
-    });
-    this.#noteStanding(partitionId, offset);
+    const bytes = plainOf(payload);
+    const place = { rowKey, version, offset, whole: payload.bases.length === 0 };
+    this.#set(keyOf(partitionId, offset), partitionId, place, bytes);
+    if (payload.assembled) this.addAssembled(partitionId, place, payload.assembled);
     return bytes;
   }
 
-  delete(partitionId: PartitionId, offset: number): void {
-    this.#layers.delete(keyOf(partitionId, offset));
+  addAssembled(partitionId: PartitionId, top: LayerPlace, bytes: Buffer): void {
+    const key = keyOf(partitionId, top.rowKey);
+    if ((this.#layers.peek(key)?.version ?? -1) < top.version) this.#set(key, partitionId, top, bytes);
   }
 
   all(): CachedLayer[] {
@@ -86,13 +86,18 @@ export class LayerCache {
         const seenTo = decodeRow(ERASURE, values[0])?.lastPurgeAt ?? -1;
         for (const [at, layer] of some.entries()) {
           const floor = decodeRow(layer.rowKey, values[at + 1])?.floor ?? Number.POSITIVE_INFINITY;
-          if (layer.version < floor) this.delete(partitionId, layer.offset);
+          if (layer.version < floor) this.#layers.delete(layer.key);
           else layer.standsAt = seenTo;
         }
       }
       this.#standsAt.delete(index);
       for (const layer of own()) this.#noteStanding(partitionId, layer.standsAt);
     }
+  }
+
+  #set(key: string, partitionId: PartitionId, { rowKey, version, offset, whole }: LayerPlace, bytes: Buffer): void {
+    this.#layers.set(key, { key, partitionId, rowKey, version, offset, whole, bytes, standsAt: offset });
+    this.#noteStanding(partitionId, offset);
   }
 
   #noteStanding({ index }: PartitionId, standsAt: number): void {

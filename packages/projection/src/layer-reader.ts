@@ -17,6 +17,10 @@ export class LayerReader implements LoadedLayers {
     return place.bytes ?? this.cache.get(this.partition.id, place);
   }
 
+  peekAssembled(place: LayerPlace): Buffer | undefined {
+    return this.cache.getAssembled(this.partition.id, place);
+  }
+
   /** For a reader that has the record anyway, and knows that it is not purged. */
   remember(offset: number, layer: HeldLayer): Buffer {
     return this.cache.add(this.partition.id, offset, layer);
@@ -39,6 +43,9 @@ export class LayerReader implements LoadedLayers {
   /** A version's bytes, with its layers fetched all at once. Undefined if the log lacks one. */
   async assemble(places: readonly LayerPlace[], size: number): Promise<Buffer | undefined> {
     const layers = await Promise.all(places.map((place) => this.read(place)));
-    return layers.includes(undefined) ? undefined : assemble(layers as Buffer[], size);
+    if (layers.includes(undefined)) return undefined;
+    const bytes = assemble(layers as Buffer[], size);
+    if (layers.length > 1) this.cache.addAssembled(this.partition.id, places.at(-1) as LayerPlace, bytes);
+    return bytes;
   }
 }

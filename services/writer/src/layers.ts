@@ -1,5 +1,13 @@
 import { handled } from "@statekeel/base";
-import { type HeldLayer, isInline, type LayerPlace, type LoadedLayers, layerOf, plainOf } from "@statekeel/machine";
+import {
+  type HeldLayer,
+  isInline,
+  type LayerPlace,
+  type LoadedLayers,
+  layerOf,
+  plainOf,
+  sizeOfPayload,
+} from "@statekeel/machine";
 import { LayerReader } from "@statekeel/projection";
 import type { LogRecord } from "@statekeel/schemas";
 import type { WriterContext } from "./context.ts";
@@ -14,6 +22,8 @@ export class WriterLayers implements LoadedLayers {
   /** What the command being decided needs, which the cache may meanwhile have dropped. */
   readonly #pinned = new Map<number, Buffer>();
   readonly #reader: LayerReader;
+  /** The size of the versions that are not confirmed. */
+  unconfirmedBytes = 0;
 
   constructor(context: WriterContext) {
     this.#reader = new LayerReader(context.partition, context.backends.layers);
@@ -22,6 +32,10 @@ export class WriterLayers implements LoadedLayers {
   peek(place: LayerPlace): Buffer | undefined {
     const own = this.#unconfirmed.get(place.offset);
     return own ? plainOf(own.payload) : (this.#pinned.get(place.offset) ?? this.#reader.peek(place));
+  }
+
+  peekAssembled(place: LayerPlace): Buffer | undefined {
+    return this.#unconfirmed.get(place.offset)?.payload.assembled ?? this.#reader.peekAssembled(place);
   }
 
   /** Begins to fetch what later commands will need, so that they do not wait one after another. */
@@ -51,6 +65,7 @@ export class WriterLayers implements LoadedLayers {
     const layer = layerOf(record);
     if (!layer || isInline(layer.payload)) return false;
     this.#unconfirmed.set(record.header.offset, layer);
+    this.unconfirmedBytes += sizeOfPayload(layer.payload);
     return true;
   }
 
@@ -60,6 +75,7 @@ export class WriterLayers implements LoadedLayers {
       if (offset >= end) return;
       this.#reader.remember(offset, layer);
       this.#unconfirmed.delete(offset);
+      this.unconfirmedBytes -= sizeOfPayload(layer.payload);
     }
   }
 }

@@ -29,6 +29,8 @@ import { WriterRowCache } from "./row-cache.ts";
 
 /** A few milliseconds' worth. */
 const TURN_BYTES = 4 * MIB;
+/** A batch of small deltas holds their whole versions in memory until it lands. */
+const UNCONFIRMED_BYTES_MAX = 32 * MIB;
 
 /**
  * An unbroken run of appends by one writer, each of which landed where it was expected. That proves
@@ -134,6 +136,7 @@ export class WriterTerm {
       const waiting = this.#decideOne(pending);
       if (waiting) await waiting;
       for (const place of places) builtBytes += this.#layers.peek(place)?.length ?? 0;
+      if (this.#layers.unconfirmedBytes > UNCONFIRMED_BYTES_MAX) await this.appender.drain();
       if (builtBytes < TURN_BYTES) continue;
       builtBytes = 0;
       await this.#takeBreak();

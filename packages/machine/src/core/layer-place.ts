@@ -26,9 +26,13 @@ export interface HeldLayer extends Pick<LayerPlace, "rowKey" | "version"> {
 /** The layers that a rule may ask for, as far as they are in memory. */
 export interface LoadedLayers {
   peek(place: LayerPlace): Buffer | undefined;
+  /** All of the version whose top layer this is, if that was kept. */
+  peekAssembled(place: LayerPlace): Buffer | undefined;
 }
 
 /** A payload that this process has just made still has the bytes that it was made from. */
 export interface FreshPayload extends Payload {
   plain?: Buffer;
+  /** Of a delta: all of its version. */
+  assembled?: Buffer;
 }

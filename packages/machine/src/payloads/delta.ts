@@ -16,7 +16,8 @@ export interface Match {
   length: number;
 }
 
-const VARINT_BYTES_MAX = 5;
+/** Enough for twice the largest envelope. */
+const VARINT_BYTES_MAX = 4;
 
 /** `matches` are in the target's order, and do not overlap there. */
 export function encodeDelta(target: Buffer, matches: readonly Match[]): Buffer {
@@ -58,16 +59,16 @@ function parse(delta: Buffer, baseSize: number): Instructions {
   let [at, size] = [0, 0];
   const varint = (): number => {
     let value = 0;
-    for (let scale = 1; at < delta.length && scale <= 0x80 ** (VARINT_BYTES_MAX - 1); scale *= 0x80) {
+    for (let shift = 0; at < delta.length && shift < 7 * VARINT_BYTES_MAX; shift += 7) {
       const byte = delta[at++] as number;
-      value += (byte & 0x7f) * scale;
+      value |= (byte & 0x7f) << shift;
       if (byte < 0x80) return value;
     }
     throw damaged();
   };
   while (at < delta.length) {
     const head = varint();
-    const [length, copies] = [Math.floor(head / 2), head % 2 === 1];
+    const [length, copies] = [head >> 1, (head & 1) === 1];
     const from = copies ? varint() : at;
     size += length;
     if (from + length > (copies ? baseSize : delta.length) || size > BATCH_BYTES_MAX) throw damaged();

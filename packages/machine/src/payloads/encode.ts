@@ -100,7 +100,7 @@ export function payloadFor(
 
   const bases = layers.map((layer, at) => (layers[at + 1]?.offset ?? offset) - layer.offset).reverse();
   const stored = small ? ({ encoding: "identity", bytes: delta } as const) : compress(delta, true);
-  return { ...stored, size: bytes.length, bases, plain: delta };
+  return { ...stored, size: bytes.length, bases, plain: delta, assembled: bytes };
 }
 
 export const placesOfPrevious = ({ rowKey, ref, rebases }: Previous): LayerPlace[] =>

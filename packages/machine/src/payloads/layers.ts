@@ -102,6 +102,9 @@ export function placesOf(
 
 /** Undefined unless every layer is at hand. */
 export function bytesAt(places: readonly LayerPlace[], loaded: LoadedLayers, size?: number): Buffer | undefined {
+  const top = places.at(-1) as LayerPlace;
+  const kept = top.whole || top.bytes ? undefined : loaded.peekAssembled(top);
+  if (kept) return kept;
   const layers = places.map((place) => place.bytes ?? loaded.peek(place));
   return layers.includes(undefined) ? undefined : assemble(layers as Buffer[], size);
 }

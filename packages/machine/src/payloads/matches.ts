@@ -5,6 +5,8 @@ import type { Match } from "./delta.ts";
 
 /** A shorter copy takes as many bytes as it saves. */
 const MATCH_MIN = 12;
+/** Much that is new will be compressed, which deals better with short repeats, and leaves readers fewer pieces to join. */
+const [MUCH_BYTES, MATCH_MIN_IN_MUCH] = [2 * KIB, 160];
 const WORD_BYTES = 8;
 /** How many places of the base one search indexes. A wider base is indexed more sparsely, and its gaps searched again. */
 const PLACES_MAX = 2048;
@@ -48,6 +50,7 @@ type Range = [start: number, end: number];
 function search(base: Buffer, [low, high]: Range, target: Buffer, [start, end]: Range): Match[] {
   if (end - start < MATCH_MIN || high - low < MATCH_MIN) return [];
   const stride = Math.max(STRIDE_MIN, Math.ceil((high - low) / PLACES_MAX));
+  const matchMin = Math.max(stride, end - start < MUCH_BYTES ? MATCH_MIN : MATCH_MIN_IN_MUCH);
   const shift = Math.clz32((high - low) / stride) - 1;
   const places = new Int32Array(2 ** (32 - shift));
   const [baseWords, targetWords] = [viewOf(base), viewOf(target)];
@@ -65,7 +68,7 @@ function search(base: Buffer, [low, high]: Range, target: Buffer, [start, end]: 
     const after = runLength(base, place, target, at, Math.min(base.length - place, end - at), 1);
     const before = runLength(base, place, target, at, Math.min(place, at - done), -1);
     // In a sparse search, a short match is framing that recurs, and would hide the true place.
-    if (before + after < Math.max(MATCH_MIN, stride)) {
+    if (before + after < matchMin) {
       at += after >> 1;
       continue;
     }

@@ -1,7 +1,6 @@
 import { messageOf, pause, type Runtime } from "@statekeel/base";
 import { type FetchedRecords, type Partition, type ReadOptions, readRecords, recordAt } from "@statekeel/log";
 import {
-  bytesAt,
   CLOCK,
   CLOCK_HISTORY,
   decodeRow,
@@ -163,7 +162,8 @@ export class PartitionReader {
 
   /** A version's bytes. Undefined if the log lacks one of its layers. */
   async assemble(places: readonly LayerPlace[], size: number, caller: Caller): Promise<Buffer | undefined> {
-    return bytesAt(places, this.layers, size) ?? this.#retrying(caller, () => this.layers.assemble(places, size));
+    const kept = this.layers.peekAssembled(places.at(-1) as LayerPlace);
+    return kept ?? this.#retrying(caller, () => this.layers.assemble(places, size));
   }
 
   #query<Key, Value>(
