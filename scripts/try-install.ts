@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Process, removeFolder, scratchFolder } from "../test/servers/process.ts";
@@ -35,6 +35,15 @@ function tryClient(url: string): void {
   cpSync("examples/client.js", join(cwd, "client.js"));
   execFileSync(process.execPath, ["client.js"], { cwd, env: { ...process.env, STATEKEEL_URL: url } });
   console.log("installed the client alone: its example runs");
+
+  const { peerDependencies } = JSON.parse(readFileSync("clients/typescript/package.json", "utf8"));
+  const oldest = ["@langchain/core", "@langchain/langgraph-checkpoint"].map(
+    (name) => `${name}@${peerDependencies[name].slice(1)}`,
+  );
+  npm(cwd, "install", "--no-audit", "--no-fund", "--prefer-offline", ...oldest);
+  cpSync("test/install/oldest-peers.js", join(cwd, "saver.js"));
+  execFileSync(process.execPath, ["saver.js"], { cwd, env: { ...process.env, STATEKEEL_URL: url } });
+  console.log(`added ${oldest.join(" and ")}: the saver works`);
 }
 
 try {

@@ -35,15 +35,16 @@ const moveTo = (state) => (loaded) => Object.assign(loaded, { status: status(sta
 const append = (text) => (loaded) => loaded.artifacts[0].parts.push(...artifact("", text).parts);
 const started = (id) => ({ ...task(id, "WORKING"), artifacts: [artifact("out", "start")] });
 
-/** A replica that lets `meanwhile` happen just before its first put. */
+/** A replica that lets `meanwhile` happen just before its first write. */
 function overtaken(client, meanwhile) {
   let once;
-  const put = async (body) => {
+  const late = (write) => async (body) => {
     once ??= meanwhile();
     await once;
-    return client.tasks.put(body);
+    return write(body);
   };
-  return new StatekeelTaskStore({ client: intercepted(client, { tasks: { put } }) });
+  const tasks = { put: late(client.tasks.put), patch: late(client.tasks.patch) };
+  return new StatekeelTaskStore({ client: intercepted(client, { tasks }) });
 }
 
 test("the digest is the published one, and the server's", () => {
@@ -250,6 +251,6 @@ test("layout 1 opens, a reader may not repair it, and a scoped token reaches onl
     code: "forbidden",
   });
 
-  await root.tasks.put({ task: { ...row, document: { ...document, v: 2 } } });
+  await root.tasks.put({ task: { ...row, document: { ...document, v: 3 } } });
   await expect(writer.load("t/1", ann)).rejects.toThrow(/Upgrade @statekeel\/client/);
 });

@@ -1,14 +1,14 @@
-import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { createConnection, createServer } from "node:net";
+import { hash, randomBytes } from "node:crypto";
 import { HumanMessage } from "@langchain/core/messages";
 import { emptyCheckpoint, INTERRUPT, uuid6 } from "@langchain/langgraph-checkpoint";
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
+import { mirrored } from "../../clients/typescript/src/langgraph/first-layout.ts";
 import { StatekeelSaver } from "../../clients/typescript/src/langgraph/index.ts";
-import { mirrored, segment } from "../../clients/typescript/src/langgraph/keys.ts";
+import { segment } from "../../clients/typescript/src/langgraph/keys.ts";
 import { EMBEDDED, KAFKA } from "../support/deployment.ts";
-import { inParallel, range } from "../support/http.ts";
+import { range } from "../support/http.ts";
+import { startRelay } from "../support/relay.ts";
 import { deployGuarded } from "../support/tokens.ts";
 import { at, collect, connect, METADATA, openSaver, save } from "./langgraph-support.ts";
 
@@ -34,24 +34,24 @@ test("the layout is the documented one", async () => {
     channel_versions: { notes: 1.5, file: 1.5, empty: 1.5 },
     versions_seen: {},
   };
-  const config = await saver.put(at("a/b"), checkpoint, METADATA, checkpoint.channel_versions);
-  await saver.putWrites(config, [["notes", "more"]], "t".repeat(257), "path");
-  const { keys } = await client.state.list({ prefix: "", envelopes: true });
+  const config = await saver.put(at("a/b", "n".repeat(257)), checkpoint, METADATA, checkpoint.channel_versions);
+  await saver.putWrites(config, [["notes", "more"]], "task", "path");
+  await saver.put(config, { ...checkpoint, id: "1f-1" }, METADATA, {});
+  const key = `langgraph/@a%002fb/ns:%#${hash("sha256", "n".repeat(257))}`;
+  expect((await client.state.list({ prefix: "" })).keys).toEqual([{ key, seq: 3 }]);
   const { channel_values, ...bare } = checkpoint;
-  expect(Object.fromEntries(keys.map(({ key, state }) => [key, state.state]))).toEqual({
-    "langgraph/@a%002fb/checkpoint/%/vAzw~": {
-      thread: "a/b",
-      ns: "",
-      checkpoint: bare,
-      metadata: { json: METADATA },
-    },
-    "langgraph/@a%002fb/value/%/file/1.5": { type: "bytes", base64: "AQI=" },
-    "langgraph/@a%002fb/value/%/notes/1.5": { json: ["hi"] },
-    "langgraph/@a%002fb/writes/%/1f-0/%#e3df393973f5098c4b2c29cd51154cd107ea31a000214e1ec42dc9b2bfd1b3b3": {
-      task: "t".repeat(257),
-      path: "path",
-      writes: [[0, "notes", { json: "more" }]],
-    },
+  const values = { notes: { json: ["hi"] }, file: { type: "bytes", base64: "AQI=" } };
+  const latest = { values, histories: {}, checkpoint: bare, metadata: { json: METADATA }, parent: null };
+  const head = { v: 2, thread: "a/b", ns: "n".repeat(257), latest, aside: null, unordered: false, index: [] };
+  expect((await client.state.get({ key, seq: 2 })).state).toEqual({
+    state: { ...head, writes: [["1f-0", "task", "path", 0, "notes", { json: "more" }]] },
+    seq: 2,
+  });
+  expect((await client.state.get({ key })).state.state).toEqual({
+    ...head,
+    latest: { ...latest, checkpoint: { ...bare, id: "1f-1" }, parent: "1f-0" },
+    index: [["1f-0", 2]],
+    writes: [],
   });
 });
 
@@ -126,7 +126,7 @@ test("a repeated call is harmless, and a task's writes merge", async () => {
   await saver.putWrites(config, Object.entries({ a: 2, b: 3 }), "task");
   expect(await collect(saver.list(at("t")))).toMatchObject([
     {
-      checkpoint: { channel_values: { a: 1, b: 3 } },
+      checkpoint: { channel_values: { a: 2, b: 3 } },
       metadata: { step: 1 },
       pendingWrites: [
         ["task", INTERRUPT, "new"],
@@ -167,49 +167,65 @@ test("a checkpoint may pass the limits of an envelope and of a commit", async ()
   const values = { ...range(1100), huge: text(9), a: text(6), b: text(6), c: text(6) };
   const config = await save(saver, at("t"), values);
   await saver.putWrites(config, [["huge", values.huge]], "task");
-  const { checkpoint, pendingWrites } = await saver.getTuple(at("t"));
+  const { checkpoint, pendingWrites } = await new StatekeelSaver({ client }).getTuple(at("t"));
   expect(Object.keys(values).filter((name) => checkpoint.channel_values[name] !== values[name])).toEqual([]);
   expect(pendingWrites[0][2] === values.huge).toBe(true);
 
-  await client.state.delete({ key: (await keys()).find((key) => key.includes("/piece/")) });
-  await expect(saver.getTuple(at("t"))).rejects.toThrow("is missing or changed");
+  await client.state.purge({ prefix: (await keys()).find((key) => /\/[\da-f]{64}$/.test(key)) });
+  await expect(new StatekeelSaver({ client }).getTuple(at("t"))).rejects.toThrow("is missing or changed");
   await saver.deleteThread("t");
   expect(await keys()).toEqual([]);
 });
 
-test("an unchanged channel is stored once, and step 5,000 loads with the traffic of step 5", async () => {
-  const { saver, store, keys } = await openSaver();
-  let traffic = 0;
-  const meter = createServer((near) => {
-    const far = createConnection(store.servers[0].port, "127.0.0.1");
-    for (const side of [near, far]) {
-      side.on("data", ({ length }) => (traffic += length)).on("error", () => side.destroy());
-    }
-    near.pipe(far).pipe(near);
-  });
-  await once(meter.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void meter.close());
-  const metered = new StatekeelSaver({ client: connect(`http://127.0.0.1:${meter.address().port}`) });
-
-  async function costAt(first, last) {
-    const put = (step) => {
-      const channel_versions = { goal: 1, step };
-      const checkpoint = {
-        ...emptyCheckpoint(),
-        id: `${1e6 + step}`,
-        channel_values: { goal: "g", step },
-        channel_versions,
-      };
-      return saver.put(at("t"), checkpoint, METADATA, step === 1 ? channel_versions : { step });
+test("step 1,200 loads with little traffic, and any earlier one is found", async () => {
+  const { saver, store } = await openSaver();
+  const relay = await startRelay(store.http.url);
+  const cold = () => new StatekeelSaver({ client: connect(relay.url) });
+  const idOf = (step) => `${1e6 + step}`;
+  const atStep = (step) => ({ configurable: { ...at("t").configurable, checkpoint_id: idOf(step) } });
+  const put = (step) => {
+    const channel_versions = { goal: 1, step };
+    const checkpoint = {
+      ...emptyCheckpoint(),
+      id: idOf(step),
+      channel_values: { goal: "g", step },
+      channel_versions,
     };
-    await inParallel(range(last - first + 1, first), put, 250);
-    traffic = 0;
-    expect((await metered.get(at("t"))).channel_values).toEqual({ goal: "g", step: last });
-    return traffic;
+    return saver.put(at("t"), checkpoint, METADATA, step === 1 ? channel_versions : { step });
+  };
+  for (const step of range(1200, 1)) await put(step);
+  await saver.putWrites(atStep(7), [["late", 1]], "task");
+  await put(1201);
+  expect((await cold().get(at("t"))).channel_values).toEqual({ goal: "g", step: 1201 });
+  expect(relay.bytes).toBeLessThan(3000);
+
+  for (const step of [1, 7, 32, 33, 1023, 1024, 1025, 1026, 1200]) {
+    const { checkpoint, pendingWrites } = await cold().getTuple(atStep(step));
+    expect([checkpoint.channel_values.step, pendingWrites.length]).toEqual([step, step === 7 ? 1 : 0]);
+    const earlier = await collect(saver.list(at("t"), { before: atStep(step), limit: 3 }));
+    expect(earlier.map((tuple) => tuple.checkpoint.channel_values.step)).toEqual(
+      [step - 1, step - 2, step - 3].filter((n) => n > 0),
+    );
   }
-  const early = await costAt(1, 5);
-  expect(await costAt(6, 5000)).toBeLessThan(early * 1.1);
-  expect((await keys()).filter((key) => key.includes("/goal/"))).toHaveLength(1);
+  expect(await saver.getTuple(atStep("5x"))).toBeUndefined();
+});
+
+test("the latest is a run's last checkpoint whatever its id, and a copy made newest first keeps its order", async () => {
+  const { saver } = await openSaver();
+  const ids = async (thread) => (await collect(saver.list(at(thread)))).map(({ checkpoint }) => checkpoint.id);
+  let config = at("skewed");
+  for (const id of ["5", "6", "2", "3"]) {
+    await saver.putWrites({ configurable: { ...config.configurable, checkpoint_id: id } }, [["early", id]], "task");
+    config = await save(saver, config, { id }, { id });
+  }
+  expect(await ids("skewed")).toEqual(["3", "2", "6", "5"]);
+  for await (const { checkpoint, pendingWrites } of saver.list(at("skewed")))
+    expect(pendingWrites).toEqual([["task", "early", checkpoint.id]]);
+
+  for (const id of [3, 2, 1])
+    await save(saver, { configurable: { thread_id: "copy", checkpoint_id: `${id - 1}` } }, { id }, { id: `${id}` });
+  expect(await ids("copy")).toEqual(["3", "2", "1"]);
+  expect((await saver.get(at("copy"))).channel_values).toEqual({ id: 3 });
 });
 
 test("a token for the prefix is enough, and deleting needs admin", async () => {
@@ -226,7 +242,7 @@ test("a token for the prefix is enough, and deleting needs admin", async () => {
 
   const admin = await as("admin");
   await admin.saver.deleteThread("t");
-  expect(await admin.client.purges.list({})).toMatchObject({ purges: [{ kind: "state", count: 3 }] });
+  expect(await admin.client.purges.list({})).toMatchObject({ purges: [{ kind: "state", count: 1 }] });
 });
 
 test("bad input is refused with its cure", async () => {

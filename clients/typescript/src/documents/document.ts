@@ -44,7 +44,7 @@ export interface Revised<Tree> {
 
 /** Under half of the store's usual limit for an envelope. */
 const DOCUMENT_BYTES_MAX = 4 * MIB;
-const DOCUMENT_BYTES_MIN = 16 * 1024;
+const DOCUMENT_BYTES_MIN = 4096;
 
 /** Makes each next version of an adapter's documents. */
 export class Reviser {
