@@ -74,8 +74,8 @@ test("a snapshot is what JSON makes of a value, and shares only with the one bef
     if (typeof value === "object" && value !== null) expect(taken[0]).not.toBe(value);
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
-  const before = snapshot({ kept: [{ a: 1 }], changed: 1 });
-  expect(snapshot({ kept: [{ a: 1 }], changed: 2 }, before).kept).toBe(before.kept);
+  const before = snapshot([{ kept: [1] }, { changed: 1 }]);
+  expect(snapshot([{ kept: [1] }, { changed: 2 }], before)[0]).toBe(before[0]);
 });
 
 function shelf() {

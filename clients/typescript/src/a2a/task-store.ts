@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ListTasksRequest, type ListTasksResponse, Task } from "@a2a-js/sdk";
+import type { ListTasksRequest, ListTasksResponse, Task } from "@a2a-js/sdk";
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
 import { resolveUserScope, type ServerCallContext, type TaskStore } from "@a2a-js/sdk/server";
 import { snapshot } from "../documents/tree.ts";
@@ -11,6 +11,7 @@ import { checkTransition, merge, TaskConflictError } from "./merge.ts";
 import { type MergeBase, MergeBases } from "./merge-bases.ts";
 import { checkPrefix, nameOf } from "./names.ts";
 import { type Standing, TaskRecords } from "./records.ts";
+import { taskFromJson, taskToJson } from "./task-json.ts";
 
 export interface StatekeelTaskStoreOptions {
   client: Statekeel;
@@ -24,8 +25,6 @@ const ATTEMPTS = 100;
 
 const baseOn = (stored: Stored): MergeBase => ({ task_id: stored.row.task_id, seen: stored.tree.task, stored });
 const absent = (task_id: string): MergeBase => ({ task_id, seen: undefined, stored: null });
-/** The SDK's task shares its metadata and data parts with the JSON that it is made from. */
-const taskFrom = (json: TaskJson): Task => Task.fromJSON(snapshot(json));
 
 /** A task store for `@a2a-js/sdk` that any number of replicas may share. */
 export class StatekeelTaskStore implements TaskStore {
@@ -62,7 +61,7 @@ export class StatekeelTaskStore implements TaskStore {
     const task_id = this.taskIdOf(id, context);
     const { stored } = await this.#read(task_id);
     const base = stored ? baseOn(stored) : absent(task_id);
-    const task = stored ? taskFrom(stored.tree.task) : undefined;
+    const task = stored ? taskFromJson(stored.tree.task) : undefined;
     if (task) this.#bases.setForTask(task, base);
     this.#bases.setForContext(context, base);
     return task;
@@ -72,7 +71,7 @@ export class StatekeelTaskStore implements TaskStore {
     if (typeof task?.id !== "string" || !task.id) throw new TypeError('A task needs an "id" to be saved.');
     const address = this.#addressOf(task.id, context);
     const base = this.#bases.find(address.task_id, task, context) ?? absent(address.task_id);
-    const { stored, next } = await this.#write(address, base, snapshot(Task.toJSON(task), base.seen) as TaskJson);
+    const { stored, next } = await this.#write(address, base, taskToJson(task, base.seen));
     this.#bases.setForTask(task, next);
     if ((this.#bases.latest(address.task_id, context) ?? base) === base) this.#bases.setForContext(context, next);
     await this.#events.append(stored);
@@ -81,7 +80,7 @@ export class StatekeelTaskStore implements TaskStore {
   async list(params: ListTasksRequest, context: ServerCallContext): Promise<ListTasksResponse> {
     const page = await listPage(this.#client, this.#records, this.principalOf(context), params);
     const tasks = page.tasks.map((json) => {
-      const task = taskFrom(json);
+      const task = taskFromJson(json);
       // Saving a listed task must not remove what the list left out.
       this.#bases.setForTask(task, staleBase(this.#addressOf(task.id, context), json));
       return task;

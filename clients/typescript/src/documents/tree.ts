@@ -7,18 +7,7 @@ export type Members = Record<string, unknown>;
 
 export const isContainer = (value: unknown): value is Members => typeof value === "object" && value !== null;
 
-/** Whether two trees would be written as the same text. */
-export function isSame(a: unknown, b: unknown): boolean {
-  if (a === b) return true;
-  if (!isContainer(a) || !isContainer(b) || Array.isArray(a) !== Array.isArray(b)) return false;
-  if (Array.isArray(a)) return a.length === b.length && a.every((item, at) => isSame(item, b[at]));
-  const [names, others] = [Object.keys(a), Object.keys(b)];
-  return (
-    names.length === others.length && names.every((name, at) => name === others[at] && isSame(a[name], b[name]))
-  );
-}
-
-export function setMember(members: Members, name: string, value: unknown): void {
+function setMember(members: Members, name: string, value: unknown): void {
   if (name !== "__proto__") members[name] = value;
   else Object.defineProperty(members, name, { value, enumerable: true, writable: true, configurable: true });
 }
@@ -26,47 +15,54 @@ export function setMember(members: Members, name: string, value: unknown): void 
 /** Deeper than the store takes. `JSON.stringify` then tells a cycle from mere depth. */
 const DEPTH_MAX = 600;
 
+/** The first test is the quick one. The second is for an object with a member named `constructor`. */
+const isPlainObject = (value: object): boolean =>
+  value.constructor === Object || Object.getPrototypeOf(value) === Object.prototype;
+
+/** Whether a value is plain JSON with the same text as a tree. It builds nothing, since most of a long list is unchanged. */
+export function isSame(value: unknown, tree: unknown): boolean {
+  if (value === tree) return true;
+  if (!isContainer(value) || !isContainer(tree)) return false;
+  if (Array.isArray(tree)) {
+    if (!Array.isArray(value) || value.length !== tree.length) return false;
+    return tree.every((item, at) => isSame(value[at], item));
+  }
+  if (!isPlainObject(value)) return false;
+  const names = Object.keys(tree);
+  let at = 0;
+  for (const name in value) if (name !== names[at++] || !isSame(value[name], tree[name])) return false;
+  return at === names.length;
+}
+
 /**
  * A value as `JSON.parse(JSON.stringify(value))` gives it. It shares nothing that can change with `value`, and
- * is `before` itself wherever the two are the same.
+ * shares with `before` what is the same there.
  */
 export function snapshot(value: unknown, before?: unknown, depth = 0): unknown {
   if (typeof value === "string") return value === before ? before : value;
   if (typeof value === "boolean" || value === null) return value;
   if (typeof value === "number") return Number.isFinite(value) ? value + 0 : null;
   if (Array.isArray(value) && depth < DEPTH_MAX) {
-    const old = Array.isArray(before) ? before : undefined;
+    const old: unknown[] = Array.isArray(before) ? before : [];
     const items: unknown[] = [];
-    let same = old?.length === value.length;
+    // A list grows at its end, so the last item that it had is the one that is likely to differ.
     for (let at = 0; at < value.length; at++) {
-      items.push(snapshot(value[at], old?.[at], depth + 1) ?? null);
-      same &&= items[at] === old?.[at];
+      const isKept = at < old.length - 1 && isSame(value[at], old[at]);
+      items.push(isKept ? old[at] : (snapshot(value[at], old[at], depth + 1) ?? null));
     }
-    return same ? old : items;
+    return items;
   }
-  if (
-    !isContainer(value) ||
-    Object.getPrototypeOf(value) !== Object.prototype ||
-    value.toJSON ||
-    depth >= DEPTH_MAX
-  ) {
+  if (!isContainer(value) || !isPlainObject(value) || value.toJSON || depth >= DEPTH_MAX) {
     const text = JSON.stringify(value);
     return text === undefined ? undefined : JSON.parse(text);
   }
-  const old = isContainer(before) && !Array.isArray(before) ? before : undefined;
+  const old = isContainer(before) ? before : undefined;
   const members: Members = {};
-  for (const name in value) {
+  for (const name of Object.keys(value)) {
     const member = snapshot(value[name], old && Object.hasOwn(old, name) ? old[name] : undefined, depth + 1);
     if (member !== undefined) setMember(members, name, member);
   }
-  return old && hasSameMembers(members, old) ? old : members;
-}
-
-function hasSameMembers(a: Members, b: Members): boolean {
-  const names = Object.keys(b);
-  let at = 0;
-  for (const name in a) if (name !== names[at++] || a[name] !== b[name]) return false;
-  return at === names.length;
+  return members;
 }
 
 const sizes = new WeakMap<object, number>();
