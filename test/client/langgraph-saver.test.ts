@@ -37,7 +37,7 @@ test("the layout is the documented one", async () => {
   const config = await saver.put(at("a/b", "n".repeat(257)), checkpoint, METADATA, checkpoint.channel_versions);
   await saver.putWrites(config, [["notes", "more"]], "task", "path");
   await saver.put(config, { ...checkpoint, id: "1f-1" }, METADATA, {});
-  const key = `langgraph/@a%002fb/ns:%#${hash("sha256", "n".repeat(257))}`;
+  const key = `langgraph/@a%002fb/head/%#${hash("sha256", "n".repeat(257))}`;
   expect((await client.state.list({ prefix: "" })).keys).toEqual([{ key, seq: 3 }]);
   const { channel_values, ...bare } = checkpoint;
   const values = { notes: { json: ["hi"] }, file: { type: "bytes", base64: "AQI=" } };

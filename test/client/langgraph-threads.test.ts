@@ -75,8 +75,8 @@ test("neither retention nor a prune takes what the latest checkpoint needs", asy
     expect(await historyOf(cold(), thread)).toHaveLength(1);
   }
   await saver.prune(["t"]);
-  expect(await keys()).toEqual(["langgraph/@t/ns:%"]);
-  expect((await client.state.history({ key: "langgraph/@t/ns:%" })).versions).toHaveLength(1);
+  expect(await keys()).toEqual(["langgraph/@t/head/%"]);
+  expect((await client.state.history({ key: "langgraph/@t/head/%" })).versions).toHaveLength(1);
   await saver.prune(["t"], { strategy: "delete" });
   expect(await keys()).toEqual([]);
   await expect(saver.prune("t")).rejects.toThrow("array");
@@ -107,7 +107,7 @@ test.each(["carries on", "is pruned first"])("a thread that 0.2.0 stored opens w
       (await collect(oracle.checkpointer.list(everywhere))).length,
     );
   } else {
-    expect((await keys()).filter((key) => /^langgraph\/@chat\/(?!ns:)/.test(key))).toEqual([]);
+    expect((await keys()).filter((key) => /^langgraph\/@chat\/(?!head)/.test(key))).toEqual([]);
   }
 });
 

@@ -35,9 +35,9 @@ export interface Address {
 }
 
 export const headKey = (prefix: string, { thread, ns }: Address): string =>
-  `${threadKey(prefix, thread)}/ns:${segment(ns)}`;
+  `${threadKey(prefix, thread)}/head/${segment(ns)}`;
 
 export const isHeadKey = (prefix: string, key: string): boolean =>
-  /^@[^/]+\/ns:[^/]+$/.test(key.slice(prefix.length + 1));
+  /^@[^/]+\/head\/[^/]+$/.test(key.slice(prefix.length + 1));
 
 export const pieceKey = (head: string, sha256: string): string => `${head}/${sha256}`;

@@ -1,4 +1,5 @@
 import { AIMessage, AIMessageChunk, HumanMessage, SystemMessage, ToolMessage } from "@langchain/core/messages";
+import { DeltaSnapshot } from "@langchain/langgraph-checkpoint";
 import { isContainer, type Members } from "../documents/tree.ts";
 
 /**
@@ -56,6 +57,10 @@ export function revive(json: unknown, depth = 0): unknown {
     return items.includes(UNUSUAL) ? UNUSUAL : items;
   }
   if (json.lc === 2 && json.type === "undefined") return undefined;
+  if (json.lc === 2 && json.type === "delta_snapshot" && depth === 0 && Array.isArray(json.value)) {
+    const items = revive(json.value);
+    return items === UNUSUAL ? items : new DeltaSnapshot(items);
+  }
   if (json.lc !== undefined) return depth === 0 ? reviveMessage(json) : UNUSUAL;
   const members: Members = {};
   for (const name in json) {
