@@ -20,11 +20,16 @@ test("every schema in use is listed as released (run `npm run schemas:release` a
 /** Fields that have been renamed since a sample was stored, or dropped. */
 const RENAMED = { head: "header", shard: "partition", claim: "requestKey" };
 const DROPPED = ["StateVersion.wasAbsent", "Unchanged.version"];
+const PAYLOADS = ["payload", "document"];
+const withoutDigest = ({ digest, ...payload }) => payload;
 const inTodaysNames = (record) =>
   Object.fromEntries(
     Object.entries(record)
       .filter(([field]) => !DROPPED.includes(`${record.type}.${field}`))
-      .map(([field, value]) => [RENAMED[field] ?? field, value]),
+      .map(([field, value]) => [
+        RENAMED[field] ?? field,
+        value && PAYLOADS.includes(field) ? withoutDigest(value) : value,
+      ]),
   );
 
 test("a stored sample of every released schema still reads as it did", () => {
@@ -69,7 +74,7 @@ test("records round-trip with any seq and payload, and a cut or padded one is re
     fc.string({ unit: "binary" }),
     sizes,
     (seq, key, size) => {
-      const payload = { encoding: "identity", digest: "", bytes: Buffer.alloc(size, key || "x") };
+      const payload = { encoding: "identity", bytes: Buffer.alloc(size, key || "x"), size: 0, bases: [] };
       const rest = { id: "i", change: "put", ordinal: 1, floor: 0, previous: -1, earlier: [] };
       const bytes = encodeRecord({ type: "StateVersion", header, key, seq, payload, ...rest });
       const decoded = decodeRecord(bytes);

@@ -9,11 +9,17 @@ import { callTool, rpc, STATELESS } from "../support/mcp.ts";
 import { bearer, deployGuarded } from "../support/tokens.ts";
 
 const envelope = { state: "written" };
+const patch = [{ op: "add", path: "/state", value: "written" }];
 const event = (task_id, principal) => ({ ...chainOf({ task_id, principal }, [1])[0] });
 
 /** For each operation in the table, requests that aim at bob's data. */
 const AIMED_AT_BOB = {
   "state.put": [{ key: "p/a10/run/bob", seq: 9, state: envelope }],
+  "state.patch": [
+    { key: "p/a10/run/bob", patch },
+    { key: "p/a10/run/bob", patch: [{ op: "test", path: "/state", value: "a guess" }] },
+    { key: "p/a10/run/absent", patch },
+  ],
   "state.get": [{ key: "p/a10/run/bob" }, { key: "p/a10/run/bob", seq: 1 }],
   "state.list": [{ prefix: "" }, { prefix: "p/a1" }, { prefix: "p/a10/" }],
   "state.browse": [{}, { prefix: "p/", depth: 2 }, { prefix: "p/a10/" }],
@@ -24,12 +30,21 @@ const AIMED_AT_BOB = {
     {
       ops: [
         { op: "put", key: "p/a10/run/bob", seq: 9, state: envelope },
+        { op: "patch", key: "p/a10/run/bob", patch },
         { op: "delete", key: "p/a10/run/bob" },
       ],
     },
   ],
-  "state.commit": [{ ops: [{ op: "delete", key: "p/a10/run/bob" }] }],
-  "state.purge": [{ prefix: "p" }, { prefix: "p/a10" }, { prefix: "p/", dry_run: true }],
+  "state.commit": [
+    { ops: [{ op: "delete", key: "p/a10/run/bob" }] },
+    { ops: [{ op: "patch", key: "p/a10/run/bob", patch }] },
+  ],
+  "state.purge": [
+    { prefix: "p" },
+    { prefix: "p/a10" },
+    { prefix: "p/", dry_run: true },
+    { prefix: "p/a10", keep_latest: true },
+  ],
   "tasks.put": [
     { task: { task_id: "bob-task", principal: "alice" } },
     { task: { task_id: "bob-task", principal: "alice" }, if_revision: "" },
@@ -37,7 +52,19 @@ const AIMED_AT_BOB = {
     { task: { task_id: "new", principal: "bob" } },
     { task: { task_id: "new" } },
   ],
-  "tasks.get": [{ task_id: "bob-task" }, { task_id: "bob-orphan" }],
+  "tasks.patch": [
+    { task_id: "bob-task", task: { state: "working" } },
+    { task_id: "bob-task", task: { principal: "alice" } },
+    { task_id: "bob-task", patch: [{ op: "test", path: "", value: "a guess" }] },
+    { task_id: "bob-task", task: {}, if_revision: "" },
+    { task_id: "bob-orphan", task: { state: "working" } },
+  ],
+  "tasks.get": [
+    { task_id: "bob-task" },
+    { task_id: "bob-task", seq: 1 },
+    { task_id: "bob-task", seq: 9 },
+    { task_id: "bob-orphan" },
+  ],
   "tasks.list": [{}, { principal: "bob" }, { context_id: "shared" }, { state: "completed", limit: 1 }],
   "tasks.purge": [{ before: 9 }, { before: 9, dry_run: true }],
   "events.append": [
@@ -115,9 +142,9 @@ test.each([EMBEDDED, SPLIT])("no operation is open, by any interface: $backend",
       }
     }
   }
-  for (const method of ["PUT", "GET", "DELETE"]) {
+  for (const method of ["PUT", "PATCH", "GET", "DELETE"]) {
     const path = `/v1/kv/p/a10/run/bob${method === "PUT" ? "?seq=9" : ""}`;
-    const body = method === "PUT" ? envelope : undefined;
+    const body = { PUT: envelope, PATCH: patch }[method];
     expect([
       (await alice.send(method, path, body)).status,
       (await store.http.send(method, path, body)).status,
@@ -126,7 +153,7 @@ test.each([EMBEDDED, SPLIT])("no operation is open, by any interface: $backend",
   const { results } = await reader.ok("state.batch", {
     ops: AIMED_AT_BOB["state.batch"].flatMap(({ ops }) => ops),
   });
-  expect(results.map(({ code }) => code)).toEqual([undefined, "forbidden", "forbidden"]);
+  expect(results.map(({ code }) => code)).toEqual([undefined, "forbidden", "forbidden", "forbidden"]);
   expect(await snapshot()).toEqual(before);
 
   // The same reads tell something to a token that may make them.
@@ -170,6 +197,9 @@ test("a scoped token has all of its own, and history names it", async () => {
     await alice.ok("events.append", { event: { task_id: principal, seq: 1 } });
     await alice.ok("calls.record", { call: { principal } });
   }
+  await alice.ok("state.patch", { key: "p/a1/run/1", patch });
+  await alice.ok("tasks.patch", { task_id: "alice", task: { state: "working" } });
+  expect((await alice.call("tasks.patch", { task_id: "alice", task: { principal: "bob" } })).status).toBe(403);
   // Another's task stays another's, whatever name a wider token puts on it.
   await root.ok("tasks.put", { task: { task_id: "bob-task", principal: "alice" } });
   expect(await alice.ok("tasks.list", {})).toMatchObject({

@@ -97,5 +97,5 @@ test("the OpenAPI document and the MCP tools describe the same operations", asyn
     required: ["key", "seq", "state"],
     properties: { seq: { type: "integer", minimum: 1 }, state: { type: "object" } },
   });
-  expect(Object.keys(paths["/v1/kv/{key}"])).toEqual(["put", "get", "delete"]);
+  expect(Object.keys(paths["/v1/kv/{key}"])).toEqual(["put", "patch", "get", "delete"]);
 });

@@ -18,6 +18,8 @@ export class Network {
     readonly urls: string[],
     /** False for a release that has none. */
     readonly requestIds: boolean,
+    /** Likewise. */
+    readonly patches: boolean,
   ) {}
 }
 

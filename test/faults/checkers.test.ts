@@ -235,3 +235,21 @@ test.each([
 ])("a scoped token that %s", (_, got, intrusions, failing) => {
   expect(failingOn({ trespasses: [{ name: "state.get", got }] }, { intrusions })).toEqual(failing);
 });
+
+const appended = (note, place, outcome = "ok") => ({ list: "l", start: 0, end: 1, note, place, outcome });
+const listed = (...saw) => ({ list: "l", start: 2, end: 3, outcome: "ok", saw });
+
+test.each([
+  ["patches of known and unknown fate", [appended("a", 1), appended("b", undefined, "unknown")], ["b", "a"], false],
+  ["a lost patch", [appended("a", 0)], [], true],
+  ["a patch that applied twice", [appended("a", undefined, "unknown")], ["a", "a"], true],
+  ["a patch at another seq than its answer's", [appended("a", 1), appended("b", 0)], ["a", "b"], true],
+  ["a note that nobody sent", [appended("a", 0)], ["a", "b"], true],
+  ["a stale read of a list", [appended("a", 0), listed()], ["a"], true],
+  ["a read of a list that never was", [appended("a", 0), listed("b")], ["a"], true],
+])("%s", (_name, patchings, stored, isFaulty) => {
+  const contents = { l: stored };
+  expect(
+    Object.keys(judge({ operations: [], purgings: [], patchings, live: contents, rebuilt: contents })),
+  ).toEqual(isFaulty ? ["eachPatchAppliesOnce"] : []);
+});

@@ -1,3 +1,4 @@
+import { eachPatchAppliesOnce } from "./checkers/patches.ts";
 import { exactlyWhatWasPurgedIsGone, retentionTakesOnlyWhatIsOld } from "./checkers/purges.ts";
 import {
   acknowledgedWritesSurvive,
@@ -27,6 +28,7 @@ export const CHECKERS = {
   commitsAreWhole,
   equalRivalsHaveOneWinner,
   noIncrementIsLostOrDoubled,
+  eachPatchAppliesOnce,
   retentionTakesOnlyWhatIsOld,
   aScopedMirrorEqualsTheStore,
   aScopedTokenStaysInItsScope,

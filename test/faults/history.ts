@@ -56,6 +56,16 @@ export interface Increment {
   reached?: number;
 }
 
+/** A patch that appends a note of its own to a list, or a read of that list. */
+export interface Patching extends Pick<Operation, "start" | "end" | "outcome"> {
+  /** A key or a task id. */
+  list: string;
+  note?: string;
+  /** Where in the list the note is, by the seq in the answer. */
+  place?: number;
+  saw?: string[];
+}
+
 /** Keys, tasks or calls that one client wrote and then, perhaps, purged. */
 export interface Purging {
   targets: string[];
@@ -98,6 +108,7 @@ export interface History {
   repeats?: Repeat[];
   races?: Race[];
   increments?: Increment[];
+  patchings?: Patching[];
   aged?: Aged[];
   trespasses?: Trespass[];
   /** Every key, task id and principal in the tenant's scope. */

@@ -59,11 +59,13 @@ export interface Schedule extends ClusterOptions {
   calmMs?: number;
   /** False for a release that has none. */
   requestIds?: boolean;
+  /** Likewise. */
+  patches?: boolean;
 }
 
 /** Runs clients against a new cluster while it suffers the faults, and returns all that the checkers need. */
 export async function runSchedule(kafka: LinkedKafka, schedule: Schedule) {
-  const { seed, faults, calmMs = 1500, requestIds = true, ...options } = schedule;
+  const { seed, faults, calmMs = 1500, requestIds = true, patches = requestIds, ...options } = schedule;
   const folder = scratchFolder("tokens");
   const { file, secrets } = await createTokens(folder, options.bin);
   const flags = ["--partitions", String(Math.max(2, kafka.brokers.length)), "--erase-within", "10s"];
@@ -74,6 +76,7 @@ export async function runSchedule(kafka: LinkedKafka, schedule: Schedule) {
   const network = new Network(
     cluster.apis.map(({ url }) => url),
     requestIds,
+    patches,
   );
   const workload = startWorkload(network, secrets, seed);
   const watchers = startWatchers(network.urls, secrets, seed);

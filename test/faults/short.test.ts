@@ -16,10 +16,20 @@ test("the promises hold through one of each fault", { timeout: 400_000 }, async 
   const { history, surprises } = await runSchedule(kafka, { seed: 1, faults: shuffled(Object.keys(FAULTS), 1) });
   expect([judge(history), surprises]).toEqual([{}, []]);
   // No checker may pass for want of anything to judge.
-  const { purgings, repeats, races, increments, aged, trespasses, toldTenant } = history;
+  const { purgings, repeats, races, increments, patchings, aged, trespasses, toldTenant } = history;
   const purged = purgings.filter(({ purge }) => purge === "ok");
+  const patched = patchings.filter(({ note, outcome }) => note && outcome === "ok");
   const notices = toldTenant.filter(({ victims }) => victims);
-  for (const [name, seen] of Object.entries({ purged, repeats, races, increments, aged, trespasses, notices }))
+  for (const [name, seen] of Object.entries({
+    purged,
+    repeats,
+    races,
+    increments,
+    patched,
+    aged,
+    trespasses,
+    notices,
+  }))
     expect(seen.length, name).toBeGreaterThan(5);
 });
 

@@ -5,6 +5,7 @@ import { CallPurger } from "./clients/call-purger.ts";
 import type { Client } from "./clients/client.ts";
 import { Counters } from "./clients/counters.ts";
 import { KeyPurger } from "./clients/key-purger.ts";
+import { Lists, Patcher } from "./clients/patcher.ts";
 import { RecordClient, Records } from "./clients/records.ts";
 import { Rivals } from "./clients/rivals.ts";
 import { TaskPurger } from "./clients/task-purger.ts";
@@ -15,6 +16,7 @@ import { seeded } from "./random.ts";
 import type { Secrets } from "./tokens.ts";
 
 const RECORD_CLIENTS = 32;
+const PATCHERS = 3;
 
 /** Starts clients of every kind at once, and gathers all that they ask and are told. */
 export function startWorkload(network: Network, secrets: Secrets, seed: number) {
@@ -25,6 +27,7 @@ export function startWorkload(network: Network, secrets: Secrets, seed: number) 
   const [rivals, counters, ageing] = [new Rivals(caller()), new Counters(caller()), new Ageing(caller())];
   const tenant = new Tenant(caller(secrets.tenant), caller());
   const trespasser = new Trespasser(caller(secrets.tenant), caller());
+  const lists = new Lists();
   const clients: Client[] = [
     ...range(RECORD_CLIENTS).map(() => new RecordClient(caller(), records)),
     ...purgers,
@@ -34,6 +37,7 @@ export function startWorkload(network: Network, secrets: Secrets, seed: number) 
     trespasser,
     // The real client always sends ids.
     ...(network.requestIds ? [counters] : []),
+    ...range(network.patches ? PATCHERS : 0).map(() => new Patcher(caller(), lists)),
   ];
 
   let running = true;
@@ -48,7 +52,8 @@ export function startWorkload(network: Network, secrets: Secrets, seed: number) 
     operations: records.operations,
     notes: () => ({
       operations: records.operations,
-      repeats: records.repeats,
+      repeats: [...records.repeats, ...lists.repeats],
+      patchings: lists.patchings,
       purgings: purgers.flatMap(({ purgings }) => purgings),
       races: rivals.races,
       increments: counters.increments,
@@ -65,7 +70,7 @@ export function startWorkload(network: Network, secrets: Secrets, seed: number) 
       await Promise.all(clients.map((client) => client.settle?.(http)));
     },
     async read(http: Http): Promise<Contents> {
-      return Object.assign({}, ...(await Promise.all(clients.map((client) => client.read?.(http)))));
+      return Object.assign({}, ...(await Promise.all([...clients, lists].map((client) => client.read?.(http)))));
     },
     async close(): Promise<void> {
       running = false;

@@ -35,6 +35,11 @@ export class SimulatedCaller extends Caller {
     return JSON.parse(answer.text);
   }
 
+  /** As `Http.pages`. A schedule is too short for a second page. */
+  async pages(name: string, body: object) {
+    return [await this.ok(name, body)];
+  }
+
   #send(name: string, body: object, timeoutMs: number) {
     const { world, processes } = this.cluster;
     const { scheduler, random } = world;

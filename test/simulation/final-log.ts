@@ -1,5 +1,6 @@
 import { decodeRecord } from "@statekeel/schemas";
 import type { Contents, Purging } from "../faults/history.ts";
+import { assemblerOf } from "../support/layers.ts";
 import type { MemoryPartition } from "./log.ts";
 
 /** Every append that ever landed, compacted or not. Of the product it uses only the decoding of bytes. */
@@ -32,8 +33,10 @@ export class FinalLog {
     const add = (subject: string, value: string) => {
       contents[subject] = [...(contents[subject] ?? []), value];
     };
-    for (const { type, key, payload, call } of this.valid) {
-      if (type === "StateVersion" && key.startsWith("k/") && payload) add(key, JSON.parse(payload.bytes).state);
+    const wholeOf = assemblerOf(this.valid);
+    for (const record of this.valid) {
+      const { type, key, payload, call } = record;
+      if (type === "StateVersion" && key.startsWith("k/") && payload) add(key, JSON.parse(wholeOf(record)).state);
       if (type === "CallMade" && call.principal.startsWith("calls-")) add(call.principal, call.tool);
     }
     return contents;

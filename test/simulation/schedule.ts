@@ -1,4 +1,5 @@
 import { judge } from "../faults/checkers.ts";
+import { formOf } from "../support/layers.ts";
 import { enter } from "./ambient.ts";
 import { Cluster } from "./cluster.ts";
 import { startFaults } from "./faults.ts";
@@ -31,6 +32,8 @@ async function play(cluster: Cluster): Promise<Record<string, string[]>> {
   world.count("takeovers", log.takeovers);
   world.count("operations", notes.operations.length);
   world.count("repeats", notes.repeats.length);
+  world.count("patches", notes.patchings.filter(({ note, outcome }) => note && outcome === "ok").length);
+  for (const form of log.valid.flatMap((record) => formOf(record) ?? [])) world.count(form, 1);
   world.count("races", notes.races.length);
   world.count("purges", notes.purgings.filter(({ purge }) => purge === "ok").length);
   const stored = { ...contents, ...log.contents() };

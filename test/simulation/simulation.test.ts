@@ -45,6 +45,13 @@ usual(`the promises hold in ${SCHEDULES} schedules, which meet every kind of tro
   const troubles = [
     ...["void appends", "takeovers", "resends", "steps that the watermark's guard stopped", "compactions"],
     ...["wipes", "rollbacks", "crashes", "pauses", "cuts", "disagreements", "repeats", "races", "purges"],
+    ...[
+      "patches",
+      "a rebased version",
+      "a small key as a delta",
+      "a large key as a delta",
+      "a small task as a delta",
+    ],
     ...["log", "views", "writers"].flatMap((service) =>
       ["request lost", "reply lost", "request late"].map((mishap) => `${service}: ${mishap}`),
     ),
@@ -85,6 +92,11 @@ usual.each([
     without: "the watermark's guard",
     mutations: [["packages/views/src/embedded.ts", "if (this.#watermark() !== from) return false;", ""]],
     caughtBy: "rebuiltViewsEqualLiveOnes",
+  },
+  {
+    without: "its memory of requests",
+    mutations: [["packages/machine/src/keys/decide.ts", "if (repeat) return repeat;", ""]],
+    caughtBy: "eachPatchAppliesOnce",
   },
 ])("it catches a product without $without", async ({ without, mutations, caughtBy }) => {
   const simulateMutant = await loadSimulation(mutations);

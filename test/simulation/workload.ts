@@ -1,6 +1,7 @@
 import { CallPurger } from "../faults/clients/call-purger.ts";
 import { AHEAD, put } from "../faults/clients/client.ts";
 import { KeyPurger } from "../faults/clients/key-purger.ts";
+import { Lists, Patcher } from "../faults/clients/patcher.ts";
 import { RecordClient, Records } from "../faults/clients/records.ts";
 import { Rivals } from "../faults/clients/rivals.ts";
 import { TaskPurger } from "../faults/clients/task-purger.ts";
@@ -9,6 +10,7 @@ import { SimulatedCaller } from "./caller.ts";
 import type { Cluster } from "./cluster.ts";
 
 const RECORD_CLIENTS = 4;
+const PATCHERS = 2;
 const ROUNDS = 8;
 
 /** A record client draws one of four names with `between(1, 4)`. A schedule is short, so its clients share fewer. */
@@ -21,6 +23,8 @@ const withNames = (random, names: number) => ({
 export class Workload {
   readonly #records = new Records();
   readonly #recordClients: RecordClient[];
+  readonly #lists = new Lists();
+  readonly #patchers: Patcher[];
   readonly #rivals: Rivals;
   readonly #purger;
   readonly #reader: SimulatedCaller;
@@ -33,6 +37,10 @@ export class Workload {
       { length: RECORD_CLIENTS },
       (_, index) =>
         new RecordClient(Object.assign(callerFor(`client ${index}`), { random: narrow }), this.#records),
+    );
+    this.#patchers = Array.from(
+      { length: PATCHERS },
+      (_, index) => new Patcher(callerFor(`patcher ${index}`), this.#lists),
     );
     this.#rivals = new Rivals(callerFor("rivals"));
     this.#purger = new (random.pick([KeyPurger, TaskPurger, CallPurger]))(callerFor("purger"));
@@ -49,7 +57,7 @@ export class Workload {
       }
     };
     await Promise.all([
-      ...this.#recordClients.map((client) => act(client, ROUNDS, restMs)),
+      ...[...this.#recordClients, ...this.#patchers].map((client) => act(client, ROUNDS, restMs)),
       // Their contests come in a fixed order, of which the first two are commits.
       act(this.#rivals, random.oneIn(8) ? 7 : random.between(0, 2), restMs),
       act(this.#purger, 1, 100),
@@ -67,7 +75,8 @@ export class Workload {
 
   /** Reads what the clients left, and returns that with all that they asked and were told. */
   async finish() {
-    const { operations, repeats } = this.#records;
+    const { operations } = this.#records;
+    const repeats = [...this.#records.repeats, ...this.#lists.repeats];
     const subjectsOf = (write: string) =>
       new Set(operations.flatMap((op) => (op.kind === write ? op.subject : [])));
     const read = async (subject: string, kind: string, name: string, body: object, field: string) => {
@@ -75,13 +84,15 @@ export class Workload {
       const result = (await this.#reader.ok(name, body, 404))[field] ?? null;
       operations.push({ subject, kind, start, end: performance.now(), outcome: "ok", result });
     };
-    const [raced, purgeable] = await Promise.all([
+    const [raced, purgeable, lists] = await Promise.all([
       this.#rivals.read(this.#reader),
       this.#purger.read(this.#reader),
+      this.#lists.read(this.#reader),
       ...[...subjectsOf("put")].map((key) => read(key, "get", "state.get", { key }, "state")),
       ...[...subjectsOf("putTask")].map((id) => read(id, "getTask", "tasks.get", { task_id: id }, "agent_id")),
     ]);
     const { purgings } = this.#purger;
-    return { operations, repeats, purgings, races: this.#rivals.races, contents: { ...raced, ...purgeable } };
+    const contents = { ...raced, ...purgeable, ...lists };
+    return { operations, repeats, purgings, races: this.#rivals.races, patchings: this.#lists.patchings, contents };
   }
 }

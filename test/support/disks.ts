@@ -3,11 +3,12 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { inject } from "vitest";
 import { until } from "../servers/process.ts";
+import { laidOpen } from "./layers.ts";
 
 export const ERASING = ["--erase-within", "2s"];
 export const newMarker = () => `MARK${randomBytes(8).toString("hex")}`;
 
-/** The bytes of every file that holds the store's data: the broker's, a Redis dump, or the embedded ones. */
+/** The bytes of every file that holds the store's data: the broker's, a Redis dump, or the embedded ones. Payloads are laid open. */
 export async function filesOf(store): Promise<Buffer> {
   const { folder } = inject("kafka");
   await store.redis?.call("save").catch(() => {});
@@ -22,7 +23,7 @@ export async function filesOf(store): Promise<Buffer> {
         .filter((name) => !name.includes("index"))
         .map((name) => join(path, name)),
     );
-    return Buffer.concat(paths.map((path) => readFileSync(path)));
+    return laidOpen(Buffer.concat(paths.map((path) => readFileSync(path))));
   } catch (error) {
     // A file was renamed under us, and what it held may be in another.
     if (error.code !== "ENOENT") throw error;

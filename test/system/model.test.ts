@@ -1,13 +1,16 @@
 import { join } from "node:path";
+import { recordsBetween } from "@statekeel/log";
 import fc from "fast-check";
 import { beforeEach, expect, test, vi } from "vitest";
 import { runImport } from "../../apps/cli/src/archive/import.ts";
 import { deploy, EMBEDDED, scratch } from "../support/deployment.ts";
 import { openInProcess } from "../support/in-process.ts";
+import { formOf } from "../support/layers.ts";
 import {
   checkDisks,
   checkExport,
   checkReads,
+  checkReplay,
   Model,
   run,
   serveTenant,
@@ -33,17 +36,31 @@ const SITUATIONS = [
   "a chain that began again",
   "a commit that was already done",
   "a commit that was partly done",
+  "a large key as a delta",
+  "a large task as a delta",
+  "a patch that is refused as absent",
+  "a patch that is refused as bad_request",
+  "a patch that is refused as conflict",
   "a purge of a purged task's late events",
+  "a rebased version",
   "a record after a wholly purged chain",
   "a repeat for a deleted credential",
   "a repeated batch",
   "a repeated commit",
   "a repeated delete",
   "a repeated event",
+  "a repeated patch",
   "a repeated put",
+  "a repeated task patch",
   "a repeated task put",
+  "a small key as a delta",
+  "a small task as a delta",
   "a stale put of an equal task",
   "a stale put of equal bytes",
+  "a task patch that is refused as absent",
+  "a task patch that is refused as conflict",
+  "a whole version in deflate",
+  "a whole version in lz4",
 ];
 
 beforeEach(() => {
@@ -71,6 +88,10 @@ async function liveThrough(model: Model, some, partitions: number, from?: string
     for (const part of PARTS) await checkExport(model, http, path, part);
     await checkExport(model, http, path);
     for (const checkFeeds of [...early, ...late]) await checkFeeds();
+    if (partitions === 2) await checkReplay(model, http, 0.7);
+    for (const partition of store.log.partitions)
+      for await (const { records } of recordsBetween(partition, 0, await partition.end()))
+        for (const record of records) model.journal.met.add(formOf(record));
     return path;
   } finally {
     await tenant.close();
@@ -78,7 +99,7 @@ async function liveThrough(model: Model, some, partitions: number, from?: string
   }
 }
 
-test("reads, the feed and exports hold what the model holds, also after one import and another", async () => {
+test("reads, the feed, exports and replays hold what the model holds, also after one import and another", async () => {
   const met = new Set();
   const property = fc.asyncProperty(steps(150), steps(30), steps(30), fc.boolean(), async (a, b, c, rests) => {
     const model = new Model();

@@ -9,7 +9,7 @@ import { CALL, chainOf } from "../support/chains.ts";
 import { deploy, KAFKA, scratch } from "../support/deployment.ts";
 import { dumpViews, openInProcess } from "../support/in-process.ts";
 import { openLog } from "../support/log.ts";
-import { checkReads, Model, run, steps } from "../support/model/index.ts";
+import { checkExport, checkReads, checkReplay, Model, run, steps, watch } from "../support/model/index.ts";
 
 /** Has the log forget the records that `choose` picks, as a sweep and a compaction do. */
 async function forget({ log }, choose) {
@@ -36,14 +36,18 @@ async function forget({ log }, choose) {
  */
 function judgeBy({ journal }: Model) {
   const unseen = [...journal.writes];
+  const versions = new Map();
   const mayGo = (record) => {
+    if (record.type === "Rebased") return versions.get(`${record.key} ${record.version}`).purged;
     // It only keeps the place of a commit's delete that found nothing.
     if (record.type === "Unchanged") return true;
     const name = record.key ?? (record.task ?? record.event)?.task_id ?? record.call?.principal;
     if (name === undefined) return false;
     const at = unseen.findIndex((write) => write.name === name);
     expect(at, `the log has a write of ${name} that the model has not`).not.toBe(-1);
-    return unseen.splice(at, 1)[0].purged;
+    const [write] = unseen.splice(at, 1);
+    versions.set(`${name} ${record.header.offset}`, write);
+    return write.purged;
   };
   return { mayGo, unseen };
 }
@@ -141,4 +145,10 @@ test("views rebuilt again and again while the real broker compacts agree with th
     return roundsWithGaps >= 5;
   };
   await until("every topic was compacted", round, 150_000);
+
+  await store.crash();
+  await (await watch(model, store.http))();
+  await checkReads(model, store.http);
+  await checkExport(model, store.http, join(scratch("export"), "export.ndjson"));
+  await checkReplay(model, store.http, 1);
 });

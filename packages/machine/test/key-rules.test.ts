@@ -1,35 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decide, outcomeOf } from "../src/commands.ts";
 import { requestDigest } from "../src/core/requests.ts";
 import { NO_REVISION } from "../src/core/revisions.ts";
-import { SALT } from "../src/partition/rows.ts";
-import { fold } from "../src/records.ts";
+import { memoryPartition } from "./partition.ts";
 
-/** A partition in memory: the rules and the fold, and nothing else. */
 function partition() {
-  const map = new Map([[SALT, { salt: "" }]]);
-  const get = (key) => map.get(key) ?? null;
-  const rows = { get, peek: get, set: (key, row) => map.set(key, row) };
-  const log = [];
-  const send = (writes, id = "") => {
-    const command = {
-      type: "state.write",
-      writes,
-      latestOnlyKinds: ["cred"],
-      request: id && requestDigest("", id),
-    };
-    const next = { offset: log.length, epoch: 0, time: 0 };
-    const decision = decide(command, rows, next);
-    if (!Array.isArray(decision)) return decision;
-    const records = decision.map((fact, index) => ({
-      ...fact,
-      header: { ...next, offset: log.length + index, token: "" },
-    }));
-    for (const record of records) fold(record, rows);
-    log.push(...records);
-    return outcomeOf(command, records);
-  };
+  const { submit, log } = memoryPartition();
+  const send = (writes, id = "") =>
+    submit({ type: "state.write", writes, latestOnlyKinds: ["cred"], request: id && requestDigest("", id) });
   return { send, write: (...writes) => send(writes), log };
 }
 
@@ -49,7 +27,7 @@ test.each([
   ["a first put may have any seq", [], put(9, "a"), stored(0)],
   ["a retry stores nothing", [put(1, "a")], put(1, "a"), stored(0)],
   ["the same seq with other bytes conflicts", [put(1, "a")], put(1, "b"), conflict("seq", 1n)],
-  ["a large retry is told by its digest", [put(1, "a".repeat(1e5))], put(1, "a".repeat(1e5)), stored(0)],
+  ["a large retry is told by its bytes", [put(1, "a".repeat(1e5))], put(1, "a".repeat(1e5)), stored(0)],
   ["so is a large rival", [put(1, "a".repeat(1e5))], put(1, "b".repeat(1e5)), conflict("seq", 1n)],
   ["a tombstone guards its seq", [put(3, "null")], put(2, "a"), conflict("seq", 3n)],
   ["a tombstone counts as absent", [put(3, "null")], put(4, "a", NO_REVISION), stored(1)],

@@ -7,6 +7,9 @@ const OPERATIONS_PER_GENERATION = 800;
 /** Long enough for a busy record to have had more than 16 other writes. */
 const ROUNDS_BEFORE_REPEAT_MAX = 20;
 
+/** By the number in a key's name: enough bytes for its versions to be deltas, in the log or in its row. */
+const PADS = { 1: 2000, 2: 200 };
+
 type Asked = Omit<Operation, "start" | "end" | "outcome">;
 
 /** What the clients of the records share. */
@@ -93,8 +96,8 @@ export class RecordClient implements Client {
 
   #nextPut(key: string) {
     const { if_revision, ...next } = this.#next(key);
-    // A few are too large for the views, and so are read from the log.
-    const pad = this.caller.random.oneIn(40) ? "x".repeat(20_000) : undefined;
+    // A few are too large for the views, and so are read from the log. So are the deltas of one key in four.
+    const pad = "x".repeat(this.caller.random.oneIn(40) ? 20_000 : (PADS[/-(\d)\//.exec(key)[1]] ?? 0));
     const op: Asked = { subject: key, kind: "put", ...next };
     return { op, body: { key, seq: op.seq, state: { seq: op.seq, state: op.value, pad }, if_revision } };
   }

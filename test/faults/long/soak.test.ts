@@ -10,7 +10,11 @@ import { runSchedule, shuffled } from "../schedule.ts";
 const MINUTES = Number(process.env.FAULT_MINUTES ?? 30);
 const FIRST_SEED = Number(process.env.FAULT_SEED ?? Math.floor(Math.random() * 1e6));
 /** Another build to try, such as an earlier release. 0.2.0 also needs `FAULT_REQUEST_IDS=no`. */
-const BUILD = { bin: process.env.FAULT_BIN, requestIds: process.env.FAULT_REQUEST_IDS !== "no" };
+const BUILD = {
+  bin: process.env.FAULT_BIN,
+  requestIds: process.env.FAULT_REQUEST_IDS !== "no",
+  patches: !process.env.FAULT_BIN,
+};
 
 test.each([3, 1])("the promises hold through long schedules on %i brokers", async (brokers) => {
   const kafka = await startLinkedKafka(brokers, MIXED.length);

@@ -64,11 +64,17 @@ async function checkGets({ keys, journal }: Model, http: Http, key: string): Pro
         asOf(ms - 1),
       ];
     });
-  const { results } = await http.ok("state.batch", { ops: questions.map(([by]) => ({ op: "get", key, ...by })) });
+  const batch = await http.call("state.batch", { ops: questions.map(([by]) => ({ op: "get", key, ...by })) });
+  const { results } = batch.body;
   expect(
     questions.map(([by], at) => ({ by, ...results[at] })),
     `the earlier versions of ${key}`,
   ).toEqual(questions.map(([by, version]) => ({ by, ok: true, ...envelopeOf(version) })));
+  const asked = new Set(questions.map(([, version]) => version?.change).filter((change) => change?.type === "put"));
+  expect(
+    [...asked].filter(({ state }) => !batch.text.includes(state)),
+    `the bytes of ${key}`,
+  ).toEqual([]);
 }
 
 async function checkLists({ keys }: Model, http: Http): Promise<void> {
@@ -93,6 +99,19 @@ async function checkLists({ keys }: Model, http: Http): Promise<void> {
 /** The manual does not say how many purged records a walk has passed when it meets a break among them. */
 const verdictIn = (answer) => (answer.ok ? answer : { ...answer, purged: undefined });
 
+/** Also teaches the model the revisions that no answer gave. */
+async function checkTaskVersions(model: Model["tasks"], http: Http, task_id: string): Promise<void> {
+  const versions = model.versions(task_id);
+  const check = async (write: Write, at: number) => {
+    const { text, body, revision } = await http.call("tasks.get", { task_id, seq: at + 1 });
+    write.revision ??= revision;
+    expect([body, revision], `${task_id} at seq ${at + 1}`).toEqual([model.task(task_id, write), write.revision]);
+    expect(text).toContain(write.change.task.document);
+  };
+  await Promise.all(versions.map(check));
+  expect((await http.call("tasks.get", { task_id, seq: versions.length + 1 })).status).toBe(404);
+}
+
 async function checkTasks({ tasks: model }: Model, http: Http): Promise<void> {
   const tasks = TASKS.flatMap((id) => model.task(id) ?? []).sort(
     (a, b) => b.updated_at - a.updated_at || b.task_id.localeCompare(a.task_id),
@@ -101,9 +120,8 @@ async function checkTasks({ tasks: model }: Model, http: Http): Promise<void> {
   for (const [task_id, chain] of model.chains) {
     const { status, body, revision } = await http.call("tasks.get", { task_id });
     expect(status === 404 ? undefined : body, task_id).toEqual(model.task(task_id));
-    const latest = model.latest(task_id);
-    if (latest) latest.revision ??= revision;
-    expect(revision).toBe(latest?.revision);
+    await checkTaskVersions(model, http, task_id);
+    expect(revision).toBe(model.latest(task_id)?.revision);
     expect(await http.ok("events.list", { task_id })).toEqual({ events: chain.live });
     expect(verdictIn(await http.ok("events.verify", { task_id })), task_id).toEqual(chain.verdict());
   }

@@ -2,6 +2,7 @@ export { checkDisks } from "./check-disks.ts";
 export { checkExport } from "./check-export.ts";
 export { watch } from "./check-feed.ts";
 export { checkReads } from "./check-reads.ts";
+export { checkReplay } from "./check-replay.ts";
 export { Model } from "./model.ts";
 export { TENANT } from "./names.ts";
 export { run } from "./run.ts";

@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import type { Journal, Write } from "./journal.ts";
 import { isUnder, KEYS } from "./names.ts";
+import { patchedBy } from "./patches.ts";
 import { Requests } from "./requests.ts";
 
 /** An id counts for one kind of write to the same keys. */
@@ -41,6 +42,9 @@ export class Keys {
   }
 
   isTooLate(ops, id): boolean {
+    const firstAnswer = (keys) => this.requests.firstAnswer(keys, idOf(id, ops));
+    // The seq that a patch got is in its version, so a commit's repeat may not learn it once that is purged.
+    if (firstAnswer(keysOf(ops)) && ops.some(({ op, key }) => op === "patch" && !firstAnswer([key]))) return true;
     return this.requests.isTooLate(keysOf(ops), idOf(id, ops));
   }
 
@@ -68,7 +72,27 @@ export class Keys {
     }
   }
 
-  purge({ prefix }, answer): void {
+  purge({ prefix, keep_latest }, answer): void {
+    if (keep_latest) this.#purgeEarlier(prefix, answer);
+    else this.#purgeWhole(prefix, answer);
+  }
+
+  #purgeEarlier(prefix: string, answer): void {
+    const isDeleted = (key) => this.latest(key)?.change.type === "delete";
+    const keys = KEYS.filter((key) => isUnder(prefix, key) && (this.versions(key).length > 1 || isDeleted(key)));
+    expect(answer).toEqual({ purged: keys.length });
+    for (const key of keys) {
+      if (isDeleted(key)) {
+        this.#erase(key, true);
+        this.requests.forget(key);
+      } else {
+        this.#erase(key, true, this.versions(key).slice(0, -1));
+        this.requests.keepLatest(key);
+      }
+    }
+  }
+
+  #purgeWhole(prefix: string, answer): void {
     expect(answer).toEqual({ purged: this.listed.filter((key) => isUnder(prefix, key)).length });
     for (const key of KEYS.filter((key) => isUnder(prefix, key) && this.latest(key))) {
       this.#erase(key, this.listed.includes(key));
@@ -77,12 +101,13 @@ export class Keys {
   }
 
   /** All of the operations, or none. */
-  #write(ops, requestId, answer): void {
+  #write(sent, requestId, answer): void {
     const { met } = this.journal;
-    const id = idOf(requestId, ops);
+    const id = idOf(requestId, sent);
+    const ops = sent.map((op) => (op.op === "patch" ? this.#asPut(op) : op));
     const first = this.requests.firstAnswer(keysOf(ops), id);
     if (first) {
-      met.add(ops.length > 1 ? "a repeated commit" : `a repeated ${ops[0].op}`);
+      met.add(ops.length > 1 ? "a repeated commit" : `a repeated ${sent[0].op}`);
       if (!this.latest(ops[0].key)) met.add("a repeat for a deleted credential");
       expect(answer).toEqual(first);
       return;
@@ -92,7 +117,13 @@ export class Keys {
       expect(answer).toEqual({ ok: true, results: ops.map((op) => this.#resultOf(op)) });
       return;
     }
-    const index = ops.findIndex((op) => !this.#holds(op) || (op.op === "put" && op.seq <= this.guard(op.key)));
+    const conflicts = (op) => !this.#holds(op) || (op.op === "put" && op.seq <= this.guard(op.key));
+    const index = ops.findIndex((op) => conflicts(op) || op.fault);
+    if (index >= 0 && !conflicts(ops[index])) {
+      met.add(`a patch that is refused as ${ops[index].fault}`);
+      expect(answer).toMatchObject({ code: ops[index].fault, index });
+      return;
+    }
     if (index >= 0) {
       const op = ops[index];
       if (ops.some((op) => op.op === "put" && this.#isDone(op))) met.add("a commit that was partly done");
@@ -110,6 +141,15 @@ export class Keys {
     expect(answer.results).toEqual(ops.map((op) => this.#resultOf(op)));
   }
 
+  /** The put that a patch amounts to, with the code of its `fault` if it has one. */
+  #asPut({ key, patch, initial, seq = this.guard(key) + 1, if_revision }) {
+    const start = envelopeOf(this.latest(key)).state ?? initial;
+    const state = start && patchedBy(start, patch);
+    const faults = { absent: !start, conflict: !state, bad_request: state?.state === undefined };
+    const fault = Object.keys(faults).find((code) => faults[code]);
+    return { op: "put", key, seq, state, if_revision, fault, patched: true };
+  }
+
   #holds({ key, if_revision }): boolean {
     if (if_revision === undefined) return true;
     return if_revision === "" ? !this.listed.includes(key) : if_revision === this.latest(key)?.revision;
@@ -121,7 +161,7 @@ export class Keys {
 
   #isDone(op): boolean {
     if (op.op === "delete") return this.guard(op.key) === 0 && this.#holds(op);
-    return op.if_revision === undefined && this.#isStored(op);
+    return !op.patched && op.if_revision === undefined && this.#isStored(op);
   }
 
   #resultOf({ op, key, seq }) {
@@ -147,7 +187,7 @@ export class Keys {
     journal.add({ stream: "state", name: key, change, credential, revision });
   }
 
-  #erase(key: string, counted: boolean): void {
-    this.journal.purge(this.versions(key), { stream: "state", name: key, type: "key", counted });
+  #erase(key: string, counted: boolean, versions = this.versions(key)): void {
+    this.journal.purge(versions, { stream: "state", name: key, type: "key", counted });
   }
 }

@@ -5,6 +5,8 @@ import { Journal, markOf } from "./journal.ts";
 import { Keys } from "./keys.ts";
 import { Tasks } from "./tasks.ts";
 
+const STATUSES = { bad_request: 400, absent: 404 };
+
 /**
  * The contract in its plainest form. It is written from the manual, and must import none of the store's
  * rules: it could not then disagree with them.
@@ -29,7 +31,7 @@ export class Model {
     this.journal.sentAt = Date.now();
     const { status, body: answer, text } = await http.call(name, body);
     try {
-      expect(status).toBe(answer.code ? 409 : 200);
+      expect(status).toBe(answer.code ? (STATUSES[answer.code] ?? 409) : 200);
       this.#judge(name, body, answer);
     } catch (cause) {
       throw new Error(`${name} ${JSON.stringify(body)} answered ${text}`, { cause });
@@ -56,11 +58,13 @@ export class Model {
     const { keys, tasks, calls } = this;
     const rules = {
       "state.put": () => keys.single({ op: "put", ...body }, body.request_id, answer),
+      "state.patch": () => keys.single({ op: "patch", ...body }, body.request_id, answer),
       "state.delete": () => keys.single({ op: "delete", ...body }, body.request_id, answer),
       "state.commit": () => keys.commit(body, answer),
       "state.batch": () => keys.batch(body, answer),
       "state.purge": () => keys.purge(body, answer),
       "tasks.put": () => tasks.put(body, answer),
+      "tasks.patch": () => tasks.patch(body, answer),
       "events.append": () => tasks.append(body, answer),
       "tasks.purge": () => tasks.purge(body, answer),
       "calls.append": () => calls.append(body, answer),

@@ -24,6 +24,11 @@ export class Requests {
     this.#writes.delete(record);
   }
 
+  /** All but the record's latest write are purged. */
+  keepLatest(record: string): void {
+    this.#writes.set(record, this.#writes.get(record)?.slice(0, 1) ?? []);
+  }
+
   clear(): void {
     this.#writes.clear();
   }

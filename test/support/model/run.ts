@@ -1,6 +1,9 @@
+import { hash } from "node:crypto";
 import { CALL, EVENT, TASK } from "../chains.ts";
 import { type Http, range } from "../http.ts";
+import { envelopeOf } from "./keys.ts";
 import type { Model } from "./model.ts";
+import { patchedBy } from "./patches.ts";
 import { WRITES_REMEMBERED } from "./requests.ts";
 
 /** A request's id holds no mark, because the contract does not say where one may turn up. */
@@ -16,15 +19,48 @@ function revisionFor(condition: string, latest, all) {
   return { latest: latest?.revision ?? "", stale: stale?.revision, absent: "" }[condition];
 }
 
-function stateOp(model: Model, { op, key, condition, rise, content, otherKind }) {
+/** Text with a mark, of which the rest compresses. */
+function newNote(model: Model, bytes: number): string {
+  const mark = model.newMark();
+  return mark.padEnd(bytes, ` ${hash("sha256", mark).slice(0, 30)}`);
+}
+
+/** Each replaces the mark, so that every version holds text that no other does. */
+function patchFor(model: Model, change: string, noteBytes: number, kind?: string) {
+  const add = { op: "add", path: "/notes/-", value: newNote(model, noteBytes) };
+  const operations = {
+    add: [add],
+    drop: [add, { op: "remove", path: "/notes/0" }],
+    shuffle: [
+      add,
+      { op: "copy", from: "/notes/0", path: "/first" },
+      { op: "move", from: "/notes/0", path: "/notes/-" },
+    ],
+    fail: [add, { op: "test", path: "/mark", value: "another" }],
+    tombstone: [{ op: "replace", path: "/state", value: null }],
+    otherKind: [{ op: "replace", path: "/kind", value: kind === "cred" ? "run" : "cred" }],
+    break: [{ op: "remove", path: "/state" }],
+  };
+  return [...operations[change], { op: "replace", path: "/mark", value: model.newMark() }];
+}
+
+const usualKind = (key: string) => (key.includes("/cred/") ? "cred" : "run");
+const initialOf = (key: string) => ({ kind: usualKind(key), mark: "", state: 0, notes: [] });
+
+function stateOp(model: Model, { op, key, condition, rise, content, otherKind, change, noteBytes, hasInitial }) {
   if (op === "get") return { op, key };
   const latest = model.keys.latest(key);
   const if_revision = revisionFor(condition, latest, model.journal.of("state", key));
   if (op === "delete") return { op, key, if_revision };
+  if (op === "patch") {
+    const seq = rise === undefined ? undefined : Math.max(1, model.keys.guard(key) + rise);
+    const patch = patchFor(model, change, noteBytes, usualKind(key));
+    return { op, key, if_revision, seq, patch, initial: hasInitial ? initialOf(key) : undefined };
+  }
   if (content === "stored" && latest?.change.state)
     return { op, key, if_revision, seq: latest.change.seq, state: JSON.parse(latest.change.state) };
   const kind = key.includes("/cred/") === otherKind ? "run" : "cred";
-  const state = { kind, mark: model.newMark(), state: content === "tombstone" ? null : rise };
+  const state = { kind, mark: model.newMark(), state: content === "tombstone" ? null : rise, notes: [] };
   return { op, key, if_revision, seq: Math.max(1, model.keys.guard(key) + rise), state };
 }
 
@@ -51,12 +87,46 @@ const REQUESTS = {
   *batch(model, step) {
     yield ["state.batch", many(model, step)];
   },
+  /** Versions that are stored as deltas, and perhaps a purge of all that lies beneath one of them. */
+  *growKey(model, { key, noteBytes, versions, purgeAt }) {
+    for (const [at, { change, isPut }] of versions.entries()) {
+      const [patch, initial] = [patchFor(model, change, noteBytes), initialOf(key)];
+      const state = isPut && patchedBy(envelopeOf(model.keys.latest(key)).state ?? initial, patch);
+      const body = { key, request_id: requestId(model, "own") };
+      yield state
+        ? ["state.put", { ...body, seq: model.keys.guard(key) + 1, state }]
+        : ["state.patch", { ...body, patch, initial }];
+      if (at === purgeAt) yield ["state.purge", { prefix: key, keep_latest: true }];
+    }
+  },
+  *growTask(model, { task_id, principal, noteBytes, versions }) {
+    const usual = { task_id, condition: "none", id: "own" };
+    if (!model.tasks.latest(task_id))
+      yield* REQUESTS.putTask(model, { ...usual, principal, state: "working", updated_at: 1 });
+    for (const { change, isPut } of versions) {
+      const task = model.tasks.task(task_id);
+      const document = isPut && patchedBy(task.document, patchFor(model, change, noteBytes));
+      if (document) yield ["tasks.put", { task: { ...task, document } }];
+      else yield* REQUESTS.patchTask(model, { ...usual, change, noteBytes });
+    }
+  },
+  *patchTask(model, { task_id, state, change, noteBytes, condition, id }) {
+    const if_revision = revisionFor(condition, model.tasks.latest(task_id), model.journal.of("tasks", task_id));
+    const changes = state && change === "drop" ? {} : { patch: patchFor(model, change, noteBytes) };
+    const task = state && { state };
+    yield ["tasks.patch", { task_id, task, ...changes, if_revision, request_id: requestId(model, id) }];
+  },
   *purgeState(_model, body) {
     yield ["state.purge", body];
   },
   *putTask(model, { condition, id, ...fields }) {
     const { task_id } = fields;
-    const task = { ...TASK, ...fields, context_id: model.newMark(), document: { mark: model.newMark() } };
+    const task = {
+      ...TASK,
+      ...fields,
+      context_id: model.newMark(),
+      document: { mark: model.newMark(), notes: [] },
+    };
     const if_revision = revisionFor(condition, model.tasks.latest(task_id), model.journal.of("tasks", task_id));
     yield ["tasks.put", { task, if_revision, request_id: requestId(model, id) }];
   },

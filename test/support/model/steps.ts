@@ -29,7 +29,33 @@ const put = {
   otherKind: oneOf(...often(15, false), true),
 };
 const remove = { op: fc.constant("delete"), condition };
-const write = (key) => fc.oneof(...often(2, fc.record({ key, ...put })), fc.record({ key, ...remove }));
+/** Of the note that a version adds. A few small ones fit in a row, and a few of the largest in none. */
+const noteBytes = oneOf(40, 40, 150, 700, 5000);
+const change = oneOf(...often(6, "add"), "drop", "drop", "shuffle", "fail");
+const patch = {
+  op: fc.constant("patch"),
+  condition,
+  rise: oneOf(...often(5, undefined), 0, 2),
+  change: fc.oneof(...often(4, change), oneOf("tombstone", "otherKind", "break")),
+  noteBytes,
+  hasInitial: fc.boolean(),
+};
+const write = (key) =>
+  fc.oneof(
+    ...often(4, fc.record({ key, ...put })),
+    ...often(2, fc.record({ key, ...remove })),
+    ...often(2, fc.record({ key, ...patch })),
+  );
+/** Many versions of one value, each a patch or a put of the whole. */
+const growth = {
+  noteBytes,
+  versions: fc.array(fc.record({ change, isPut: oneOf(false, false, true) }), {
+    minLength: 3,
+    maxLength: 20,
+    size: "max",
+  }),
+};
+const prefix = oneOf("p/a", "p/a/run/", "p/a/cred", "p/ab/run/1", "org/team/a1", "org");
 const commit = oneOf(...SCOPES).chain((keys) =>
   fc.uniqueArray(write(oneOf(...keys)), { selector: (op) => op.key, minLength: 1, maxLength: 3 }),
 );
@@ -42,7 +68,11 @@ export const steps = (length: number) =>
       step("write", 20, { write: write(key), id }),
       step("commit", 7, { ops: commit, id }),
       step("batch", 4, { ops: fc.array(batchOp, { minLength: 1, maxLength: 5 }), id: oneOf("none", "own", "own") }),
-      step("purgeState", 3, { prefix: oneOf("p/a", "p/a/run/", "p/a/cred", "p/ab/run/1", "org/team/a1", "org") }),
+      step("purgeState", 3, { prefix }),
+      step("purgeState", 3, { prefix, keep_latest: fc.constant(true) }),
+      step("growKey", 3, { key, ...growth, purgeAt: fc.nat(25) }),
+      step("growTask", 1, { task_id, principal, ...growth }),
+      step("patchTask", 4, { task_id, state: oneOf(undefined, ...STATES), change, noteBytes, condition, id }),
       step("putTask", 8, {
         task_id,
         principal,

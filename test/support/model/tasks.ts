@@ -3,11 +3,14 @@ import { expect } from "vitest";
 import { Chain } from "./chain.ts";
 import { ageOf, type Journal, type Write } from "./journal.ts";
 import { TASKS } from "./names.ts";
+import { patchedBy } from "./patches.ts";
 import { Requests } from "./requests.ts";
 
 const TERMINAL = ["completed", "TASK_STATE_FAILED"];
 export const STATES = [...TERMINAL, "working", "odd"];
 
+/** An id counts for one kind of write. */
+const patchId = (id) => id && `patch ${id}`;
 const recordOf = ({ task_id, seq }) => `${task_id} ${seq}`;
 
 /** The rules for tasks and their events, in the manner of `Keys`. */
@@ -17,31 +20,53 @@ export class Tasks {
 
   constructor(private readonly journal: Journal) {}
 
-  latest(id: string): Write | undefined {
-    return this.journal.liveOf("tasks", id).findLast(({ change }) => change.type === "task");
+  /** Oldest first. */
+  versions(id: string): Write[] {
+    return this.journal.liveOf("tasks", id).filter(({ change }) => change.type === "task");
   }
 
-  task(id: string) {
-    const task = this.latest(id)?.change.task;
+  latest(id: string): Write | undefined {
+    return this.versions(id).at(-1);
+  }
+
+  task(id: string, version = this.latest(id)) {
+    const task = version?.change.task;
     return task && { ...task, document: JSON.parse(task.document) };
   }
 
-  isTooLate({ task, event, request_id }): boolean {
+  isTooLate({ task_id, task, event, request_id }): boolean {
+    if (task_id) return this.requests.isTooLate([task_id], patchId(request_id));
     return this.requests.isTooLate([task?.task_id ?? recordOf(event)], request_id);
   }
 
   put({ task, if_revision, request_id }, answer): void {
+    this.#write("put", { task, if_revision, request_id }, answer);
+  }
+
+  patch({ task_id, task: fields, patch = [], if_revision, request_id }, answer): void {
+    const stored = this.task(task_id);
+    const document = stored && patchedBy(stored.document, patch);
+    const fault = stored ? !document && "conflict" : "absent";
+    const task = { ...stored, ...fields, task_id, document };
+    this.#write("patch", { task, if_revision, request_id: patchId(request_id), fault }, answer);
+  }
+
+  #write(verb: string, { task, if_revision, request_id, fault }, answer): void {
     const { task_id } = task;
     const first = this.requests.firstAnswer([task_id], request_id);
     const revision = this.latest(task_id)?.revision ?? "";
     if (first) {
-      this.journal.met.add("a repeated task put");
+      this.journal.met.add(`a repeated task ${verb}`);
       expect(answer).toEqual(first);
     } else if (if_revision !== undefined && if_revision !== revision) {
       if (isDeepStrictEqual(task, this.task(task_id))) this.journal.met.add("a stale put of an equal task");
       expect(answer).toMatchObject({ ok: false, code: "conflict", revision });
+    } else if (fault) {
+      this.journal.met.add(`a task patch that is refused as ${fault}`);
+      expect(answer).toMatchObject({ code: fault });
     } else {
-      expect(answer).toEqual({ ok: true, revision: expect.stringMatching(/./) });
+      const seq = this.versions(task_id).length + 1;
+      expect(answer).toEqual({ ok: true, seq, revision: expect.stringMatching(/./) });
       expect(this.journal.of("tasks", task_id).map((write) => write.revision)).not.toContain(answer.revision);
       const change = { type: "task", task_id, task: { ...task, document: JSON.stringify(task.document) } };
       this.#add(change, task.principal).revision = answer.revision;
