@@ -9,7 +9,10 @@ const PREFETCHED_MAX = 256;
 
 /** The layers of payloads that a term decides from: those of its appends under way, the cache's, and then the log's. */
 export class WriterLayers implements LoadedLayers {
-  /** By offset. They reach the cache only once they have landed, because another record may take their offset. */
+  /**
+   * By offset. They reach the cache only once they have landed, because another record may take their offset. Those that
+   * a row holds are here too: it drops them when their value outgrows it, and the log may not have them yet.
+   */
   readonly #unconfirmed = new Map<number, HeldLayer>();
   /** What the command being decided needs, which the cache may meanwhile have dropped. */
   readonly #pinned = new Map<number, Buffer>();
@@ -33,13 +36,14 @@ export class WriterLayers implements LoadedLayers {
   /** Keeps these at hand until the next call. Returns nothing when none had to be fetched. */
   load(places: readonly LayerPlace[]): Promise<unknown> | undefined {
     if (this.#pinned.size > 0) this.#pinned.clear();
-    if (places.every((place) => this.peek(place))) return undefined;
-    return Promise.all(
-      places.map(async (place) => {
-        const bytes = this.peek(place) ?? (await this.#reader.read(place));
-        if (bytes) this.#pinned.set(place.offset, bytes);
-      }),
-    );
+    const missing = places.filter((place) => !this.#pin(place, this.peek(place)));
+    if (missing.length === 0) return undefined;
+    return Promise.all(missing.map(async (place) => this.#pin(place, await this.#reader.read(place))));
+  }
+
+  #pin({ offset }: LayerPlace, bytes: Buffer | undefined): boolean {
+    if (bytes) this.#pinned.set(offset, bytes);
+    return !!bytes;
   }
 
   unpin(): void {
@@ -49,16 +53,16 @@ export class WriterLayers implements LoadedLayers {
   /** Call it for each record that is decided, before it is folded. Says whether readers will fetch it from the log. */
   add(record: LogRecord): boolean {
     const layer = layerOf(record);
-    if (!layer || isInline(layer.payload)) return false;
+    if (!layer) return false;
     this.#unconfirmed.set(record.header.offset, layer);
-    return true;
+    return !isInline(layer.payload);
   }
 
   /** Every append below `end` has landed. */
   confirm(end: number): void {
     for (const [offset, layer] of this.#unconfirmed) {
       if (offset >= end) return;
-      this.#reader.remember(offset, layer);
+      if (!isInline(layer.payload)) this.#reader.remember(offset, layer);
       this.#unconfirmed.delete(offset);
     }
   }
