@@ -34,6 +34,8 @@ test("the promises hold through one of each fault", { timeout: 400_000 }, async 
 });
 
 const ALL = ["api", "writer", "projector"];
+/** A product that misplaces a delta's base cannot be read at all, which would leave the checkers no history to judge. */
+const NO_DELTAS = [/(var DELTA_BYTES_MIN =) \d+/, "$1 Infinity"];
 
 test.each([
   {
@@ -72,13 +74,13 @@ test.each([
   "the checkers catch a product without $without",
   { timeout: 400_000 },
   async ({ replacements, faults, caughtBy = [] }) => {
-    const bin = mutant(replacements);
+    const bin = mutant([...replacements, NO_DELTAS]);
     const verdict = {};
     const isCaught = () => Object.keys(verdict).length > 0 && caughtBy.every((name) => name in verdict);
     // A fault may miss its moment, and a broken product may fail before there is a history to judge.
     for (let seed = 1; seed <= 8 && !isCaught(); seed++) {
-      const run = await runSchedule(kafka, { seed, faults, bin, roles: [ALL, ALL] }).catch((error) =>
-        console.log(error.message.slice(0, 300)),
+      const run = await runSchedule(kafka, { seed, faults, bin, roles: [ALL, ALL], patches: false }).catch(
+        (error) => console.log(error.message.slice(0, 300)),
       );
       if (run) Object.assign(verdict, judge(run.history));
     }

@@ -23,7 +23,8 @@ export class SimulatedCaller extends Caller {
     const { status, text, revision } = answer;
     const json = JSON.parse(text);
     if (status === 200 || status === refusal) return { status, json, revision };
-    if (status !== 503 && json.code !== "outcome_unknown") this.network.surprises.push(`${name}: ${text}`);
+    if ((status !== 503 && json.code !== "outcome_unknown") || /log has lost/.test(json.detail))
+      this.network.surprises.push(`${name}: ${text}`);
     return undefined;
   }
 

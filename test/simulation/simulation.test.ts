@@ -95,7 +95,7 @@ usual.each([
   },
   {
     without: "its memory of requests",
-    mutations: [["packages/machine/src/keys/decide.ts", "if (repeat) return repeat;", ""]],
+    mutations: [["packages/machine/src/core/requests.ts", "if (!digest) return requests;", "return requests;"]],
     caughtBy: "eachPatchAppliesOnce",
   },
 ])("it catches a product without $without", async ({ without, mutations, caughtBy }) => {

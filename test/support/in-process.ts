@@ -3,21 +3,32 @@ import { ROLES } from "@statekeel/cluster";
 import { createServer } from "@statekeel/http";
 import { Telemetry } from "@statekeel/telemetry";
 import { pino } from "pino";
+import { inject } from "vitest";
+import { locateStore } from "../../apps/cli/src/location.ts";
 import { roleSettings } from "../../apps/cli/src/serve/config.ts";
 import { Roles } from "../../apps/server/src/roles.ts";
 import { openStorage } from "../../apps/server/src/storage.ts";
 import { Http } from "./http.ts";
 
 /** An embedded store in the test's own process, which opens in milliseconds and shows its log and views. */
-export async function openInProcess(data: string, partitions?: number) {
+export const openInProcess = (folder: string, partitions?: number, options = {}) =>
+  startInProcess({ folder, partitions }, ROLES, options);
+
+/** One more API of a store on Kafka, in the test's own process. */
+export function joinInProcess({ namespace, redis }, options = {}) {
+  const kafka = [{ host: "127.0.0.1", port: Number(inject("kafka").address.split(":")[1]) }];
+  return startInProcess(locateStore({ kafka, redis: redis.url, namespace, kafkaFlush: true }), ["api"], options);
+}
+
+async function startInProcess(location, own, options) {
   const logger = pino({ level: "silent" });
   const telemetry = new Telemetry();
   const { signal } = new AbortController();
-  const settings = roleSettings({ eraseWithin: 86_400_000 });
-  const storage = await openStorage({ folder: data, partitions }, { logger, signal });
+  const settings = roleSettings({ eraseWithin: 86_400_000, ...options });
+  const storage = await openStorage(location, { logger, signal });
   const roles = await Roles.start(
     { ...storage, logger, telemetry },
-    { id: "", address: "", roles: ROLES, release: "", linkKey: "" },
+    { id: "test", address: "", roles: own, release: "", linkKey: "" },
     settings,
     signal,
   );
