@@ -23,7 +23,8 @@ export class SimulatedCaller extends Caller {
     const { status, text, revision } = answer;
     const json = JSON.parse(text);
     if (status === 200 || status === refusal) return { status, json, revision };
-    if (status !== 503 && json.code !== "outcome_unknown") this.network.surprises.push(`${name}: ${text}`);
+    if ((status !== 503 && json.code !== "outcome_unknown") || /log has lost/.test(json.detail))
+      this.network.surprises.push(`${name}: ${text}`);
     return undefined;
   }
 
@@ -33,6 +34,11 @@ export class SimulatedCaller extends Caller {
     if (!answer || (answer.status !== 200 && answer.status !== refusal))
       throw new Error(`after the faults, ${name} got ${answer?.text ?? "no answer"}`);
     return JSON.parse(answer.text);
+  }
+
+  /** As `Http.pages`. A schedule is too short for a second page. */
+  async pages(name: string, body: object) {
+    return [await this.ok(name, body)];
   }
 
   #send(name: string, body: object, timeoutMs: number) {
