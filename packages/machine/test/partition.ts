@@ -14,7 +14,10 @@ export function rowsOf(records = []) {
 }
 
 /** The layers of a log in which each record is at its offset. */
-export const layersIn = (log) => ({ peek: ({ offset }) => log[offset] && plainOf(layerOf(log[offset]).payload) });
+export const layersIn = (log) => ({
+  peek: ({ offset }) => log[offset] && plainOf(layerOf(log[offset]).payload),
+  peekAssembled: () => undefined,
+});
 
 /** A record as a reader of the log gets it. */
 export const asStored = (record) => decodeRecord(Buffer.from(encodeRecord(record)));
