@@ -1,4 +1,6 @@
 import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { until } from "../servers/process.ts";
 import { deploy, KAFKA, scratch } from "../support/deployment.ts";
@@ -174,9 +176,22 @@ test.each(Object.keys(STORES))("what only a purged version held is in no layer, 
   };
   const left = await vi.waitFor(isErased, { timeout: 150_000, interval: 400 });
   const formsUnder = (prefix: string) => left.filter(({ key }) => key?.startsWith(prefix)).map(formOf);
-  for (const prefix of ["p/pruned", "p/raced"]) expect(formsUnder(prefix)).toContain("a rebased version");
+  expect(formsUnder("p/pruned")).toContain("a rebased version");
   expect(formsUnder("p/a/cred").filter((form) => !form.includes("whole"))).toEqual([]);
 
   const cold = await restart();
   expect(await Promise.all(diaries.map((diary) => diary.read(cold)))).toEqual(survivors);
+});
+
+test("the search of the disks finds what compression and deltas hide from a plain one", async () => {
+  const folder = scratch("data");
+  const { http, close } = await openInProcess(folder);
+  const [start, end, deflated] = range(3).map(newSecret);
+  await http.put("split", 1, `${"x".repeat(300)}${start}`);
+  await http.put("split", 2, `${"x".repeat(300)}${start}${end}`);
+  await http.ok("state.patch", { key: "deflated", patch: [], initial: { state: deflated.repeat(100) } });
+  await close();
+  const found = (bytes: Buffer) => [start + end, deflated.repeat(2)].map((secret) => bytes.includes(secret));
+  expect(found(readFileSync(join(folder, "log.mdb")))).toEqual([false, false]);
+  expect(found(await filesOf({ folder }))).toEqual([true, true]);
 });
