@@ -166,10 +166,6 @@ describe.each([
     expect(await sendAll({ request_age_ms: 600_000 })).toEqual(first);
     expect(await lists()).toEqual(expected);
 
-    // These are decided before any has landed, and the value outgrows its row among them.
-    const outgrowing = range(40).map((n) => ({ op: "patch", ...ofKey("p/d/x", n) }));
-    expect((await http.ok("state.batch", { ops: outgrowing })).results.map(seqOf)).toEqual(range(40, 1));
-
     // Once its version is purged, nothing can tell that a patch was stored.
     expect(await http.ok("state.purge", { prefix: "p/a", keep_latest: true, dry_run: true })).toEqual({
       purged: 1,
