@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -138,6 +139,7 @@ test("one agent is restored into a live store, and until then answers 503 throug
   const key = "p/a1/run/1";
   const covered = {
     "state.put": { key, seq: 99, state: { state: 1 } },
+    "state.patch": { key, patch: [] },
     "state.commit": { ops: [{ op: "delete", key }] },
     "state.list": { prefix: "p/" },
     "state.purge": { prefix: "p" },
@@ -169,7 +171,8 @@ test("an export holds nothing of what was purged while it ran", async () => {
   const { http } = await deploy(EMBEDDED);
   await http.put("p/PURGED/run/1", 1);
   await http.put("p/a/cred/1", 1, "PURGED");
-  for (const seq of range(60, 1)) await http.put("p/a/run/1", seq, "x".repeat(500_000));
+  // Unrelated values, so that the log is as long as the export.
+  for (const seq of range(60, 1)) await http.put("p/a/run/1", seq, randomBytes(250_000).toString("hex"));
   await http.put("p/PURGED/run/1", 2);
 
   // The store cannot read on while nobody takes its answer.
