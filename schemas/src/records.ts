@@ -298,6 +298,7 @@ export interface TaskVersion {
   document: Payload | null;
   request: string;
   ordinal: number;
+  skip: number;
   idOmitsPrincipal: boolean;
 }
 

@@ -177,3 +177,17 @@ test.each(["copy", "move"])("a %s may nest the result as deep as the limit, and 
   expect(sideways(JSON_DEPTH_MAX)).toContain(`"b":${nested(JSON_DEPTH_MAX - 1)}`);
   expect(sideways(JSON_DEPTH_MAX + 1)).toBe("bad_request");
 });
+
+test("the patches of one command share their allowance for copying", () => {
+  const json = Buffer.from(JSON.stringify({ a: "x".repeat(400) }));
+  const copy = { op: "copy", from: ["a"], path: ["b"] };
+  const work = { passed: 0, copied: 0 };
+  const faults = [1, 2, 3].map(() => applyPatch(json, Array(4).fill(copy), 1000, work).fault);
+  expect(faults).toEqual([undefined, undefined, "too_large"]);
+});
+
+test("an object that repeats a name beyond reason is refused only by a patch of that name", () => {
+  const json = `{"inner":{${'"v":1,'.repeat(5000)}"a":1}}`;
+  expect(patched(json, [{ op: "remove", path: "/inner/a" }])).toBe(json.replace(',"a":1', ""));
+  expect(patched(json, [{ op: "remove", path: "/inner/v" }])).toBe("bad_request");
+});

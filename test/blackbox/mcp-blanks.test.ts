@@ -58,6 +58,12 @@ test("envelopes, documents and required or unknown arguments stay as they are, a
     await call("tasks.put", { task: { task_id: "t", state: "working", document } });
     expect((await http.ok("tasks.get", { task_id: "t" })).document).toEqual(document);
   }
+  for (const document of ["", null])
+    await call("tasks.patch", { task_id: "t", task: { state: "completed", agent_id: "", document }, patch: null });
+  expect(await http.ok("tasks.get", { task_id: "t" })).toMatchObject({
+    state: "completed",
+    document: { state: "" },
+  });
   expect(await call("state.get", { key: "" })).toMatch(/"key" must not be empty/);
   expect(await call("state.get", { key: "k", revison: "" })).toMatch(/Unknown field "revison"/);
   expect(await call("state.batch", { ops: [null, { op: "" }] })).toMatch(/ops\[0\]/);

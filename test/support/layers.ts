@@ -1,7 +1,6 @@
 import { inflateRawSync } from "node:zlib";
+import { RECORD_TYPES, singleObjectHeader } from "@statekeel/schemas";
 import { uncompressSync } from "lz4-napi";
-import { singleObjectHeader } from "../../schemas/src/avro.ts";
-import { RECORD_TYPES } from "../../schemas/src/codec.ts";
 
 /** Reads stored payloads from the description of their format. Of the product it uses only the Avro schemas. */
 

@@ -92,7 +92,7 @@ const STORES = {
 
 test.each(Object.keys(STORES))("what only a purged version held is in no layer, row or cache: %s", async (name) => {
   const { store, http, own, restart } = await STORES[name]();
-  const cached = () => Buffer.concat(own.roles.backends.layers.all().map(({ bytes }) => bytes));
+  const cached = () => Buffer.concat(own.roles.backends.layers.all());
   const diariesAt = (folder: string) => [30, 3000].map((bytes) => new Diary(http, `${folder}/${bytes}`, bytes));
   const [pruned, raced, retained, credentials] = ["p/pruned/run", "p/raced/run", "p/a/note", "p/a/cred"].map(
     diariesAt,

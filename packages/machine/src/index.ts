@@ -42,6 +42,7 @@ export * from "./purges/rows.ts";
 export * from "./purges/steps.ts";
 export * from "./records.ts";
 export * from "./tasks/decide.ts";
+export * from "./tasks/history.ts";
 export * from "./tasks/kind.ts";
 export * from "./tasks/ranges.ts";
 export * from "./tasks/rows.ts";

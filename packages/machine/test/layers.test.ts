@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { tableOf } from "../src/core/table.ts";
 import { stateRows } from "../src/keys/rows.ts";
-import { bytesOfPrevious, furthestBase, ordinalsLeaningBelow } from "../src/payloads/encode.ts";
+import { bytesOfPrevious, ordinalsLeaningBelow } from "../src/payloads/encode.ts";
 import { bytesAt, isInline, layerOffsets, placesOf } from "../src/payloads/layers.ts";
 import { isPurged } from "../src/records.ts";
 import { asStored, layersIn, memoryPartition, rowsOf } from "./partition.ts";
@@ -122,15 +122,13 @@ test("with any purged records missing, the fold ends in the same rows, and each 
   for (const [what, count] of Object.entries(met)) expect(count, what).toBeGreaterThan(50);
 });
 
-test("a version has few layers, and the ordinal of each but the lowest follows from its own", () => {
+test("a version has few layers", () => {
   const key = new Key();
   key.grow({ length: 3000, times: 1, kept: 1, patched: true });
   key.grow({ length: 20, times: 1100, kept: 700, patched: true });
   const { log } = key.partition;
-  for (const { header, payload, ordinal } of log) {
+  for (const { payload, ordinal } of log) {
     expect(payload.bases.length).toBeLessThanOrEqual(3 * Math.ceil(Math.log2(ordinal) / 2));
-    const base = furthestBase(payload, { offset: header.offset, ordinal }, ordinal >> 1);
-    if (base) expect(log[base.offset].ordinal).toBe(base.ordinal);
   }
   expect(log.filter(({ payload }) => payload.bases.length > 0).length).toBeGreaterThan(1000);
 });

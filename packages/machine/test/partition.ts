@@ -28,7 +28,7 @@ export function memoryPartition() {
   const log = [];
   const submit = (command) => {
     const header = { offset: log.length, epoch: 0, time: 0 };
-    const decision = decide(command, rows, { ...header, layers: layersIn(log) });
+    const decision = decide(command, rows, { ...header, layers: layersIn(log), work: { passed: 0, copied: 0 } });
     if (!Array.isArray(decision)) return decision;
     const records = decision.map((fact, index) => ({
       ...fact,

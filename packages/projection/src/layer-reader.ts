@@ -14,11 +14,15 @@ export class LayerReader implements LoadedLayers {
   ) {}
 
   peek(place: LayerPlace): Buffer | undefined {
-    return place.bytes ?? this.cache.get(this.partition.id, place);
+    return place.bytes ?? this.cache.get(place);
+  }
+
+  has(place: LayerPlace): boolean {
+    return !!place.bytes || this.cache.has(place);
   }
 
   peekAssembled(place: LayerPlace): Buffer | undefined {
-    return this.cache.getAssembled(this.partition.id, place);
+    return this.cache.getAssembled(place);
   }
 
   /** For a reader that has the record anyway, and knows that it is not purged. */

@@ -17,8 +17,20 @@ function canonicalNumber(text: string): string {
   return `${sign}0.${digits.slice(first, end)}e${BigInt(exponent) + BigInt(whole.length - first)}`;
 }
 
+class TooManyValues {}
+
 class Canonicalizer extends Scanner {
+  values = 0;
+
+  constructor(
+    bytes: Buffer,
+    private readonly valuesMax = Number.POSITIVE_INFINITY,
+  ) {
+    super(bytes);
+  }
+
   value(): string {
+    if (++this.values > this.valuesMax) throw new TooManyValues();
     const byte = this.peek();
     if (byte === OPEN_ARRAY) {
       let text = "[";
@@ -42,7 +54,18 @@ class Canonicalizer extends Scanner {
   }
 }
 
-/** Whether two valid JSON texts are the same value, as a patch's `test` means it. */
-export function isSameJson(a: Buffer, b: Buffer): boolean {
-  return a.equals(b) || new Canonicalizer(a).value() === new Canonicalizer(b).value();
+/** Only repeated names let equal texts differ in their number of values. */
+const REPEATED_VALUES_MAX = 10_000;
+
+/** Whether two valid JSON texts are the same value, as a patch's `test` means it. The time goes by the size of `expected`. */
+export function isSameJson(found: Buffer, expected: Buffer): boolean {
+  if (found.equals(expected)) return true;
+  const wanted = new Canonicalizer(expected);
+  const text = wanted.value();
+  try {
+    return text === new Canonicalizer(found, wanted.values + REPEATED_VALUES_MAX).value();
+  } catch (error) {
+    if (error instanceof TooManyValues) return false;
+    throw error;
+  }
 }

@@ -6,6 +6,14 @@ import { BACKSLASH, CLOSE_OBJECT, OPEN_ARRAY, OPEN_OBJECT, QUOTE, Scanner } from
  * bytes, so white space, numbers and the order of members survive.
  */
 
+/** Why a patch cannot go on. */
+export class Refusal {
+  constructor(
+    readonly fault: "conflict" | "bad_request" | "too_large",
+    readonly why: string,
+  ) {}
+}
+
 /** Bytes, until it is opened. */
 export type Node = Buffer | Container;
 
@@ -36,6 +44,8 @@ const [SEPARATOR, ...BRACKETS] = [",", "{", "}", "[", "]"].map((text) => Buffer.
   Buffer,
   ...Buffer[],
 ];
+/** Each member that a patch may name takes memory of its own. */
+const REPEATS_MAX = 1000;
 /** An index is found by counting runs, and then opening one. */
 const RUN_ITEMS_MAX = 256;
 /** A value of this size is passed over once, however many of the containers around it are opened. */
@@ -117,34 +127,41 @@ export class Outliner {
   /** Only the members that have one of these `names` can be found later. */
   constructor(private readonly names: ReadonlySet<string>) {}
 
-  /** Undefined for a value that holds no others. */
-  open(node: Node): Container | undefined {
+  /** Undefined for a value that holds no others. If it is opened now, members with the names `also` can be found too. */
+  open(node: Node, also: readonly string[]): Container | undefined {
     if (!Buffer.isBuffer(node)) return node;
     const isArray = node[0] === OPEN_ARRAY;
     if (!isArray && node[0] !== OPEN_OBJECT) return undefined;
     const inside = node.subarray(1, -1);
-    const parts = this.#split(inside, isArray, false);
+    const parts = this.#split(
+      inside,
+      isArray,
+      (name) => typeof name === "string" && (this.names.has(name) || also.includes(name)),
+    );
     return { isArray, parts, blank: parts.length > 0 ? NO_BYTES : inside };
   }
 
   /** Where in an array's parts its item number `index` is, or their number if that is its length. Else -1. */
   placeOf({ parts }: Container, index: number): number {
     let rest = index;
-    for (const [at, part] of parts.entries()) {
+    for (let at = 0; at < parts.length; at++) {
+      const part = parts[at] as Item | Run;
       const count = isItem(part) ? 1 : part.count;
       if (rest < count) {
-        if (!isItem(part)) parts.splice(at, 1, ...this.#split(part.bytes, true, true));
-        return at + rest;
+        if (isItem(part)) return at;
+        parts.splice(at, 1, ...this.#split(part.bytes, true, (place) => place === rest));
+        return rest > 0 ? at + 1 : at;
       }
       rest -= count;
     }
     return rest === 0 ? parts.length : -1;
   }
 
-  #split(bytes: Buffer, isArray: boolean, everyItem: boolean): Container["parts"] {
+  /** `isWanted` is given the name of each member, or the index of each item. */
+  #split(bytes: Buffer, isArray: boolean, isWanted: (place: string | number) => boolean): Container["parts"] {
     const parts: Container["parts"] = [];
     const skipper = new Skipper(bytes, this.#lengths);
-    let [runStart, count] = [0, 0];
+    let [runStart, count, index, wanted] = [0, 0, 0, 0];
     const endRun = (end: number): void => {
       if (count > 0) parts.push({ bytes: bytes.subarray(runStart, end), count });
       [runStart, count] = [end + 1, 0];
@@ -156,7 +173,12 @@ export class Outliner {
       skipper.pass();
       const valueEnd = skipper.at;
       skipper.peek();
-      if (name === undefined ? everyItem : this.names.has(name)) {
+      if (isWanted(name ?? index++)) {
+        if (++wanted > this.names.size + REPEATS_MAX)
+          throw new Refusal(
+            "bad_request",
+            `meets an object that repeats its members' names over ${REPEATS_MAX} times`,
+          );
         endRun(start - 1);
         const [before, after] = [bytes.subarray(start, valueAt), bytes.subarray(valueEnd, skipper.at)];
         parts.push({ name, before, value: bytes.subarray(valueAt, valueEnd), after });

@@ -1,6 +1,6 @@
 import { JSON_DEPTH_MAX } from "../limits.ts";
 import { isSameJson } from "./equality.ts";
-import { type Container, type Item, isItem, NO_BYTES, type Node, Outliner, piecesOf } from "./outline.ts";
+import { type Container, type Item, isItem, NO_BYTES, type Node, Outliner, piecesOf, Refusal } from "./outline.ts";
 import { parseEnvelope, RawEnvelope } from "./parse.ts";
 import type { PatchOperation } from "./patch-operations.ts";
 import { OPEN_ARRAY, OPEN_OBJECT, Scanner } from "./scan.ts";
@@ -13,23 +13,24 @@ export interface Patched {
 }
 
 export interface PatchFault {
-  fault: "conflict" | "bad_request" | "too_large";
+  fault: Refusal["fault"];
   /** It quotes no path and no value, since those may hold credentials. */
   detail: string;
 }
 
+/** In bytes. */
+export interface PatchWork {
+  /** The sizes of what was patched, and of the results. */
+  passed: number;
+  /** What operations copied, tested or moved deeper. It has a limit, since a few bytes can ask for much of it. */
+  copied: number;
+}
+
 /** The members that the store looks at in an envelope. */
 const ENVELOPE_MEMBERS = ["v", "seq", "state", "kind"];
-/** A patch may copy, test and move deeper this many times the limit of its result. */
+/** The patches of one command may copy, test and move deeper this many times the limit of a result. */
 const WORK_FACTOR = 4;
 const INDEX = /^(0|[1-9]\d{0,9})$/;
-
-class Refusal {
-  constructor(
-    readonly fault: PatchFault["fault"],
-    readonly why: string,
-  ) {}
-}
 
 const missing = (field: string): Refusal => new Refusal("conflict", `has a "${field}" that is not there`);
 const sizeOf = (pieces: readonly Buffer[]): number => pieces.reduce((sum, { length }) => sum + length, 0);
@@ -38,14 +39,14 @@ class Patcher {
   /** The root, as the item of nothing. */
   readonly top: Item;
   readonly outliner: Outliner;
-  #work = 0;
 
   constructor(
     json: Buffer,
     operations: readonly PatchOperation[],
     private readonly bytesMax: number,
+    private readonly work: PatchWork,
   ) {
-    const names = new Set(ENVELOPE_MEMBERS);
+    const names = new Set<string>();
     for (const { path, from = [] } of operations) for (const token of [...path, ...from]) names.add(token);
     this.outliner = new Outliner(names);
     const scanner = new Scanner(json);
@@ -80,11 +81,11 @@ class Patcher {
 
   #bytesOf(node: Node): Buffer {
     const pieces = piecesOf(node);
-    this.#work += sizeOf(pieces);
-    if (this.#work > WORK_FACTOR * this.bytesMax)
+    this.work.copied += sizeOf(pieces);
+    if (this.work.copied > WORK_FACTOR * this.bytesMax)
       throw new Refusal(
         "too_large",
-        `has it copy, move and test over ${WORK_FACTOR * this.bytesMax} bytes. Split the patch up`,
+        `brings what its request copies, moves and tests to over ${WORK_FACTOR * this.bytesMax} bytes. Send less at a time`,
       );
     return pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
   }
@@ -108,7 +109,7 @@ class Patcher {
   }
 
   #opened(item: Item, field: string): Container {
-    const container = this.outliner.open(item.value);
+    const container = this.outliner.open(item.value, item === this.top ? ENVELOPE_MEMBERS : []);
     if (!container) throw missing(field);
     item.value = container;
     return container;
@@ -126,7 +127,8 @@ class Patcher {
   #add(path: string[], value: Node): void {
     const token = path.at(-1);
     if (token === undefined) {
-      this.top.value = value;
+      // It may have been opened without regard to the members of an envelope.
+      this.top.value = Buffer.isBuffer(value) ? value : this.#bytesOf(value);
       return;
     }
     const container = this.#opened(this.#itemAt(path.slice(0, -1), "path"), "path");
@@ -153,15 +155,20 @@ export function applyPatch(
   json: Buffer,
   operations: readonly PatchOperation[],
   bytesMax: number,
+  work: PatchWork = { passed: 0, copied: 0 },
 ): Patched | PatchFault {
-  const patcher = new Patcher(json, operations, bytesMax);
-  for (const [index, operation] of operations.entries()) {
-    try {
-      patcher.apply(operation);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return { fault: error.fault, detail: `Operation ${index} of the patch ${error.why}.` };
-    }
+  const patcher = new Patcher(json, operations, bytesMax, work);
+  work.passed += json.length;
+  let [index, root]: [number, Node | undefined] = [0, undefined];
+  try {
+    for (; index < operations.length; index++) patcher.apply(operations[index] as PatchOperation);
+    root = patcher.outliner.open(patcher.top.value, ENVELOPE_MEMBERS);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return {
+      fault: error.fault,
+      detail: `${index < operations.length ? `Operation ${index} of the` : "The"} patch ${error.why}.`,
+    };
   }
   const { before, value, after } = patcher.top;
   const pieces = [...piecesOf(value, [before]), after];
@@ -171,7 +178,8 @@ export function applyPatch(
       fault: "too_large",
       detail: `The patch's result would have ${size} bytes, and the limit is ${bytesMax}. Split it up.`,
     };
-  return { bytes: Buffer.concat(pieces, size), root: patcher.outliner.open(value) ?? value };
+  work.passed += size;
+  return { bytes: Buffer.concat(pieces, size), root: root ?? value };
 }
 
 /** A patch's result as an envelope, or how it fails to be one. It looks at the top level alone. */

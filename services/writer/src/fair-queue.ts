@@ -15,6 +15,13 @@ export class FairQueue<Item> {
     getOrCreate(this.#lanes, lane, () => []).push(item);
   }
 
+  /** Returns items that were taken and not served. They keep their order, and the lane that was served last waits longest. */
+  putBack(items: readonly Item[], laneOf: (item: Item) => string, servedLast: string): void {
+    for (const item of items.toReversed()) getOrCreate(this.#lanes, laneOf(item), () => []).unshift(item);
+    const waiting = this.#lanes.get(servedLast);
+    if (waiting && this.#lanes.delete(servedLast)) this.#lanes.set(servedLast, waiting);
+  }
+
   /** About `weight` of items, shared out equally between the lanes, and in order within each. */
   take(weight: number): Item[] {
     const share = weight / this.#lanes.size;

@@ -9,11 +9,12 @@ import {
   sizeOfPayload,
 } from "@statekeel/machine";
 import { LayerReader } from "@statekeel/projection";
-import type { LogRecord } from "@statekeel/schemas";
+import { type LogRecord, MIB } from "@statekeel/schemas";
 import type { WriterContext } from "./context.ts";
 
-/** How much is fetched for the commands of one batch before their turn. */
-const PREFETCHED_MAX = 256;
+/** How much is fetched for the commands of one batch before their turn: well within what the cache keeps. */
+const PREFETCHED_BYTES_MAX = 16 * MIB;
+const PREFETCHED_LAYERS_MAX = 256;
 
 /** The layers of payloads that a term decides from: those of its appends under way, the cache's, and then the log's. */
 export class WriterLayers implements LoadedLayers {
@@ -43,8 +44,14 @@ export class WriterLayers implements LoadedLayers {
 
   /** Begins to fetch what later commands will need, so that they do not wait one after another. */
   prefetch(places: readonly LayerPlace[]): void {
-    for (const place of places.filter((one) => !this.peek(one)).slice(0, PREFETCHED_MAX))
+    let [bytes, count] = [0, 0];
+    for (const place of places) {
+      bytes += place.whole ? (place.size ?? 0) : 0;
+      if (bytes > PREFETCHED_BYTES_MAX || count === PREFETCHED_LAYERS_MAX) return;
+      if (this.#unconfirmed.has(place.offset) || this.#reader.has(place)) continue;
+      count++;
       handled(this.#reader.read(place));
+    }
   }
 
   /** Keeps these at hand until the next call. Returns nothing when none had to be fetched. */

@@ -27,6 +27,8 @@ interface ExclusiveWork {
   reject(error: unknown): void;
 }
 
+const laneOf = ({ submission }: PendingCommand): string => submission.tokenName;
+
 /** Writes one partition until stopped: it queues commands, and begins a term whenever one is needed. */
 export class PartitionWriter {
   readonly #work: Condition;
@@ -186,7 +188,10 @@ export class PartitionWriter {
       if (pending.term !== term.number || pending.abandoned()) pending.finish(NOT_STORED);
       else this.#deciding.push(pending);
     }
-    await term.decideAll(this.#deciding);
+    const undecided = await term.decideAll(this.#deciding);
+    // If the term has ended meanwhile, they have had their answer, and none is being decided.
+    const last = this.#deciding.at(-undecided.length - 1);
+    if (last && undecided.length > 0) this.#queue.putBack(undecided, laneOf, laneOf(last));
     this.#deciding = [];
   }
 }

@@ -17,7 +17,7 @@ import {
   STEADY_CLOCK,
   type StoreTime,
 } from "@statekeel/machine";
-import { FORMAT_VERSION, type LogRecord, MIB } from "@statekeel/schemas";
+import { FORMAT_VERSION, type LogRecord, MIB, type PatchWork } from "@statekeel/schemas";
 import { Appender, sizeOf } from "./appender.ts";
 import { findCrossing } from "./clock/crossing.ts";
 import { StoreClock } from "./clock/store-clock.ts";
@@ -28,7 +28,7 @@ import type { PendingCommand } from "./pending-command.ts";
 import { WriterRowCache } from "./row-cache.ts";
 
 /** A few milliseconds' worth. */
-const TURN_BYTES = 4 * MIB;
+const TURN_BYTES = 8 * MIB;
 /** A batch of small deltas holds their whole versions in memory until it lands. */
 const UNCONFIRMED_BYTES_MAX = 32 * MIB;
 
@@ -113,8 +113,11 @@ export class WriterTerm {
     await this.appender.drain();
   }
 
-  /** Decides the commands in order. Each is finished once the append after its decision has landed. */
-  async decideAll(commands: readonly PendingCommand[]): Promise<void> {
+  /**
+   * Decides the commands in order. Each is finished once the append after its decision has landed. Small patches of large
+   * values are much work in few bytes, so it may stop early. It returns the commands that it has not reached.
+   */
+  async decideAll<Pending extends PendingCommand>(commands: readonly Pending[]): Promise<Pending[]> {
     const fresh = await this.#withoutStored(commands);
     if (this.clock.unsettled) await this.#followClock();
     const loading = this.#rows.load(PARTITION_ROWS);
@@ -124,33 +127,28 @@ export class WriterTerm {
       this.#layers.prefetch(concatMap(fresh, ({ submission }) => layersToDecide(submission.command, this.#rows)));
     this.#time = this.clock.now();
     const extended = new Set<string>();
-    let builtBytes = 0;
+    let [workBytes, decided] = [0, 0];
     for (const pending of fresh) {
+      if (workBytes > TURN_BYTES) break;
+      decided++;
       const { command } = pending.submission;
       const chain = callChainOf(command);
       if (chain && extended.has(chain)) await this.#loadFor([pending]);
       if (chain) extended.add(chain);
-      const places = layersToDecide(command, this.#rows);
-      const fetching = this.#layers.load(places);
+      const fetching = this.#layers.load(layersToDecide(command, this.#rows));
       if (fetching) await fetching;
-      const waiting = this.#decideOne(pending);
+      const work = { passed: 0, copied: 0 };
+      const waiting = this.#decideOne(pending, work);
       if (waiting) await waiting;
-      for (const place of places) builtBytes += this.#layers.peek(place)?.length ?? 0;
+      workBytes += work.passed + work.copied;
       if (this.#layers.unconfirmedBytes > UNCONFIRMED_BYTES_MAX) await this.appender.drain();
-      if (builtBytes < TURN_BYTES) continue;
-      builtBytes = 0;
-      await this.#takeBreak();
     }
     this.#layers.unpin();
     this.#rows.trim(this.appender.next);
     await this.appender.send();
-  }
-
-  /** Small patches of large values are much work in few bytes. Answers and heartbeats must not wait for all of it. */
-  async #takeBreak(): Promise<void> {
-    await this.appender.send();
-    await new Promise<void>((resolve) => this.context.backends.runtime.defer(resolve));
-    if (this.appender.failure) throw this.appender.failure;
+    // Answers and heartbeats must not wait for the next such turn too.
+    if (workBytes > TURN_BYTES) await new Promise<void>((resolve) => this.context.backends.runtime.defer(resolve));
+    return fresh.slice(decided);
   }
 
   async #appendOwn(newRecords: readonly NewRecord[]): Promise<void> {
@@ -186,7 +184,7 @@ export class WriterTerm {
   readonly #readClock = (): StoreTime => this.clock.read();
 
   /** Returns nothing when it had no need to wait. */
-  #decideOne(pending: PendingCommand): Promise<void> | undefined {
+  #decideOne(pending: PendingCommand, work: PatchWork): Promise<void> | undefined {
     const { appender } = this;
     const { command } = pending.submission;
     const next = {
@@ -195,11 +193,12 @@ export class WriterTerm {
       time: this.#time,
       readClock: this.#readClock,
       layers: this.#layers,
+      work,
     };
     const decision = decide(command, this.#rows, next);
     if (!Array.isArray(decision)) {
       if (decision.kind !== "load") return appender.answer(pending, decision, false);
-      return this.#rows.load(decision.keys)?.then(() => this.#decideOne(pending));
+      return this.#rows.load(decision.keys)?.then(() => this.#decideOne(pending, work));
     }
 
     const records = this.#withHeaders(decision, pending.submission);
@@ -223,7 +222,7 @@ export class WriterTerm {
   }
 
   /** Answers the commands whose earlier attempt is in the log, and returns the others. */
-  async #withoutStored(commands: readonly PendingCommand[]): Promise<readonly PendingCommand[]> {
+  async #withoutStored<Pending extends PendingCommand>(commands: readonly Pending[]): Promise<readonly Pending[]> {
     const resent = commands.map((pending) => pending.submission).filter(({ searchFrom }) => searchFrom !== null);
     if (resent.length === 0) return commands;
     const landed = await findEarlierAttempts(this.context.partition, resent, this.number);

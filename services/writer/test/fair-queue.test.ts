@@ -25,3 +25,12 @@ test("every item comes out once, in the order of its lane", () => {
     { seed: 6 },
   );
 });
+
+test("what is put back keeps its order, and waits for the other lanes", () => {
+  const queue = new FairQueue(() => 1);
+  for (const item of ["a1", "a2", "a3", "b1"]) queue.push(item[0], item);
+  const [served, ...rest] = queue.take(100);
+  queue.push("a", "a4");
+  queue.putBack(rest, (item) => item[0], served[0]);
+  expect(queue.take(100)).toEqual(["b1", "a2", "a3", "a4"]);
+});

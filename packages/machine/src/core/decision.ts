@@ -1,4 +1,4 @@
-import type { Call, Header, Jump, LogRecord } from "@statekeel/schemas";
+import type { Call, Header, Jump, LogRecord, PatchWork } from "@statekeel/schemas";
 import type { LoadedLayers } from "./layer-place.ts";
 import { type LocalRevision, revisionOf } from "./revisions.ts";
 import type { RowKey } from "./table.ts";
@@ -15,6 +15,8 @@ export type Decision = NewRecord[] | Outcome | { kind: "load"; keys: RowKey[] };
 export interface Next extends Pick<Header, "offset" | "epoch" | "time"> {
   readClock(): StoreTime;
   layers: LoadedLayers;
+  /** What the command has cost so far. The rules add to it. */
+  work: PatchWork;
 }
 
 export const NOTHING_STORED: Outcome = { kind: "stored", revisions: [] };

@@ -15,6 +15,8 @@ export interface LayerPlace extends Rebase {
   rowKey: RowKey<{ floor: number }>;
   /** True for the lowest, and false for a delta. */
   whole: boolean;
+  /** Of the version that needs it, where that is known. */
+  size?: number | undefined;
   bytes?: Buffer | null | undefined;
 }
 

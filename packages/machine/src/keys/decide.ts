@@ -92,7 +92,7 @@ function putFrom(
   patch: StatePatch,
   row: StateRow | null,
   index: number,
-  layers: LoadedLayers,
+  { layers, work }: Next,
 ): Put | Outcome {
   const previous = row?.change === "put" ? previousOf(id, row) : undefined;
   const start = previous ? bytesOfPrevious(previous, layers) : patch.initial;
@@ -105,7 +105,7 @@ function putFrom(
   if (start === null) return invalid("absent", 'There is no such key. Put it first, or send "initial".');
   const seq = patch.seq ?? seqToExceed(row) + 1n;
   if (seq > INTEGER_MAX) return { kind: "conflict", cause: "seq", ...standing(row, index) };
-  const result = patched(start, patch.operations, patch.bytesMax, standing(row, index));
+  const result = patched(start, patch.operations, patch.bytesMax, work, standing(row, index));
   if ("kind" in result) return result;
   const state = envelopeOf(result);
   const fault = typeof state === "string" ? state : envelopeFault({ state, seq });
@@ -191,7 +191,7 @@ export function decideStateWrites(command: StateWrites, rows: Rows, next: Next):
     if (!meetsIfRevision(given, row)) return { kind: "conflict", cause: "revision", ...standing(row, index) };
     const seq = given.put?.seq ?? patch?.seq ?? null;
     if (seq !== null && seq <= seqToExceed(row)) return { kind: "conflict", cause: "seq", ...standing(row, index) };
-    const put = patch ? putFrom(id, patch, row, index, next.layers) : given.put;
+    const put = patch ? putFrom(id, patch, row, index, next) : given.put;
     if (put && !("envelope" in put)) return put;
     room -= patch && put ? put.envelope.length : 0;
     if (room < 0) return TOO_MUCH_PATCHED;

@@ -1,4 +1,4 @@
-import { KIB, type Payload } from "@statekeel/schemas";
+import { KIB } from "@statekeel/schemas";
 import type { FreshPayload, LayerPlace, LoadedLayers, Rebase } from "../core/layer-place.ts";
 import { compress } from "./compression.ts";
 import { encodeDelta } from "./delta.ts";
@@ -55,23 +55,6 @@ export function ordinalsLeaningBelow(first: number, last: number): number[] {
   return [...ordinals].filter((ordinal) => ordinal <= last);
 }
 
-/** The earliest base of a version whose ordinal is known to be `least` or more. The lowest layer's is never known. */
-export function furthestBase(
-  payload: Payload,
-  version: { offset: number; ordinal: number },
-  least: number,
-): { offset: number; ordinal: number } | undefined {
-  let found: typeof version | undefined;
-  for (const distance of payload.bases.slice(0, -1)) {
-    const { offset, ordinal } = found ?? version;
-    let step = 1;
-    while (ordinal % (step * RADIX) === 0) step *= RADIX;
-    if (ordinal - step < least) break;
-    found = { offset: offset - distance, ordinal: ordinal - step };
-  }
-  return found;
-}
-
 /** `hard` is as for `compress`. */
 export function wholePayload(bytes: Buffer, hard = false): FreshPayload {
   if (bytes.length <= (hard ? INLINE_DELTA_BYTES_MAX : INLINE_BYTES_MAX)) return plainPayload(bytes);
@@ -104,7 +87,7 @@ export function payloadFor(
 }
 
 export const placesOfPrevious = ({ rowKey, ref, rebases }: Previous): LayerPlace[] =>
-  placesOf(rowKey, ref.layers, rebases);
+  placesOf(rowKey, ref.layers, rebases, ref.size);
 
 /** The previous version's bytes, if its layers are at hand. */
 export function bytesOfPrevious(previous: Previous, loaded: LoadedLayers): Buffer | undefined {

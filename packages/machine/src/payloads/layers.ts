@@ -90,12 +90,13 @@ export function placesOf(
   rowKey: LayerPlace["rowKey"],
   layers: readonly (Pick<Layer, "offset"> & Partial<Layer>)[],
   rebases: readonly Rebase[],
+  size?: number,
 ): LayerPlace[] {
   let places: LayerPlace[] = [];
   for (const { offset: version, bytes } of layers) {
     const rebase = rebases.find((one) => one.version === version);
     if (rebase) places = [];
-    places.push({ rowKey, version, offset: rebase?.offset ?? version, whole: places.length === 0, bytes });
+    places.push({ rowKey, version, offset: rebase?.offset ?? version, whole: places.length === 0, size, bytes });
   }
   return places;
 }

@@ -1,4 +1,4 @@
-import { applyPatch, type Patched, type PatchOperation } from "@statekeel/schemas";
+import { applyPatch, type Patched, type PatchOperation, type PatchWork } from "@statekeel/schemas";
 import type { Outcome } from "../core/decision.ts";
 
 /** What a patch makes of some JSON, or the outcome that refuses it. `index` is its place in its command. */
@@ -6,10 +6,11 @@ export function patched(
   json: Buffer | undefined,
   patch: readonly PatchOperation[],
   bytesMax: number,
+  work: PatchWork,
   stored: Pick<Outcome & { kind: "conflict" }, "index" | "latest" | "revision">,
 ): Patched | Outcome {
   if (!json) return { kind: "lost" };
-  const result = applyPatch(json, patch, bytesMax);
+  const result = applyPatch(json, patch, bytesMax, work);
   if (!("fault" in result)) return result;
   const { fault, detail } = result;
   return fault === "conflict"

@@ -16,6 +16,7 @@ import {
 } from "../payloads/encode.ts";
 import { NO_REBASES } from "../payloads/layers.ts";
 import { patched } from "../payloads/patching.ts";
+import { skipsBelow } from "./history.ts";
 import { eventChains, type TaskRow, TERMINAL_STATES, taskRows } from "./rows.ts";
 
 export interface TaskPut extends Repeatable {
@@ -101,6 +102,7 @@ function nextVersion(
     document: bytes && payloadFor({ bytes, offset, ordinal, patched }, previousOf(id, row), layers),
     request,
     ordinal,
+    skip: skipsBelow(row?.skips ?? [], ordinal).at(-1) ?? -1,
     idOmitsPrincipal: task.principal !== "" && task.task_id.startsWith(task.principal),
   };
   return withRetryMark(write, id, [version], rows);
@@ -127,7 +129,7 @@ export function decideTaskPatch(write: TaskPatch, rows: Rows, next: Next): Decis
   let document = write.document ?? (previous ? bytesOfPrevious(previous, next.layers) : null);
   if (document === undefined) return { kind: "lost" };
   if (patch?.length) {
-    const result = patched(document ?? NO_DOCUMENT, patch, write.bytesMax, standing(row));
+    const result = patched(document ?? NO_DOCUMENT, patch, write.bytesMax, next.work, standing(row));
     if ("kind" in result) return result;
     document = result.bytes;
   }

@@ -7,6 +7,7 @@ import { NO_REQUESTS, withRequest } from "../core/requests.ts";
 import type { MutableRows } from "../core/table.ts";
 import { SALT } from "../partition/rows.ts";
 import { payloadRefOf } from "../payloads/layers.ts";
+import { skipsBelow } from "./history.ts";
 import { eventChains, type TaskRow, taskRows } from "./rows.ts";
 
 const NO_TASK: TaskRow = {
@@ -14,6 +15,7 @@ const NO_TASK: TaskRow = {
   task: null,
   document: null,
   ordinal: 0,
+  skips: [],
   offset: -1,
   epoch: 0,
   time: 0,
@@ -42,6 +44,7 @@ export function foldTaskVersion(
     task,
     document: document && payloadRefOf(document, offset, before.document),
     ordinal,
+    skips: ordinal === 1 ? [offset] : [...skipsBelow(before.skips, ordinal), offset],
     offset,
     epoch,
     time,

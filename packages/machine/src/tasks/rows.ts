@@ -26,6 +26,8 @@ export interface TaskRow {
   document: PayloadRef | null;
   /** How many versions the task has. */
   ordinal: number;
+  /** See `history.ts`. The last is the latest version. */
+  skips: readonly number[];
   /** Of the task's latest version, or -1. */
   offset: number;
   epoch: number;
@@ -118,6 +120,7 @@ export const taskRows = defineTable<TaskRow>(
     task: ["null", "statekeel.Task"],
     document: ["null", PAYLOAD_REF],
     ordinal: "long",
+    skips: { type: "array", items: "long" },
     offset: "long",
     epoch: "int",
     time: "long",

@@ -89,6 +89,7 @@ function accepted(store: Store, outcome: Outcome, inCommit: boolean): Stored {
   if (outcome.kind === "invalid" && inCommit)
     throw new Problem(outcome.code, `"ops[${outcome.index}]": ${outcome.detail}`, {
       ok: false,
+      code: outcome.code,
       index: outcome.index,
     });
   if (outcome.kind !== "conflict") return expectOutcome(outcome, "stored");

@@ -1,10 +1,10 @@
 import {
-  furthestBase,
   inlineBytes,
   layerOffsets,
   NO_REBASES,
   revisionOf,
   sizeOfPayload,
+  stepBack,
   type TaskRow,
   taskRows,
 } from "@statekeel/machine";
@@ -34,8 +34,7 @@ async function versionNumbered(
     );
     if (record?.type !== "TaskVersion") return null;
     if (ordinal === wanted) return record;
-    const leap = record.document && furthestBase(record.document, { offset, ordinal }, wanted);
-    ({ offset, ordinal } = leap ?? { offset: record.previous, ordinal: ordinal - 1 });
+    ({ offset, ordinal } = stepBack(record, ordinal, wanted));
   }
 }
 

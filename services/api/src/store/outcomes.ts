@@ -13,7 +13,8 @@ export function expectOutcome<Kind extends Outcome["kind"]>(
   if (outcome.kind === kind) return outcome as Outcome & { kind: Kind };
   if (outcome.kind === "importing") throw importUnderWay();
   if (outcome.kind === "lost") throw lostPayload();
-  if (outcome.kind === "invalid") throw new Problem(outcome.code, outcome.detail, { ok: false });
+  if (outcome.kind === "invalid")
+    throw new Problem(outcome.code, outcome.detail, { ok: false, code: outcome.code });
   if (outcome.kind === "overtaken") throw outcomeUnknown("a retry with its request_id has been stored");
   if (outcome.kind !== "too_large") throw new Error(`bug: a writer answered ${outcome.kind} where ${kind} was due`);
   throw new Problem(

@@ -16,7 +16,7 @@ import type { PurgeSearch } from "./run.ts";
 /** The surviving versions whose delta lies directly on one below `bound`, and which are not rebased yet. */
 async function leaningVersions(history: History, bound: number): Promise<StateVersion[]> {
   const { row } = history;
-  if (row.offset < bound) return [];
+  if (row.offset === bound && (row.payload?.layers.length ?? 1) === 1) return [];
   const first = (await history.numberOfLastBelow(bound)) + 1;
   const versions: StateVersion[] = [];
   for (const ordinal of ordinalsLeaningBelow(first, row.ordinal)) {
@@ -41,7 +41,8 @@ export async function rebasedCandidate(
   const rowKey = stateRows.key(id);
   for (let row: StateRow | null = first; row?.key && row.floor < bound && row.offset >= bound; ) {
     const { floor }: StateRow = row;
-    const history = new History(rowKey, row, reader, caller);
+    // A caller's fetches take turns, and many keys are rebased at once.
+    const history = new History(rowKey, row, reader, reader.ownCaller());
     let isLost = false;
     try {
       const versions = await leaningVersions(history, bound);

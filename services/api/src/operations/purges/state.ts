@@ -9,7 +9,7 @@ import {
   stateRows,
   type Tally,
 } from "@statekeel/machine";
-import type { Correction } from "@statekeel/schemas";
+import { type Correction, KIB, MIB } from "@statekeel/schemas";
 import type { Caller } from "../../store/caller.ts";
 import type { Handler } from "../../store/handler.ts";
 import { History, RecordGoneError } from "../../store/history.ts";
@@ -22,6 +22,9 @@ import { inGroups, type PurgeSearch, runPurge, type Step } from "./run.ts";
 const KEYS_PER_STEP = 250;
 /** A purge records a hash of each folder that holds a key. */
 const FOLDERS_PER_STEP = 4000;
+
+/** How many keys have their histories read, and their versions stored again, at once. */
+const [BYTES_AT_ONCE, KEY_BYTES_MIN] = [16 * MIB, 256 * KIB];
 
 async function* keysIn({ scan }: PurgeSearch, range: RowRange<StateRow>): AsyncGenerator<IndexedRow<StateRow>[]> {
   for await (const entries of scan.entries(range, KEYS_PER_STEP))
@@ -38,15 +41,16 @@ async function* versionsBelow(
   range: RowRange<StateRow>,
   boundOf: (entry: IndexedRow<StateRow>) => number | Promise<number>,
 ): AsyncGenerator<Step> {
+  const candidateOf = async (entry: IndexedRow<StateRow>): Promise<KeyCandidate | undefined> => {
+    const bound = await boundOf(entry);
+    if (bound <= entry.row.floor) return undefined;
+    return search.dryRun ? { id: entry.id, bound, rebased: false } : rebasedCandidate(search, entry, bound);
+  };
   for await (const entries of keysIn(search, range)) {
     const keys: KeyCandidate[] = [];
-    for (const entry of entries) {
-      const bound = await boundOf(entry);
-      if (bound <= entry.row.floor) continue;
-      keys.push(
-        search.dryRun ? { id: entry.id, bound, rebased: false } : await rebasedCandidate(search, entry, bound),
-      );
-    }
+    const weigh = ({ row }: IndexedRow<StateRow>): number => Math.max(KEY_BYTES_MIN, row.payload?.size ?? 0);
+    for (const some of inGroups(entries, weigh, BYTES_AT_ONCE))
+      for (const candidate of await Promise.all(some.map(candidateOf))) if (candidate) keys.push(candidate);
     if (keys.length > 0) yield { candidates: { keys }, count: keys.length };
   }
 }
@@ -112,7 +116,7 @@ export function purgeHistory(
     versionsBelow(search, allKeys(store.ids, { start: "" }), ({ id, row }) =>
       applies(kindOf(row))
         ? expiredBelow(
-            new History(stateRows.key(id), row, search.scan.reader, caller),
+            new History(stateRows.key(id), row, search.scan.reader, search.scan.reader.ownCaller()),
             Number(before) * 1000,
             search.corrections,
           )

@@ -1,5 +1,5 @@
 import { getOrCreate } from "@statekeel/base";
-import { OPERATIONS, type OperationName } from "@statekeel/schemas";
+import { OPERATIONS, type OperationName, RawJson } from "@statekeel/schemas";
 import { z } from "zod";
 import { isObject } from "./protocol.ts";
 
@@ -64,4 +64,8 @@ const clearers = new Map<OperationName, Clearer>();
 /** Leaves out, in place, the optional arguments that are "" or null. */
 export function clearBlanks(name: OperationName, body: unknown): void {
   getOrCreate(clearers, name, () => objectClearer(OPERATIONS[name].input))(body);
+  // A put replaces a task whatever its document is, but a patch with a blank one would lose the stored one.
+  const changed = name === "tasks.patch" && isObject(body) && body.task;
+  if (isObject(changed) && changed.document instanceof RawJson && changed.document.bytes.length <= 4)
+    if (["null", '""'].includes(changed.document.bytes.toString())) changed.document = undefined;
 }
