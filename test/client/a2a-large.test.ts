@@ -101,6 +101,24 @@ test("a save that stops among its pieces changes nothing, and large saves that r
   expect(await chainOf(client, "a2a//ann/t")).toEqual(["working"]);
 });
 
+test("a large save is stored even if another replica writes before each of its pieces", async () => {
+  const client = connect((await deploy(SMALL)).http.url);
+  const other = new StatekeelTaskStore({ client });
+  await other.save(withParts("t"), caller());
+  let rivals = 0;
+  const patch = async (body) => {
+    if (body.task?.document?.piece)
+      await change(other, "t", (loaded) => loaded.history.push(message(`m${rivals++}`)));
+    return client.tasks.patch(body);
+  };
+  const hindered = new StatekeelTaskStore({ client: intercepted(client, { tasks: { patch } }) });
+  const large = image(300_000);
+  await change(hindered, "t", (loaded) => loaded.artifacts[0].parts.push(large));
+  const { artifacts, history } = await new StatekeelTaskStore({ client }).load("t", caller());
+  expect([artifacts[0].parts[0].content.value.equals(large.content.value), history.length]).toEqual([true, rivals]);
+  expect(rivals).toBeGreaterThan(4);
+});
+
 test("a page of tasks that are more than one answer may hold is listed", async () => {
   const { a } = await replicas();
   const { parts } = artifact("", "x".repeat(3_500_000));

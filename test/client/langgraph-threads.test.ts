@@ -1,6 +1,15 @@
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
-import { Annotation, Command, interrupt, MemorySaver, Send, START, StateGraph } from "@langchain/langgraph";
+import {
+  Annotation,
+  Command,
+  DeltaChannel,
+  interrupt,
+  MemorySaver,
+  Send,
+  START,
+  StateGraph,
+} from "@langchain/langgraph";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { RawJson } from "../../clients/typescript/src/index.ts";
@@ -109,6 +118,25 @@ test.each(["carries on", "is pruned first"])("a thread that 0.2.0 stored opens w
   } else {
     expect((await keys()).filter((key) => /^langgraph\/@chat\/(?!head)/.test(key))).toEqual([]);
   }
+});
+
+test("a fork whose parent is pruned while it runs is refused, and empties no DeltaChannel", async () => {
+  const { saver } = await openSaver();
+  let meanwhile = async () => {};
+  const graph = new StateGraph(
+    Annotation.Root({ notes: new DeltaChannel((notes, writes) => notes.concat(...writes)), n: Annotation }),
+  )
+    .addNode("work", () => meanwhile().then(() => ({ n: 1 })))
+    .addEdge(START, "work")
+    .compile({ checkpointer: saver });
+  await graph.invoke({ notes: ["a"] }, threadOf("t"));
+  const { config } = await graph.getState(threadOf("t"));
+  await graph.invoke({ notes: ["b"] }, threadOf("t"));
+  meanwhile = () => saver.prune(["t"]);
+  await expect(graph.invoke({ n: 0 }, { ...config, durability: "exit" })).rejects.toThrow(
+    '"notes" would lose its value',
+  );
+  expect((await graph.getState(threadOf("t"))).values.notes).toEqual(["a", "b"]);
 });
 
 test("a function in the state is left out, and the thread goes on", async () => {

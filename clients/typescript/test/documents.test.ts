@@ -101,7 +101,9 @@ test("any history of a document fits its limit, and reads back whole", async () 
         state = afterEdits(state, some);
         const { rest, parts } = await cutParts({ state }, before, LIMIT, pieces);
         expect(Buffer.byteLength(JSON.stringify(rest))).toBeLessThanOrEqual(LIMIT);
-        const stored = JSON.parse(JSON.stringify({ ...rest, overflow: parts.map(({ value, ...part }) => part) }));
+        const stored = JSON.parse(
+          JSON.stringify({ ...rest, overflow: parts.map(({ value, bytes, ...part }) => part) }),
+        );
         expect(JSON.stringify((await openDocument(stored, 0, undefined, pieces)).tree)).toBe(
           JSON.stringify({ state }),
         );

@@ -132,4 +132,14 @@ test("what JSON cannot hold is stored as the serializer has it, and can always b
   const unknown = [new HumanMessage("a"), new Whisper("b")];
   await expect(bySerde(unknown)).rejects.toThrow();
   expect(await again(unknown)).toMatchObject([{ content: "a" }, { lc: 1, kwargs: { content: "b" } }]);
+  const beside = { seen: new Set([1]), byName: new Map([["w", unknown[1]]]), said: new AIMessage("c") };
+  const { seen, byName, said } = await again(beside);
+  expect([seen, byName.get("w").lc, said]).toEqual([beside.seen, 1, beside.said]);
+  for (const depth of [60, 600]) {
+    const artifact = Array(depth)
+      .fill()
+      .reduce((inner) => [inner], []);
+    const [loaded] = await again([new ToolMessage({ content: "d", tool_call_id: "1", artifact })]);
+    expect([loaded instanceof ToolMessage, loaded.content, loaded.artifact]).toEqual([true, "d", artifact]);
+  }
 });

@@ -119,11 +119,17 @@ export const TASK_OPERATIONS = {
     summary: "Read a task.",
     right: "read",
     needsGrant: { over: "principals" },
-    input: z.strictObject({
-      task_id: identifier,
-      seq: seq.nullish().describe("Get the version with this seq. Null means the latest."),
-      unless_revision: unlessRevision,
-    }),
+    input: z
+      .strictObject({
+        task_id: identifier,
+        seq: seq.nullish().describe("Get the version with this seq. Null means the latest."),
+        before_revision: revision.nullish().describe("Get the version that the one with this revision replaced."),
+        unless_revision: unlessRevision,
+      })
+      .refine((body) => body.seq == null || !body.before_revision, {
+        path: ["before_revision"],
+        error: 'cannot go with "seq". Send one of them',
+      }),
     output: z.object({
       task: task.nullable(),
       revision: revision.describe('"" when the task is absent.'),

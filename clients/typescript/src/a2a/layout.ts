@@ -53,8 +53,8 @@ export interface Version {
 export interface Stored extends Version {
   revision: string;
   document: Document<TaskDocument>;
-  /** If the task's latest version only holds a piece: the seq of the version that still stands for the task. */
-  stands?: number | undefined;
+  /** Whether the version with that revision only holds a piece, so that no patch applies to it. */
+  covered: boolean;
 }
 
 export const stateOf = (task: TaskJson): string => task.status?.state ?? "TASK_STATE_UNSPECIFIED";

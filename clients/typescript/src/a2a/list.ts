@@ -66,6 +66,12 @@ async function fetchPage(query: Query, cursor: string, limit: number): Promise<O
   }
 }
 
+/** An id that is too long for a page token is known by its name in the store. */
+function sortId({ row, stored }: TaskRecord): string {
+  const { id } = stored.task as TaskJson;
+  return typeof id === "string" && id.length <= row.task_id.length ? id : row.task_id;
+}
+
 /** The `size` tasks that follow `after`, and one more if there is one. */
 async function scan(query: Query, size: number, after: SortKey | undefined) {
   let found: (SortKey & { record: TaskRecord })[] = [];
@@ -76,19 +82,13 @@ async function scan(query: Query, size: number, after: SortKey | undefined) {
   for (let limit = size + 1; ; limit = PAGE_SIZE) {
     const answer = await fetchPage(query, cursor, limit);
     for (const listed of answer.tasks.map(parseRecord)) {
-      const { row, stored } = listed;
-      if (row.updated_at < second) [second, beforeSecond] = [row.updated_at, cursor];
       const record = await query.records.current(listed);
       if (!record) {
         unsaved++;
         continue;
       }
-      const entry = {
-        at: stored.at as number,
-        id: (record.stored.task as TaskJson).id,
-        cursor: beforeSecond,
-        record,
-      };
+      if (listed.row.updated_at < second) [second, beforeSecond] = [listed.row.updated_at, cursor];
+      const entry = { at: record.stored.at as number, id: sortId(record), cursor: beforeSecond, record };
       if (entry.at >= query.since && (!after || newestFirst(after, entry) < 0)) found.push(entry);
     }
     found = found.sort(newestFirst).slice(0, size + 1);
@@ -113,8 +113,8 @@ async function countBoundary(query: Query, total: number, known: Boundary | unde
   let early = 0;
   for (let cursor: string | undefined = ""; cursor !== undefined; ) {
     const page = await fetchPage(query, cursor, PAGE_SIZE);
-    for (const record of page.tasks)
-      if (record.updated_at === filter.updated_since && (parseRecord(record).stored.at as number) < since) early++;
+    for (const listed of page.tasks.filter(({ updated_at }) => updated_at === filter.updated_since))
+      if (((await query.records.current(parseRecord(listed)))?.stored.at as number) < since) early++;
     ({ cursor } = page);
   }
   return [count, early];
@@ -155,8 +155,8 @@ export async function listPage(
   const boundary = await countBoundary(query, total, token?.boundary);
   const tasks: TaskJson[] = [];
   for (const { record } of found.slice(0, pageSize)) {
-    const stored = await records.open(params.includeArtifacts ? record : withoutArtifacts(record));
-    if (stored) tasks.push(trimmed(stored.tree.task, params));
+    const document = await records.open(params.includeArtifacts ? record : withoutArtifacts(record));
+    if (document) tasks.push(trimmed(document.tree.task, params));
   }
   return {
     tasks,

@@ -1,6 +1,7 @@
 import { type Document, openDocument, type Revised, Reviser, recentDocuments } from "../documents/document.ts";
-import { MissingPieceError, type Piece, type PieceWriter } from "../documents/overflow.ts";
+import { MissingPieceError, type Part, type Piece, type PieceWriter } from "../documents/overflow.ts";
 import type { Members } from "../documents/tree.ts";
+import { StatekeelError } from "../errors.ts";
 import { stringifyJson } from "../json.ts";
 import type { Statekeel } from "../statekeel.ts";
 import type { Row, Stored, TaskDocument, Version } from "./layout.ts";
@@ -26,7 +27,7 @@ export function parseRecord(record: object): TaskRecord {
   const { document, ...row } = record as Row & { document?: unknown };
   const [text, stored] = withoutBigints(document ?? {}) as [string, Members];
   const isKnown = (stored.v === 1 || stored.v === 2) && stored.event && stored.task;
-  if (!isKnown && !(stored.v === 2 && typeof stored.stands === "number")) {
+  if (!isKnown && !(stored.v === 2 && typeof stored.piece === "string")) {
     throw new Error(
       `The task ${JSON.stringify(row.task_id)} is not in a layout that this StatekeelTaskStore knows. ` +
         'Upgrade @statekeel/client, or choose a "prefix" that nothing else writes to.',
@@ -44,11 +45,16 @@ export interface Standing {
 /** Terminal, so that a purge takes the pieces of a first save that never finished. It is no state of the SDK's. */
 const UNSAVED_STATE = "failed";
 
-class Overtaken {}
+/** The parts that the attempts of one save have stored so far. */
+export interface SaveProgress {
+  parts: readonly Part[];
+}
+
+const holdsPiece = ({ stored }: TaskRecord): boolean => stored.piece !== undefined;
 
 /**
  * Reads and writes tasks of any size. The pieces of a large one are versions of that task, so its token reaches them
- * and its purge takes them. Such a version names the one before it that still stands for the task.
+ * and its purge takes them. The task is the newest of its versions that holds no piece.
  */
 export class TaskRecords {
   readonly #recent = recentDocuments<Stored>();
@@ -60,28 +66,36 @@ export class TaskRecords {
     const seen = this.#recent.get(task_id);
     const { task, revision, unchanged } = await this.client.tasks.get({ task_id, unless_revision: seen?.revision });
     if (unchanged) return { stored: seen as Stored, revision };
-    const stored = task && (await this.open(parseRecord(task), revision, seen?.document));
+    const latest = task && parseRecord(task);
+    const current = latest && (await this.#uncovered(latest, revision));
+    const document = current && (await this.open(current, seen?.document));
+    const stored = document && {
+      row: current.row,
+      tree: document.tree,
+      document,
+      revision,
+      covered: current !== latest,
+    };
     if (stored) this.#recent.set(task_id, stored);
     else this.#recent.delete(task_id);
     return { stored, revision };
   }
 
-  /** The version that stands for a task, given its latest. */
-  async current(record: TaskRecord): Promise<TaskRecord | null> {
-    const stands = record.stored.stands as number | undefined;
-    return stands === undefined ? record : stands > 0 ? this.#at(record.row.task_id, stands) : null;
+  /** The version that is the task, given one from a list. Null if the task has had no whole save yet. */
+  async current(listed: TaskRecord): Promise<TaskRecord | null> {
+    if (!holdsPiece(listed)) return listed;
+    const { task, revision } = await this.client.tasks.get({ task_id: listed.row.task_id });
+    return task && this.#uncovered(parseRecord(task), revision);
   }
 
-  /** Null if the task has had no whole save yet, or has been purged. */
-  async open(record: TaskRecord, revision = "", like?: Document<TaskDocument>): Promise<Stored | null> {
-    const { task_id } = record.row;
-    const stands = record.stored.stands as number | undefined;
-    const current = await this.current(record);
-    if (!current) return null;
+  /** Null if the task has been purged meanwhile. */
+  async open(
+    { row: { task_id }, stored, bytes }: TaskRecord,
+    like?: Document<TaskDocument>,
+  ): Promise<Document<TaskDocument> | null> {
     const get = async ({ seq }: Piece): Promise<unknown> => (await this.#at(task_id, seq as number))?.stored.piece;
     try {
-      const document = await openDocument(current.stored, current.bytes, like, { get });
-      return { row: current.row, tree: document.tree, document, revision, stands };
+      return await openDocument(stored, bytes, like, { get });
     } catch (error) {
       if (!(error instanceof MissingPieceError)) throw error;
       if (!(await this.#at(task_id, 1))) return null;
@@ -89,50 +103,62 @@ export class TaskRecords {
     }
   }
 
-  /** Undefined if the task no longer stands as it did. */
+  /** Undefined if the task no longer stands as it did. Its pieces are stored all the same, so that other saves cannot starve it. */
   async write(
     { stored: previous, revision: first }: Standing,
     { row, tree }: Version,
+    progress: SaveProgress,
   ): Promise<Stored | undefined> {
     const { tasks } = this.client;
     const { task_id } = row;
-    let revision = first;
-    let stands = previous ? previous.stands : 0;
-    const landed = <Answer extends { ok: boolean; revision?: string }>(answer: Answer): Answer & { ok: true } => {
-      if (!answer.ok) throw new Overtaken();
-      revision = answer.revision as string;
-      return answer as Answer & { ok: true };
-    };
+    /** Undefined once another write has come between. */
+    let revision: string | undefined = first;
     const pieces: PieceWriter = {
+      spare: progress.parts,
       async put(piece, sha256) {
-        // An empty patch is how a writer learns the seq of a version that it did not write.
-        stands ??= Number(landed(await tasks.patch({ task_id, if_revision: revision })).seq);
-        const fields = previous?.row ?? { ...row, state: UNSAVED_STATE };
-        const document = { v: 2, at: (previous?.tree ?? tree).at, stands, piece };
-        return {
-          sha256,
-          seq: Number(landed(await tasks.put({ task: { ...fields, document }, if_revision: revision })).seq),
-        };
+        const document = { v: 2, piece };
+        let answer =
+          revision === ""
+            ? await tasks.put({ task: { ...row, state: UNSAVED_STATE, document }, if_revision: "" })
+            : await tasks.patch({ task_id, task: { document }, if_revision: revision });
+        revision = answer.ok && revision !== undefined ? answer.revision : undefined;
+        if (!answer.ok) answer = await tasks.patch({ task_id, task: { document } });
+        return { sha256, seq: Number((answer as { seq: number }).seq) };
       },
     };
-    const send = async ({ document, patch }: Revised<TaskDocument>): Promise<Stored> => {
-      if (previous && stands === undefined) {
-        const changed = Object.entries(row).filter(([name, value]) => value !== previous.row[name as keyof Row]);
-        const task = changed.length > 0 ? Object.fromEntries(changed) : undefined;
-        landed(await tasks.patch({ task_id, task, patch, if_revision: revision }));
-      } else {
-        landed(await tasks.put({ task: { ...row, document: document.stored }, if_revision: revision }));
-      }
-      return { row, tree, document, revision };
+    const send = async ({ document, patch }: Revised<TaskDocument>): Promise<Stored | undefined> => {
+      progress.parts = document.parts;
+      if (revision === undefined) return undefined;
+      const changed = Object.entries(row).filter(([name, value]) => value !== previous?.row[name as keyof Row]);
+      const answer = await (previous && !previous.covered && revision === first
+        ? tasks.patch({
+            task_id,
+            task: changed.length > 0 ? Object.fromEntries(changed) : undefined,
+            patch,
+            if_revision: revision,
+          })
+        : tasks.put({ task: { ...row, document: document.stored }, if_revision: revision }));
+      return answer.ok ? { row, tree, document, revision: answer.revision, covered: false } : undefined;
     };
     try {
       const stored = await this.#reviser.write(previous?.document, tree, pieces, send);
-      this.#recent.set(task_id, stored);
+      if (stored) this.#recent.set(task_id, stored);
       return stored;
     } catch (error) {
-      if (error instanceof Overtaken) return undefined;
+      // The task was purged among its pieces, which the next read shows.
+      if (error instanceof StatekeelError && error.code === "absent") return undefined;
       throw error;
     }
+  }
+
+  async #uncovered(latest: TaskRecord, latestRevision: string): Promise<TaskRecord | null> {
+    let [record, before_revision] = [latest, latestRevision];
+    while (holdsPiece(record)) {
+      const { task, revision } = await this.client.tasks.get({ task_id: record.row.task_id, before_revision });
+      if (!task) return null;
+      [record, before_revision] = [parseRecord(task), revision];
+    }
+    return record;
   }
 
   async #at(task_id: string, seq: number): Promise<TaskRecord | null> {

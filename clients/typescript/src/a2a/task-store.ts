@@ -107,13 +107,14 @@ export class StatekeelTaskStore implements TaskStore {
   ): Promise<{ stored: Stored; next: MergeBase }> {
     let standing: Standing = { stored: base.stored ?? null, revision: base.stored?.revision ?? "" };
     let task = ours;
+    const progress = { parts: [] };
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       if (attempt > 0 || base.stored !== undefined) {
         const previous = standing.stored;
         const version = versionAfter(previous, address, task);
         if (previous) checkTransition(ours.id, previous.row.state, version.row.state);
         if (previous && this.#events.mayBeMissing(previous)) await this.#events.repair(previous);
-        const stored = await this.#records.write(standing, version);
+        const stored = await this.#records.write(standing, version, progress);
         if (stored) return { stored, next: task === ours ? baseOn(stored) : staleBase(address, ours) };
       }
       if (attempt > 0) await sleep(Math.random() * Math.min(2 ** attempt, 100));

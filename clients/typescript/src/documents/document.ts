@@ -79,13 +79,22 @@ export class Reviser {
     pieces: PieceWriter,
   ): Promise<Revised<Tree>> {
     const patchTo = (stored: unknown): RawJson => trustedJson(JSON.stringify(patchBetween(before?.stored, stored)));
-    if (!before?.parts.length) {
+    if (!before?.parts.length && !pieces.spare?.length) {
       const patch = patchTo(tree);
       const bytes = (before?.bytes ?? 0) + Buffer.byteLength(patch.text);
       if (bytes <= bytesMax) return { document: { tree, stored: tree as Members, bytes, parts: [] }, patch };
     }
-    const { rest, parts } = await cutParts(tree as Members, before?.parts ?? [], bytesMax, pieces);
-    const overflow = parts.map(({ value: _, ...part }) => part);
+    const { rest, parts } = await cutParts(
+      tree as Members,
+      [...(before?.parts ?? []), ...(pieces.spare ?? [])],
+      bytesMax,
+      pieces,
+    );
+    const overflow = parts.map(({ path, count, pieces }) => ({
+      path,
+      ...(count !== undefined && { count }),
+      pieces,
+    }));
     const stored = parts.length > 0 ? { ...rest, ...this.overflowing, overflow } : rest;
     return { document: { tree, stored, bytes: sizeOf(stored), parts }, patch: patchTo(stored) };
   }
@@ -100,9 +109,10 @@ export function recentDocuments<Held extends { document?: Document<unknown> | un
   Held
 > {
   return new LRUCache<string, Held>({
-    maxSize: 64 * MIB,
+    maxSize: 128 * MIB,
     // A huge one is kept all the same, or each of its writes would read all of it.
-    sizeCalculation: ({ document }) => 1024 + (document?.parts.length ? 12 * MIB : (document?.bytes ?? 0)),
+    sizeCalculation: ({ document }) =>
+      Math.min(32 * MIB, 1024 + (document?.parts.reduce((sum, { bytes }) => sum + bytes, document.bytes) ?? 0)),
     ttl: 60_000,
     ttlAutopurge: true,
   });

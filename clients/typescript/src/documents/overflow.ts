@@ -24,10 +24,14 @@ export interface StoredPart extends Cut {
 
 export interface Part extends StoredPart {
   value: unknown;
+  /** About the size of its text. */
+  bytes: number;
 }
 
 export interface PieceWriter {
   put(text: string, sha256: string): Promise<Piece>;
+  /** The parts that an earlier attempt of the same write has stored. */
+  spare?: readonly Part[];
 }
 
 export interface PieceReader {
@@ -91,7 +95,7 @@ async function store(
 
 export const piecesOf = (parts: readonly StoredPart[]): Piece[] => parts.flatMap((part) => part.pieces);
 
-/** Cuts parts out until the rest fits, and stores them. Those of the version `before` that are unchanged stay as they are. */
+/** Cuts parts out until the rest fits, and stores them. Those that are among the parts stored `before` are not stored again. */
 export async function cutParts(
   tree: Members,
   before: readonly Part[],
@@ -110,20 +114,29 @@ export async function cutParts(
   for (let sizeMax = bytesMax; sizeOf(rest) > sizeMax; sizeMax = bytesMax / 2) {
     const cut = chooseCut(rest, [], bytesMax);
     const value = partAt(rest, cut);
-    parts.push({ ...cut, value, pieces: await store(value, bytesMax, pieces, known) });
+    const moved = before.find((part) => isSame(value, part.value));
+    parts.push({
+      ...cut,
+      value,
+      bytes: sizeOf(value),
+      pieces: moved?.pieces ?? (await store(value, bytesMax, pieces, known)),
+    });
     rest = without(rest, cut);
   }
   return { rest: rest as Members, parts };
 }
 
-async function fetchValue({ pieces: wanted }: StoredPart, pieces: PieceReader): Promise<unknown> {
+async function fetchValue(
+  { pieces: wanted }: StoredPart,
+  pieces: PieceReader,
+): Promise<Pick<Part, "value" | "bytes">> {
   let text = "";
   for (const piece of wanted) {
     const found = await pieces.get(piece);
     if (typeof found !== "string" || hash("sha256", found) !== piece.sha256) throw new MissingPieceError();
     text += found;
   }
-  return JSON.parse(text);
+  return { value: JSON.parse(text), bytes: text.length };
 }
 
 /** Puts the parts back. Those that the version `before` had too are not fetched again. */
@@ -134,12 +147,12 @@ export async function restoreParts(
   pieces: PieceReader,
 ): Promise<{ tree: Members; parts: Part[] }> {
   const nameOf = (part: StoredPart): string => part.pieces.map(({ sha256 }) => sha256).join();
-  const known = new Map(before.map((part) => [nameOf(part), part.value]));
+  const known = new Map(before.map((part) => [nameOf(part), { value: part.value, bytes: part.bytes }]));
   const parts: Part[] = [];
   for (let at = 0; at < stored.length; at += READ_AT_ONCE) {
     const withValue = async (part: StoredPart): Promise<Part> => ({
       ...part,
-      value: known.get(nameOf(part)) ?? (await fetchValue(part, pieces)),
+      ...(known.get(nameOf(part)) ?? (await fetchValue(part, pieces))),
     });
     parts.push(...(await Promise.all(stored.slice(at, at + READ_AT_ONCE).map(withValue))));
   }

@@ -67,8 +67,12 @@ export function snapshot(value: unknown, before?: unknown, depth = 0): unknown {
 
 const sizes = new WeakMap<object, number>();
 
+/** No document holds a string of this length, so its exact size does not matter. */
+const HUGE_LENGTH = 2 ** 22;
+
 /** The bytes of a tree's text. */
 export function sizeOf(value: unknown): number {
+  if (typeof value === "string" && value.length > HUGE_LENGTH) return value.length;
   if (!isContainer(value)) return Buffer.byteLength(JSON.stringify(value));
   let size = sizes.get(value);
   if (size !== undefined) return size;

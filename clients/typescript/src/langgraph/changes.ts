@@ -30,9 +30,10 @@ export function nextHead(address: Address, { document }: Version): Head {
   return { ...head, aside: null, index, writes: head.writes.filter(([checkpoint]) => checkpoint >= latest) };
 }
 
+/** Repeats are merged later, once for all the tasks that wait together. */
 export const withWrites = (head: Head, writes: readonly Write[]): Head => ({
   ...head,
-  writes: mergeWrites([...head.writes, ...writes]),
+  writes: head.writes.concat(writes),
 });
 
 /** What `put` was given. */
@@ -126,6 +127,15 @@ export async function withCheckpoint(
   if (!latest || earlier.stored === latest) return { ...head, latest: stored, writes };
   // Whatever a run or a fork stores is the latest, whatever its worker's clock says. A copy of an older one is not.
   if (earlier.stored || (!parent && id < latest.checkpoint.id)) return { ...head, aside: stored, unordered: true };
+  const orphaned = given.deltaChannels.find(
+    (channel) => !memberOf(values, channel) && !memberOf(stored.histories, channel),
+  );
+  if (orphaned !== undefined) {
+    throw new Error(
+      `The checkpoint was not stored: its parent ${JSON.stringify(parentId)} has been purged, and the DeltaChannel ` +
+        `${JSON.stringify(orphaned)} would lose its value. Run again from the thread's latest checkpoint.`,
+    );
+  }
   const { state, seq } = (document as NonNullable<Version["document"]>).tree;
   const left = new Set(state.writes.filter(([of]) => of === latest.checkpoint.id));
   return {

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Document, openDocument, type Revised, Reviser, recentDocuments } from "../documents/document.ts";
 import { MissingPieceError, type PieceReader, type PieceWriter, piecesOf } from "../documents/overflow.ts";
+import { StatekeelError } from "../errors.ts";
 import type { Outputs } from "../operations.ts";
 import { backoffMs } from "../retry.ts";
 import type { Statekeel } from "../statekeel.ts";
 import { missingPiece } from "./first-layout.ts";
 import { pieceKey } from "./keys.ts";
-import type { Head, HeadEnvelope } from "./layout.ts";
+import { type Head, type HeadEnvelope, withWritesMerged } from "./layout.ts";
 
 /** The latest version of a head, or that there is none. */
 export interface Version {
@@ -33,6 +34,12 @@ const RAW = { raw: true } as const;
 const ABSENT: Version = { revision: "" };
 const ATTEMPTS = 100;
 const DELETES_MAX = 999;
+
+/** A purge has taken what would tell whether a write was stored. Each change may be made twice, so it is made again. */
+function unlessUnknown(error: unknown): false {
+  if (error instanceof StatekeelError && error.code === "outcome_unknown") return false;
+  throw error;
+}
 
 /** Reads and writes heads. The changes that wait for one head become one version, and one patch. */
 export class Heads {
@@ -115,10 +122,11 @@ export class Heads {
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
       let head: Head | undefined;
       for (const { apply } of changes) head = await apply(head, version);
-      const envelope = { state: head as Head, seq: (version.document?.tree.seq ?? 0) + 1 };
+      const envelope = { state: withWritesMerged(head as Head), seq: (version.document?.tree.seq ?? 0) + 1 };
       const strays = changes.flatMap(({ strayPieces = [] }) => strayPieces);
       const send = (revised: Revised<HeadEnvelope>): Promise<boolean> => this.#send(key, version, revised, strays);
-      if (await this.#reviser.write(version.document, envelope, this.#pieces(key), send)) return;
+      if (await this.#reviser.write(version.document, envelope, this.#pieces(key), send).catch(unlessUnknown))
+        return;
       if (attempt > 1) await sleep(backoffMs(attempt, 1, 100));
       version = await this.latest(key);
     }

@@ -94,6 +94,8 @@ export function mergeWrites(writes: readonly Write[]): Write[] {
   return [...merged.values()];
 }
 
+export const withWritesMerged = (head: Head): Head => ({ ...head, writes: mergeWrites(head.writes) });
+
 /** In the order that a run applies them. A task's path counts for all of its writes, whichever brought it. */
 export function inRunOrder(writes: readonly Write[]): Write[] {
   const paths = new Map<string, string>();

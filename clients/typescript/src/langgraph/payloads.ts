@@ -1,6 +1,6 @@
 import { JsonPlusSerializer, type SerializerProtocol } from "@langchain/langgraph-checkpoint";
-import { isContainer, snapshot } from "../documents/tree.ts";
-import { revive, UNUSUAL } from "./revive.ts";
+import { isContainer } from "../documents/tree.ts";
+import { builtFrom, revive, UNUSUAL } from "./revive.ts";
 import { hasShape, type Shape, shapeOf } from "./shapes.ts";
 
 /** A serialized value: as JSON where that is exact, and otherwise as its bytes. */
@@ -81,20 +81,35 @@ export class Payloads {
       const bytes = new Uint8Array(Buffer.from(payload.base64, "base64"));
       // The first layout stored a function as no JSON at all.
       const isNothing = this.#standard && payload.type === "json" && bytes.length === 0;
-      return isNothing ? undefined : this.serde.loadsTyped(payload.type, bytes);
+      if (isNothing) return undefined;
+      const isDeep = this.#standard && payload.type === "json";
+      return isDeep
+        ? this.#loadLeniently(JSON.parse(Buffer.from(bytes).toString()))
+        : this.serde.loadsTyped(payload.type, bytes);
     }
     const { json } = payload;
     if (!this.#standard) return this.#loadBySerde(json);
     const sources = Array.isArray(json) ? json : [json];
     const items = sources.map((source) => revive(source));
     for (const [at, source] of sources.entries()) {
-      // An object of a class that the serializer cannot find again would otherwise make its thread unreadable for good.
-      if (items[at] === UNUSUAL) items[at] = await this.#loadBySerde(source).catch(() => snapshot(source));
+      if (items[at] === UNUSUAL) items[at] = await this.#loadLeniently(source);
       const item = items[at];
       const shape = isContainer(item) && shapeOf(item);
       if (shape) this.#known.set(item, { json: source, shape });
     }
     return Array.isArray(json) ? items : items[0];
+  }
+
+  /** An object that the serializer cannot load would make its thread unreadable for good. That one alone stays JSON. */
+  async #loadLeniently(json: unknown): Promise<unknown> {
+    if (!isContainer(json)) return json;
+    try {
+      return await this.#loadBySerde(json);
+    } catch {
+      if (Array.isArray(json)) return Promise.all(json.map((item) => this.#loadLeniently(item)));
+      const entries = Object.entries(json).map(async ([name, member]) => [name, await this.#loadLeniently(member)]);
+      return builtFrom(Object.fromEntries(await Promise.all(entries)));
+    }
   }
 
   #loadBySerde(json: unknown): Promise<unknown> {

@@ -33,10 +33,29 @@ const MESSAGES = new Map<unknown, { build: new (fields: never) => object; names:
 /** LangChain refuses a message that is nested 50 deep. */
 const MESSAGE_DEPTH_MAX = 40;
 
-function reviveMessage({ lc, type, id, kwargs, ...others }: Members): unknown {
+function classOf({ lc, type, id }: Members): ReturnType<typeof MESSAGES.get> {
   const isCore = Array.isArray(id) && id.length === 3 && id[0] === "langchain_core" && id[1] === "messages";
-  const known = lc === 1 && type === "constructor" && isCore ? MESSAGES.get(id[2]) : undefined;
-  if (!known || !isContainer(kwargs) || Array.isArray(kwargs) || Object.keys(others).length > 0) return UNUSUAL;
+  return lc === 1 && type === "constructor" && isCore ? MESSAGES.get(id[2]) : undefined;
+}
+
+/** The message or the container that a record stands for, from members that are loaded already. Else the record itself. */
+export function builtFrom(record: Members): unknown {
+  const { lc, type, id, kwargs, args, value } = record;
+  if (lc === 2 && type === "delta_snapshot") return new DeltaSnapshot(value);
+  const name = lc === 2 && type === "constructor" && String(id);
+  try {
+    if (name === "Map") return new Map((args as never[])[0]);
+    if (name === "Set") return new Set((args as never[])[0]);
+    const known = classOf(record);
+    return known ? new known.build(kwargs as never) : record;
+  } catch {
+    return record;
+  }
+}
+
+function reviveMessage(record: Members): unknown {
+  const [known, { kwargs }] = [classOf(record), record];
+  if (!known || !isContainer(kwargs) || Array.isArray(kwargs) || Object.keys(record).length !== 4) return UNUSUAL;
   for (const name in kwargs) if (!known.names.has(name)) return UNUSUAL;
   const fields = revive(kwargs, 1);
   try {

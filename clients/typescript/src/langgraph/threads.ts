@@ -3,7 +3,7 @@ import { nextHead } from "./changes.ts";
 import { FirstLayout } from "./first-layout.ts";
 import { type Change, Heads, type Version } from "./heads.ts";
 import { type Address, headKey, threadKey } from "./keys.ts";
-import type { Found, Head } from "./layout.ts";
+import { type Found, type Head, withWritesMerged } from "./layout.ts";
 import { Namespace, type Sources } from "./namespace.ts";
 
 /** The threads under one prefix, in either layout. */
@@ -67,9 +67,11 @@ export class Threads implements Sources {
     make: (namespace: Namespace & { head: Head }, version: Version) => Head | Promise<Head>,
   ): Promise<void> {
     const key = headKey(this.prefix, address);
+    const current = (head: Head | undefined, version: Version): Head =>
+      !head ? nextHead(address, version) : options.isCheckpoint ? withWritesMerged(head) : head;
     const apply = (head: Head | undefined, version: Version): Head | Promise<Head> =>
       make(
-        new Namespace(this, key, address, version, head ?? nextHead(address, version)) as Namespace & {
+        new Namespace(this, key, address, version, current(head, version)) as Namespace & {
           head: Head;
         },
         version,

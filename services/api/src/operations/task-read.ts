@@ -1,7 +1,9 @@
 import {
   inlineBytes,
+  type LocalRevision,
   layerOffsets,
   NO_REBASES,
+  offsetOf,
   revisionOf,
   sizeOfPayload,
   stepBack,
@@ -19,6 +21,16 @@ import { ownTask } from "../store/task-owners.ts";
 
 export type WholeTask = Input<"tasks.put">["task"];
 
+/** Null unless the log has a version of a task there. */
+async function versionAt(reader: PartitionReader, offset: number, caller: Caller): Promise<TaskVersion | null> {
+  const record = await caller.memory.fetch(
+    ENVELOPE_BYTES_DEFAULT,
+    () => reader.record(offset, caller),
+    () => 0,
+  );
+  return record?.type === "TaskVersion" ? record : null;
+}
+
 /** The version with this ordinal, of a task whose row is this. Null if the log lacks one on the way. */
 async function versionNumbered(
   reader: PartitionReader,
@@ -27,15 +39,23 @@ async function versionNumbered(
   caller: Caller,
 ): Promise<TaskVersion | null> {
   for (let { offset, ordinal } = row; ; ) {
-    const record = await caller.memory.fetch(
-      ENVELOPE_BYTES_DEFAULT,
-      () => reader.record(offset, caller),
-      () => 0,
-    );
-    if (record?.type !== "TaskVersion") return null;
-    if (ordinal === wanted) return record;
+    const record = await versionAt(reader, offset, caller);
+    if (!record || ordinal === wanted) return record;
     ({ offset, ordinal } = stepBack(record, ordinal, wanted));
   }
+}
+
+/** Null unless the revision is one of this task's, and not its first. */
+async function versionBefore(
+  reader: PartitionReader,
+  row: TaskRow,
+  localRevision: LocalRevision,
+  caller: Caller,
+): Promise<TaskVersion | null> {
+  const offset = offsetOf(localRevision) ?? -1;
+  const later = offset >= row.floor && offset <= row.offset ? await versionAt(reader, offset, caller) : null;
+  if (!later || later.task.task_id !== row.task?.task_id || revisionOf(later.header) !== localRevision) return null;
+  return later.previous < row.floor ? null : versionAt(reader, later.previous, caller);
 }
 
 /** Null if the task was purged and erased since its row was read. */
@@ -63,13 +83,21 @@ export async function wholeTask(store: Store, row: TaskRow, caller: Caller): Pro
 
 const ABSENT = { task: null, revision: "" };
 
-export const getTask: Handler<"tasks.get"> = async (store, { task_id, seq, unless_revision }, caller) => {
+export const getTask: Handler<"tasks.get"> = async (
+  store,
+  { task_id, seq, before_revision, unless_revision },
+  caller,
+) => {
   const { row } = await ownTask(store, task_id, caller);
   const ordinal = Number(seq ?? row?.ordinal);
   if (!row?.task || ordinal > row.ordinal) return ABSENT;
   const { reader } = store.partition("tasks", task_id);
-  const earlier = ordinal < row.ordinal ? await versionNumbered(reader, row, ordinal, caller) : undefined;
-  if (earlier === null) return (await explainLoss(store, row, row.task, caller)) ?? ABSENT;
+  let earlier: TaskVersion | null | undefined;
+  if (before_revision) earlier = await versionBefore(reader, row, store.revisions.parse(before_revision), caller);
+  else if (ordinal < row.ordinal)
+    earlier =
+      (await versionNumbered(reader, row, ordinal, caller)) ?? (await explainLoss(store, row, row.task, caller));
+  if (earlier === null) return ABSENT;
   const localRevision = revisionOf(earlier?.header ?? row);
   const revision = store.revisions.format(localRevision);
   if (unless_revision && store.revisions.parse(unless_revision) === localRevision)

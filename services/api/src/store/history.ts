@@ -78,11 +78,10 @@ export class History {
     return found(await payloadOfVersion(this.reader, layerOf(record) as HeldLayer, this.row.rebases, this.caller));
   }
 
-  /** The ordinal of the last version below an offset, which must be above the floor. */
-  async numberOfLastBelow(offset: number): Promise<number> {
+  /** The ordinal of the last version below an offset, if one is left. */
+  async numberOfLastBelow(offset: number): Promise<number | undefined> {
     const { value: last } = await this.versions(({ offsetMin }) => offsetMin < offset).next();
-    if (!last) throw new RecordGoneError();
-    return (await this.record(last.offset)).ordinal;
+    return last && (await this.record(last.offset)).ordinal;
   }
 
   /** The version with this ordinal, which must not be purged. */

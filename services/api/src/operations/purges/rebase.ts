@@ -17,9 +17,10 @@ import type { PurgeSearch } from "./run.ts";
 async function leaningVersions(history: History, bound: number): Promise<StateVersion[]> {
   const { row } = history;
   if (row.offset === bound && (row.payload?.layers.length ?? 1) === 1) return [];
-  const first = (await history.numberOfLastBelow(bound)) + 1;
+  const last = await history.numberOfLastBelow(bound);
+  if (last === undefined) return [];
   const versions: StateVersion[] = [];
-  for (const ordinal of ordinalsLeaningBelow(first, row.ordinal)) {
+  for (const ordinal of ordinalsLeaningBelow(last + 1, row.ordinal)) {
     const version = await history.numbered(ordinal);
     const { header, payload } = version;
     const isRebased = row.rebases.some((rebase) => rebase.version === header.offset);
