@@ -24,6 +24,7 @@ export * from "./keys/commands.ts";
 export * from "./keys/history.ts";
 export * from "./keys/kind.ts";
 export * from "./keys/ranges.ts";
+export * from "./keys/rebase.ts";
 export * from "./keys/rows.ts";
 export * from "./kinds.ts";
 export * from "./late-purges.ts";

@@ -60,17 +60,26 @@ export class History {
     const offset = offsetOf(localRevision) ?? -1;
     if (offset === row.offset && (row.change !== "put" || localRevision !== revisionOf(row))) return null;
     if (offset < row.floor || offset > row.offset) return null;
-    const { rowKey, reader, caller } = this;
-    if (offset === row.offset)
-      return found(
-        await latestPayload(reader, { rowKey, ref: row.payload as PayloadRef, rebases: row.rebases }, caller),
-      );
+    if (offset === row.offset) return this.latestPayload();
+    const { reader, caller } = this;
     const read = async (): Promise<Buffer | null> => {
       const record = await reader.record(offset, caller);
       const isPut = record?.type === "StateVersion" && record.key === row.key && record.change === "put";
       return isPut && revisionOf(record.header) === localRevision ? this.payloadOf(record) : null;
     };
     return caller.memory.fetch(ENVELOPE_BYTES_DEFAULT, read, (envelope) => envelope?.length ?? 0);
+  }
+
+  /** The latest version must be a put or a tombstone. */
+  async latestPayload(): Promise<Buffer> {
+    const { rowKey, row } = this;
+    return found(
+      await latestPayload(
+        this.reader,
+        { rowKey, ref: row.payload as PayloadRef, rebases: row.rebases },
+        this.caller,
+      ),
+    );
   }
 
   /** Of one of the key's puts or tombstones. */

@@ -2,10 +2,10 @@ import {
   type KeyCandidate,
   keyAndKindOf,
   ordinalsLeaningBelow,
+  type StateRebase,
   type StateRow,
   stateRows,
 } from "@statekeel/machine";
-import type { StateVersion } from "@statekeel/schemas";
 import { History, RecordGoneError } from "../../store/history.ts";
 import { NEVER_LOCKED } from "../../store/import-lock.ts";
 import { expectOutcome } from "../../store/outcomes.ts";
@@ -13,20 +13,25 @@ import { lostPayload } from "../../store/payloads.ts";
 import type { IndexedRow } from "../../store/scan.ts";
 import type { PurgeSearch } from "./run.ts";
 
+type Leaning = Omit<StateRebase, "type" | "id">;
+
 /** The surviving versions whose delta lies directly on one below `bound`, and which are not rebased yet. */
-async function leaningVersions(history: History, bound: number): Promise<StateVersion[]> {
+async function* leaningVersions(history: History, bound: number): AsyncGenerator<Leaning> {
   const { row } = history;
-  if (row.offset === bound && (row.payload?.layers.length ?? 1) === 1) return [];
-  const last = await history.numberOfLastBelow(bound);
-  if (last === undefined) return [];
-  const versions: StateVersion[] = [];
-  for (const ordinal of ordinalsLeaningBelow(last + 1, row.ordinal)) {
-    const version = await history.numbered(ordinal);
-    const { header, payload } = version;
-    const isRebased = row.rebases.some((rebase) => rebase.version === header.offset);
-    if (payload && header.offset - (payload.bases[0] ?? 0) < bound && !isRebased) versions.push(version);
+  // The row alone tells of the latest.
+  if (row.offset === bound) {
+    if ((row.payload?.layers.length ?? 1) > 1)
+      yield { version: row.offset, written: row.time, kind: row.kind, envelope: await history.latestPayload() };
+    return;
   }
-  return versions;
+  const last = await history.numberOfLastBelow(bound);
+  for (const ordinal of last === undefined ? [] : ordinalsLeaningBelow(last + 1, row.ordinal)) {
+    const record = await history.numbered(ordinal);
+    const { offset: version, time: written } = record.header;
+    const leans = version - (record.payload?.bases[0] ?? 0) < bound;
+    if (leans && !row.rebases.some((rebase) => rebase.version === version))
+      yield { version, written, kind: keyAndKindOf(record).kind, envelope: await history.payloadOf(record) };
+  }
 }
 
 /**
@@ -46,14 +51,12 @@ export async function rebasedCandidate(
     const history = new History(rowKey, row, reader, reader.ownCaller());
     let isLost = false;
     try {
-      const versions = await leaningVersions(history, bound);
-      if (versions.length === 0) return { id, bound, rebased: true };
-      for (const version of versions) {
-        const { offset, time } = version.header;
-        const [envelope, { kind }] = [await history.payloadOf(version), keyAndKindOf(version)];
-        const command = { type: "state.rebase", id, version: offset, written: time, kind, envelope } as const;
-        expectOutcome(await dispatcher.send(command, caller), "stored");
+      let isDone = true;
+      for await (const leaning of leaningVersions(history, bound)) {
+        isDone = false;
+        expectOutcome(await dispatcher.send({ type: "state.rebase", id, ...leaning }, caller), "stored");
       }
+      if (isDone) return { id, bound, rebased: true };
     } catch (error) {
       if (!(error instanceof RecordGoneError)) throw error;
       isLost = true;
