@@ -81,6 +81,8 @@ test("patches agree with an independent library, however the JSON is laid out", 
     const json = `${indent}${JSON.stringify(start, null, indent)}${indent}`;
     const patch = [];
     let document = start;
+    // Each result is patched in turn too, as the store does, since it remembers where its large parts are.
+    let bytes = Buffer.from(json);
     for (const plan of some) {
       const { operation, fault, result } = stepIn(document, plan);
       const text = patched(json, JSON.stringify([...patch, operation], null, indent), 1e8);
@@ -90,6 +92,12 @@ test("patches agree with an independent library, however the JSON is laid out", 
         continue;
       }
       expect(JSON.parse(text)).toEqual(result);
+      ({ bytes } = applyPatch(
+        bytes,
+        parsePatch(Buffer.from(JSON.stringify([operation]))).items.map(operationOf),
+        1e8,
+      ));
+      expect(JSON.parse(String(bytes))).toEqual(result);
       patch.push(operation);
       document = result;
     }

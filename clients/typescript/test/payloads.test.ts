@@ -108,6 +108,25 @@ test("a change in place is stored, in what was saved and in what was loaded, and
   await fc.assert(property, { seed: 2, numRuns: 700 });
 });
 
+test("a long list that is trimmed, reordered and changed in place is stored as it is", async () => {
+  const edit = fc.tuple(fc.constantFrom("drop", "add", "swap", "change", "load"), fc.nat());
+  const property = fc.asyncProperty(fc.array(edit, { maxLength: 12 }), async (edits) => {
+    const payloads = new Payloads(serde);
+    let list = Array.from({ length: 40 }, (_, n) => new HumanMessage(`${n % 7}`));
+    for (const [verb, die] of edits) {
+      const at = die % list.length;
+      if (verb === "drop") list = list.toSpliced(at, 2);
+      else if (verb === "add") list = list.toSpliced(at, 0, new AIMessage("new"));
+      else if (verb === "swap") list = list.with(at, list[0]).with(0, list[at]);
+      else if (verb === "change") list[at].additional_kwargs.die = die;
+      const loaded = await payloads.load(await payloads.dump(list));
+      expect(loaded).toEqual(await bySerde(list));
+      if (verb === "load") list = loaded;
+    }
+  });
+  await fc.assert(property, { seed: 3, numRuns: 60 });
+});
+
 test("only a new message is serialized", async () => {
   const payloads = new Payloads(serde);
   const list = await payloads.load(await payloads.dump([new HumanMessage("a"), new AIMessage("b")]));

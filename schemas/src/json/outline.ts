@@ -1,5 +1,6 @@
-import { getOrCreate } from "@statekeel/base";
-import { BACKSLASH, CLOSE_OBJECT, OPEN_ARRAY, OPEN_OBJECT, QUOTE, Scanner } from "./scan.ts";
+import { KIB } from "../limits.ts";
+import { OPEN_ARRAY, OPEN_OBJECT } from "./scan.ts";
+import { type Lengths, Skipper } from "./skipper.ts";
 
 /**
  * Valid JSON as a tree that is opened only where a patch needs it. All else stays runs of the original
@@ -29,7 +30,8 @@ export interface Item {
 /** Several items with the commas between them. */
 interface Run {
   bytes: Buffer;
-  count: number;
+  /** Undefined for all of an array that has only been appended to, and so not been read. */
+  count: number | undefined;
 }
 
 export interface Container {
@@ -48,84 +50,29 @@ const [SEPARATOR, ...BRACKETS] = [",", "{", "}", "[", "]"].map((text) => Buffer.
 const REPEATS_MAX = 1000;
 /** An index is found by counting runs, and then opening one. */
 const RUN_ITEMS_MAX = 256;
-/** A value of this size is passed over once, however many of the containers around it are opened. */
-const REMEMBERED_BYTES_MIN = 512;
-
 export const isItem = (part: Item | Run): part is Item => "value" in part;
 
-/** The lengths of the large values that were passed over, by their memory and their place in it. */
-type Lengths = Map<ArrayBufferLike, Map<number, number>>;
-
-/** Passes over JSON that is known to be valid. */
-class Skipper extends Scanner {
-  readonly #lengths: Map<number, number>;
-
-  constructor(bytes: Buffer, lengths: Lengths) {
-    super(bytes);
-    this.#lengths = getOrCreate(lengths, bytes.buffer, () => new Map());
-  }
-
-  name(): string {
-    const name = this.string();
-    this.skipColon();
-    return name;
-  }
-
-  pass(): void {
-    const { bytes } = this;
-    const start = this.at;
-    const known = this.#lengths.get(bytes.byteOffset + start);
-    if (known) this.at += known;
-    else if (bytes[start] === OPEN_ARRAY || bytes[start] === OPEN_OBJECT) this.#passContainer();
-    else this.skipValue(0);
-  }
-
-  #passContainer(): void {
-    const { bytes } = this;
-    const starts: number[] = [];
-    let { at } = this;
-    do {
-      const byte = bytes[at++] as number;
-      if (byte === QUOTE) {
-        at = endOfString(bytes, at);
-      } else if ((byte | 0x20) === OPEN_OBJECT) {
-        starts.push(at - 1);
-      } else if ((byte | 0x20) === CLOSE_OBJECT) {
-        const start = starts.pop() as number;
-        if (at - start >= REMEMBERED_BYTES_MIN && starts.length < REMEMBERED_DEPTH_MAX)
-          this.#lengths.set(bytes.byteOffset + start, at - start);
-      }
-    } while (starts.length > 0);
-    this.at = at;
-  }
-}
-
-/** Bounds what is remembered of deeply nested JSON. Deeper levels are passed over again when they are reached. */
-const REMEMBERED_DEPTH_MAX = 32;
-/** Beyond this, the native search for a quote is worth its call. */
-const SHORT_STRING_BYTES = 40;
-
-function endOfString(bytes: Buffer, start: number): number {
-  let at = start;
-  for (;;) {
-    for (const end = at + SHORT_STRING_BYTES; at < end; ) {
-      const byte = bytes[at++];
-      if (byte === QUOTE) return at;
-      if (byte === BACKSLASH) at++;
-    }
-    const quote = bytes.indexOf(QUOTE, at);
-    let escapes = 0;
-    while (quote - escapes > at && bytes[quote - escapes - 1] === BACKSLASH) escapes++;
-    at = quote + 1;
-    if (escapes % 2 === 0) return at;
-  }
-}
+/**
+ * Where the large containers are in each result. A value that grows is patched again and again in the same few
+ * places, and the next patch then need not pass over all the rest.
+ */
+const LANDMARKS = new WeakMap<Buffer, [place: number, length: number][]>();
+const LANDMARK_BYTES_MIN = 2 * KIB;
+const LANDMARKS_MAX = 64;
 
 export class Outliner {
   readonly #lengths: Lengths = new Map();
+  /** The large containers of the source that are known, as places in its memory, with their lengths. */
+  readonly #landmarks: Map<number, number>;
 
   /** Only the members that have one of these `names` can be found later. */
-  constructor(private readonly names: ReadonlySet<string>) {}
+  constructor(
+    private readonly source: Buffer,
+    private readonly names: ReadonlySet<string>,
+  ) {
+    this.#landmarks = new Map(LANDMARKS.get(source));
+    this.#lengths.set(source.buffer, new Map(this.#landmarks));
+  }
 
   /** Undefined for a value that holds no others. If it is opened now, members with the names `also` can be found too. */
   open(node: Node, also: readonly string[]): Container | undefined {
@@ -133,6 +80,8 @@ export class Outliner {
     const isArray = node[0] === OPEN_ARRAY;
     if (!isArray && node[0] !== OPEN_OBJECT) return undefined;
     const inside = node.subarray(1, -1);
+    if (isArray && inside.some((byte) => byte > 0x20))
+      return { isArray, parts: [{ bytes: inside, count: undefined }], blank: NO_BYTES };
     const parts = this.#split(
       inside,
       isArray,
@@ -143,10 +92,13 @@ export class Outliner {
 
   /** Where in an array's parts its item number `index` is, or their number if that is its length. Else -1. */
   placeOf({ parts }: Container, index: number): number {
+    const [first] = parts;
+    if (first && !isItem(first) && first.count === undefined)
+      parts.splice(0, 1, ...this.#split(first.bytes, true, () => false));
     let rest = index;
     for (let at = 0; at < parts.length; at++) {
       const part = parts[at] as Item | Run;
-      const count = isItem(part) ? 1 : part.count;
+      const count = isItem(part) ? 1 : (part.count as number);
       if (rest < count) {
         if (isItem(part)) return at;
         parts.splice(at, 1, ...this.#split(part.bytes, true, (place) => place === rest));
@@ -155,6 +107,27 @@ export class Outliner {
       rest -= count;
     }
     return rest === 0 ? parts.length : -1;
+  }
+
+  /** Notes, for the next patch, where the landmarks are in a result that was joined from these pieces. */
+  noteLandmarks(result: Buffer, pieces: readonly Buffer[]): void {
+    if (result.length < LANDMARK_BYTES_MIN) return;
+    const moved: [number, number][] = [];
+    const opened: number[] = [];
+    let at = result.byteOffset;
+    for (const piece of pieces) {
+      if (piece === BRACKETS[0] || piece === BRACKETS[2]) opened.push(at);
+      const start = piece === BRACKETS[1] || piece === BRACKETS[3] ? (opened.pop() as number) : at;
+      if (at - start >= LANDMARK_BYTES_MIN) moved.push([start, at + 1 - start]);
+      if (piece.length >= LANDMARK_BYTES_MIN && piece.buffer === this.source.buffer) {
+        for (const [place, length] of this.#landmarks) {
+          const within = place - piece.byteOffset;
+          if (within >= 0 && within + length <= piece.length) moved.push([at + within, length]);
+        }
+      }
+      at += piece.length;
+    }
+    LANDMARKS.set(result, moved.slice(-LANDMARKS_MAX));
   }
 
   /** `isWanted` is given the name of each member, or the index of each item. */
@@ -172,6 +145,12 @@ export class Outliner {
       const valueAt = skipper.at;
       skipper.pass();
       const valueEnd = skipper.at;
+      if (
+        valueEnd - valueAt >= LANDMARK_BYTES_MIN &&
+        bytes.buffer === this.source.buffer &&
+        this.#landmarks.size < LANDMARKS_MAX
+      )
+        this.#landmarks.set(bytes.byteOffset + valueAt, valueEnd - valueAt);
       skipper.peek();
       if (isWanted(name ?? index++)) {
         if (++wanted > this.names.size + REPEATS_MAX)

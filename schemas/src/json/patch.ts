@@ -48,7 +48,7 @@ class Patcher {
   ) {
     const names = new Set<string>();
     for (const { path, from = [] } of operations) for (const token of [...path, ...from]) names.add(token);
-    this.outliner = new Outliner(names);
+    this.outliner = new Outliner(json, names);
     const scanner = new Scanner(json);
     scanner.peek();
     let end = json.length;
@@ -179,7 +179,9 @@ export function applyPatch(
       detail: `The patch's result would have ${size} bytes, and the limit is ${bytesMax}. Split it up.`,
     };
   work.passed += size;
-  return { bytes: Buffer.concat(pieces, size), root: root ?? value };
+  const bytes = Buffer.concat(pieces, size);
+  patcher.outliner.noteLandmarks(bytes, pieces);
+  return { bytes, root: root ?? value };
 }
 
 /** A patch's result as an envelope, or how it fails to be one. It looks at the top level alone. */

@@ -1,5 +1,5 @@
 import type { Document } from "../documents/document.ts";
-import { entriesOf } from "./checkpoint-index.ts";
+import { entriesOf, isEntry } from "./checkpoint-index.ts";
 import type { FirstLayout } from "./first-layout.ts";
 import type { Heads, Version } from "./heads.ts";
 import type { Address } from "./keys.ts";
@@ -64,6 +64,9 @@ export class Namespace {
 
   /** What earlier versions hold of a checkpoint. For a new id, that takes no request. */
   async indexed(id: string): Promise<{ stored: StoredCheckpoint | undefined; writes: Write[] }> {
+    const mayList = (item: IndexItem): boolean =>
+      isEntry(item) ? item[0] === id : item.min <= id && id <= item.max;
+    if (!this.head?.index.some(mayList)) return { stored: checkpointIn(this.head, id), writes: [] };
     const seqs = (await this.#entriesFor(id)).flatMap(([, ...some]) => some).filter((seq) => seq > 0);
     const versions = await Promise.all([...new Set(seqs)].sort((a, b) => a - b).map((seq) => this.#at(seq)));
     const heads = versions.map((document) => document?.tree.state);

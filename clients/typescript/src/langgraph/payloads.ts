@@ -1,7 +1,9 @@
 import { JsonPlusSerializer, type SerializerProtocol } from "@langchain/langgraph-checkpoint";
 import { isContainer } from "../documents/tree.ts";
+import { type Known, KnownItems } from "./known-items.ts";
+import { plainJson } from "./plain-json.ts";
 import { builtFrom, revive, UNUSUAL } from "./revive.ts";
-import { hasShape, type Shape, shapeOf } from "./shapes.ts";
+import { shapeOf } from "./shapes.ts";
 
 /** A serialized value: as JSON where that is exact, and otherwise as its bytes. */
 export type Payload = { json: unknown } | { type: string; base64: string };
@@ -44,8 +46,7 @@ export const isUnstorable = (value: unknown): boolean => typeof value === "funct
 export class Payloads {
   /** LangGraph's own serializer is known to treat each item of a list by itself. */
   readonly #standard: boolean;
-  /** What each object that was loaded or saved is as JSON, for as long as it keeps the shape that it had then. */
-  readonly #known = new WeakMap<object, { json: unknown; shape: Shape }>();
+  readonly #known = new KnownItems();
 
   constructor(readonly serde: SerializerProtocol) {
     this.#standard = serde.constructor === JsonPlusSerializer && Object.keys(serde).length === 0;
@@ -56,21 +57,22 @@ export class Payloads {
     if (!this.#standard || value instanceof Uint8Array) return this.#dumpWhole(value);
     const items = isList(value) ? value : [isUnstorable(value) ? undefined : value];
     const json: unknown[] = [];
-    const changed: { at: number; item: unknown; shape: Shape | undefined }[] = [];
+    const unusual: number[] = [];
+    let previous: Known | undefined;
     for (let at = 0; at < items.length; at++) {
       const item = items[at];
-      const known = isContainer(item) ? this.#known.get(item) : undefined;
-      if (typeof item === "string" || item === null) json[at] = item;
-      else if (known && hasShape(item, known.shape)) json[at] = known.json;
-      else json[at] = changed.push({ at, item, shape: isContainer(item) ? shapeOf(item) : undefined });
+      previous = isContainer(item) ? (this.#known.find(item, previous) ?? this.#learn(item, previous)) : undefined;
+      json[at] = previous
+        ? previous.json
+        : isContainer(item) || typeof item === "function"
+          ? UNUSUAL
+          : plainJson(item);
+      if (json[at] === UNUSUAL) unusual.push(at);
     }
-    if (changed.length > 0) {
-      const fresh = await this.#dumpItems(changed.map(({ item }) => item));
+    if (unusual.length > 0) {
+      const fresh = await this.#dumpItems(unusual.map((at) => items[at]));
       if (!fresh) return this.#dumpWhole(value);
-      for (const [index, { at, item, shape }] of changed.entries()) {
-        json[at] = fresh[index];
-        if (shape) this.#known.set(item as object, { json: json[at], shape });
-      }
+      for (const [index, at] of unusual.entries()) json[at] = fresh[index];
     }
     return { json: isList(value) ? json : json[0] };
   }
@@ -91,13 +93,16 @@ export class Payloads {
     if (!this.#standard) return this.#loadBySerde(json);
     const sources = Array.isArray(json) ? json : [json];
     const items = sources.map((source) => revive(source));
-    for (const [at, source] of sources.entries()) {
-      if (items[at] === UNUSUAL) items[at] = await this.#loadLeniently(source);
-      const item = items[at];
-      const shape = isContainer(item) && shapeOf(item);
-      if (shape) this.#known.set(item, { json: source, shape });
-    }
+    for (let at = items.indexOf(UNUSUAL); at >= 0; at = items.indexOf(UNUSUAL, at + 1))
+      items[at] = await this.#loadLeniently(sources[at]);
+    this.#known.loaded(items, sources);
     return Array.isArray(json) ? items : items[0];
+  }
+
+  #learn(item: object, previous: Known | undefined): Known | undefined {
+    const shape = shapeOf(item);
+    const json = shape ? plainJson(item) : UNUSUAL;
+    return shape && json !== UNUSUAL ? this.#known.saved(item, shape, json, previous) : undefined;
   }
 
   /** An object that the serializer cannot load would make its thread unreadable for good. That one alone stays JSON. */
