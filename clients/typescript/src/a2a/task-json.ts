@@ -12,6 +12,18 @@ const partsIn = (artifact: Fields | undefined): Fields[] => (artifact?.parts as 
 const isChunk = ({ text, metadata, filename, mediaType }: Fields): boolean =>
   typeof text === "string" && metadata === undefined && filename === undefined && mediaType === undefined;
 
+/** Not as literals: V8 sees those outlive a request, and then allocates all of them in its old generation, at twice the cost. */
+function chunkOf(text: string): Part {
+  const [part, content] = [{} as Part, {} as Part["content"] & { $case: "text" }];
+  content.$case = "text";
+  content.value = text;
+  part.content = content;
+  part.metadata = undefined;
+  part.filename = "";
+  part.mediaType = "";
+  return part;
+}
+
 function isSameChunk({ content, metadata, filename, mediaType }: Part, json: Fields): boolean {
   return (
     content?.$case === "text" &&
@@ -42,12 +54,7 @@ export function taskFromJson(json: TaskJson): Task {
     const [parts, made]: [Fields[], Part[]] = [partsIn(artifact), []];
     for (const part of parts) {
       if (!isChunk(part)) break;
-      made.push({
-        content: { $case: "text", value: part.text as string },
-        metadata: undefined,
-        filename: "",
-        mediaType: "",
-      });
+      made.push(chunkOf(part.text as string));
     }
     chunks.push(made);
     return { ...artifact, parts: parts.slice(made.length) };
