@@ -18,10 +18,7 @@ const PREFETCHED_LAYERS_MAX = 256;
 
 /** The layers of payloads that a term decides from: those of its appends under way, the cache's, and then the log's. */
 export class WriterLayers implements LoadedLayers {
-  /**
-   * By offset. They reach the cache only once they have landed, because another record may take their offset. Those that
-   * a row holds are here too: it drops them when their value outgrows it, and the log may not have them yet.
-   */
+  /** By offset. They reach the cache only once they have landed, because another record may take their offset. */
   readonly #unconfirmed = new Map<number, HeldLayer>();
   /** What the command being decided needs, which the cache may meanwhile have dropped. */
   readonly #pinned = new Map<number, Buffer>();
@@ -29,7 +26,11 @@ export class WriterLayers implements LoadedLayers {
   /** The size of the versions that are not confirmed. */
   unconfirmedBytes = 0;
 
-  constructor(context: WriterContext) {
+  constructor(
+    context: WriterContext,
+    /** Every append below this has landed. */
+    private end: number,
+  ) {
     this.#reader = new LayerReader(context.partition, context.backends.layers);
   }
 
@@ -48,18 +49,22 @@ export class WriterLayers implements LoadedLayers {
     for (const place of places) {
       bytes += place.whole ? (place.size ?? 0) : 0;
       if (bytes > PREFETCHED_BYTES_MAX || count === PREFETCHED_LAYERS_MAX) return;
-      if (this.#unconfirmed.has(place.offset) || this.#reader.has(place)) continue;
+      if (place.offset >= this.end || this.#reader.has(place)) continue;
       count++;
       handled(this.#reader.read(place));
     }
   }
 
   /** Keeps these at hand until the next call. Returns nothing when none had to be fetched. */
-  load(places: readonly LayerPlace[]): Promise<unknown> | undefined {
+  load(places: readonly LayerPlace[], drain: () => Promise<void>): Promise<unknown> | undefined {
     if (this.#pinned.size > 0) this.#pinned.clear();
+    if (places.length === 0) return undefined;
     const missing = places.filter((place) => !this.#pin(place, this.peek(place)));
     if (missing.length === 0) return undefined;
-    return Promise.all(missing.map(async (place) => this.#pin(place, await this.#reader.read(place))));
+    const fetch = (): Promise<unknown> =>
+      Promise.all(missing.map(async (place) => this.#pin(place, await this.#reader.read(place))));
+    // A row drops its layers when their value outgrows it, and the log may not have them yet.
+    return missing.some(({ offset }) => offset >= this.end) ? drain().then(fetch) : fetch();
   }
 
   #pin({ offset }: LayerPlace, bytes: Buffer | undefined): boolean {
@@ -74,17 +79,18 @@ export class WriterLayers implements LoadedLayers {
   /** Call it for each record that is decided, before it is folded. Says whether readers will fetch it from the log. */
   add(record: LogRecord): boolean {
     const layer = layerOf(record);
-    if (!layer) return false;
+    if (!layer || isInline(layer.payload)) return false;
     this.#unconfirmed.set(record.header.offset, layer);
     this.unconfirmedBytes += sizeOfPayload(layer.payload);
-    return !isInline(layer.payload);
+    return true;
   }
 
   /** Every append below `end` has landed. */
   confirm(end: number): void {
+    this.end = end;
     for (const [offset, layer] of this.#unconfirmed) {
       if (offset >= end) return;
-      if (!isInline(layer.payload)) this.#reader.remember(offset, layer);
+      this.#reader.remember(offset, layer);
       this.#unconfirmed.delete(offset);
       this.unconfirmedBytes -= sizeOfPayload(layer.payload);
     }

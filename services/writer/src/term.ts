@@ -29,6 +29,7 @@ import { WriterRowCache } from "./row-cache.ts";
 
 /** A few milliseconds' worth. */
 const TURN_BYTES = 8 * MIB;
+const PREFETCHED_COMMANDS_MAX = 32;
 /** A batch of small deltas holds their whole versions in memory until it lands. */
 const UNCONFIRMED_BYTES_MAX = 32 * MIB;
 
@@ -64,7 +65,7 @@ export class WriterTerm {
       if (this.appender.failure) throw this.appender.failure;
     };
     this.#rows = new WriterRowCache(context, throwIfEnded, end);
-    this.#layers = new WriterLayers(context);
+    this.#layers = new WriterLayers(context, end);
     this.appender = new Appender(context, this.#rows, this.#layers, end, () => this.clock.reading, onFailure);
   }
 
@@ -123,8 +124,6 @@ export class WriterTerm {
     const loading = this.#rows.load(PARTITION_ROWS);
     if (loading) await loading;
     await this.#loadFor(fresh);
-    if (fresh.length > 1)
-      this.#layers.prefetch(concatMap(fresh, ({ submission }) => layersToDecide(submission.command, this.#rows)));
     this.#time = this.clock.now();
     const extended = new Set<string>();
     let [workBytes, decided] = [0, 0];
@@ -135,8 +134,11 @@ export class WriterTerm {
       const chain = callChainOf(command);
       if (chain && extended.has(chain)) await this.#loadFor([pending]);
       if (chain) extended.add(chain);
-      const fetching = this.#layers.load(layersToDecide(command, this.#rows));
-      if (fetching) await fetching;
+      const fetching = this.#layers.load(layersToDecide(command, this.#rows), this.#drain);
+      if (fetching) {
+        this.#prefetchFor(fresh.slice(decided, decided + PREFETCHED_COMMANDS_MAX));
+        await fetching;
+      }
       const work = { passed: 0, copied: 0 };
       const waiting = this.#decideOne(pending, work);
       if (waiting) await waiting;
@@ -179,6 +181,12 @@ export class WriterTerm {
     await this.appender.drain();
     const newRecords = await this.#settleClock();
     if (newRecords.length > 0) await this.#appendOwn(newRecords);
+  }
+
+  readonly #drain = (): Promise<void> => this.appender.drain();
+
+  #prefetchFor(commands: readonly PendingCommand[]): void {
+    this.#layers.prefetch(concatMap(commands, ({ submission }) => layersToDecide(submission.command, this.#rows)));
   }
 
   readonly #readClock = (): StoreTime => this.clock.read();

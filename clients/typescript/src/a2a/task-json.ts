@@ -14,7 +14,8 @@ const isChunk = ({ text, metadata, filename, mediaType }: Fields): boolean =>
 
 /** Not as literals: V8 sees those outlive a request, and then allocates all of them in its old generation, at twice the cost. */
 function chunkOf(text: string): Part {
-  const [part, content] = [{} as Part, {} as Part["content"] & { $case: "text" }];
+  const part = {} as Part;
+  const content = {} as Part["content"] & { $case: "text" };
   content.$case = "text";
   content.value = text;
   part.content = content;
@@ -51,13 +52,11 @@ function detachParts(holder: Pick<Message, "metadata"> & { parts: Part[] }): voi
 export function taskFromJson(json: TaskJson): Task {
   const chunks: Part[][] = [];
   const artifacts = json.artifacts?.map((artifact) => {
-    const [parts, made]: [Fields[], Part[]] = [partsIn(artifact), []];
-    for (const part of parts) {
-      if (!isChunk(part)) break;
-      made.push(chunkOf(part.text as string));
-    }
-    chunks.push(made);
-    return { ...artifact, parts: parts.slice(made.length) };
+    const parts = partsIn(artifact);
+    const other = parts.findIndex((part) => !isChunk(part));
+    const count = other < 0 ? parts.length : other;
+    chunks.push(parts.slice(0, count).map(({ text }) => chunkOf(text as string)));
+    return { ...artifact, parts: parts.slice(count) };
   });
   const task = Task.fromJSON({ ...json, artifacts });
   detachMetadata(task);

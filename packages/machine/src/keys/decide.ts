@@ -1,4 +1,3 @@
-import { concatMap } from "@statekeel/base";
 import {
   BATCH_BYTES_MAX,
   envelopeFault,
@@ -58,20 +57,25 @@ function mayBeRetry({ put, ifRevision }: StateWrite, row: StateRow | null): bool
 
 /** What the patches of one command apply to, or make, is in memory at once. */
 function patchedBytes(writes: readonly StateWrite[], rows: Rows): number {
-  const sizeOf = ({ id, patch }: StateWrite): number => (patch && rows.get(stateRows.key(id))?.payload?.size) || 0;
-  return writes.reduce((sum, write) => sum + sizeOf(write), 0);
+  let bytes = 0;
+  for (const { id, patch } of writes) if (patch) bytes += rows.get(stateRows.key(id))?.payload?.size ?? 0;
+  return bytes;
 }
 
 export function layersToWrite({ writes }: StateWrites, rows: Rows): LayerPlace[] {
-  if (patchedBytes(writes, rows) > BATCH_BYTES_MAX) return [];
-  return concatMap(writes, (write) => {
+  const places: LayerPlace[] = [];
+  for (const write of writes) {
     const row = rows.get(stateRows.key(write.id));
-    if (!row?.payload || row.payload.layers[0]?.bytes) return [];
+    if (!row?.payload || row.payload.layers[0]?.bytes) continue;
     const { put, patch } = write;
-    const needed =
-      patch || mayBeRetry(write, row) || (put && isWorthLoading(row.payload, put.envelope.length, row.ordinal + 1));
-    return needed ? placesOfPrevious(previousOf(write.id, row) as Previous) : [];
-  });
+    if (
+      patch ||
+      mayBeRetry(write, row) ||
+      (put && isWorthLoading(row.payload, put.envelope.length, row.ordinal + 1))
+    )
+      places.push(...placesOfPrevious(previousOf(write.id, row) as Previous));
+  }
+  return places.length > 0 && patchedBytes(writes, rows) > BATCH_BYTES_MAX ? [] : places;
 }
 
 /** Whether the key already is as the write would leave it. For a put, this is agentd's rule for a retry. */

@@ -55,6 +55,9 @@ export function ordinalsLeaningBelow(first: number, last: number): number[] {
   return [...ordinals].filter((ordinal) => ordinal <= last);
 }
 
+/** A value whose last version was no delta is looked at closely only now and then. */
+const isLikelyDelta = ({ layers }: PayloadRef, ordinal: number): boolean => layers.length > 1 || ordinal % 16 === 2;
+
 /** `hard` is as for `compress`. */
 export function wholePayload(bytes: Buffer, hard = false): FreshPayload {
   if (bytes.length <= (hard ? INLINE_DELTA_BYTES_MAX : INLINE_BYTES_MAX)) return plainPayload(bytes);
@@ -74,7 +77,7 @@ export function payloadFor(
   // A small value must be readable from its row alone.
   const usable = !small || layers.every((layer) => layer.bytes);
   const base = inRow ?? (usable && bytesAt(placesOf(previous.rowKey, layers, previous.rebases), loaded));
-  const matches = base && findMatches(base, bytes);
+  const matches = base && findMatches(base, bytes, patched || isLikelyDelta(previous.ref, ordinal));
   const delta = matches && encodeDelta(bytes, matches);
   if (!delta || delta.length > bytes.length * 0.8) return wholePayload(bytes, patched);
   // Reading a version must not cost much more than its size.
@@ -94,7 +97,7 @@ export function bytesOfPrevious(previous: Previous, loaded: LoadedLayers): Buffe
   return inlineBytes(previous.ref) ?? bytesAt(placesOfPrevious(previous), loaded, previous.ref.size);
 }
 
-/** Whether a put should wait for the log to give it a base. Values that have had no delta are tried only now and then. */
-export function isWorthLoading({ size, layers }: PayloadRef, newSize: number, ordinal: number): boolean {
-  return newSize > INLINE_DELTA_BYTES_MAX && size <= 2 * newSize && (layers.length > 1 || ordinal % 8 === 2);
+/** Whether a put should wait for the log to give it a base. */
+export function isWorthLoading(ref: PayloadRef, newSize: number, ordinal: number): boolean {
+  return newSize > INLINE_DELTA_BYTES_MAX && ref.size <= 2 * newSize && isLikelyDelta(ref, ordinal);
 }

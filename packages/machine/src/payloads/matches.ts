@@ -93,13 +93,30 @@ function sharesSample(base: Buffer, target: Buffer): boolean {
   return false;
 }
 
-/** What a delta can copy, in the target's order. Undefined if the two look unrelated. */
-export function findMatches(base: Buffer, target: Buffer): Match[] | undefined {
+/** Whether a few bytes at some quarter of the base are as far from the start or the end of the target. */
+function isAligned(base: Buffer, target: Buffer): boolean {
+  const isAt = (from: number, to: number): boolean =>
+    base[from] === target[to] &&
+    runLength(base, from, target, to, Math.min(WORD_BYTES, target.length - to), 1) === WORD_BYTES;
+  for (let quarter = 1; quarter < 4; quarter++) {
+    const at = ((base.length - WORD_BYTES) * quarter) >> 2;
+    if (isAt(at, at) || isAt(at, at + target.length - base.length)) return true;
+  }
+  return false;
+}
+
+/**
+ * What a delta can copy, in the target's order. Undefined if the two look unrelated. That takes next to no time
+ * to tell, unless they are `expected` to be related.
+ */
+export function findMatches(base: Buffer, target: Buffer, expected = true): Match[] | undefined {
   if (base.length < PROBE_BYTES) return undefined;
+  const aligned = isAligned(base, target);
+  if (!aligned && !expected) return undefined;
   const shorter = Math.min(base.length, target.length);
   const head = runLength(base, 0, target, 0, shorter, 1);
   const tail = runLength(base, base.length, target, target.length, shorter - head, -1);
-  if (head + tail < target.length / 4 && !sharesSample(base, target)) return undefined;
+  if (!aligned && head + tail < target.length / 4 && !sharesSample(base, target)) return undefined;
   const inner = search(base, [Math.max(0, head - CONTEXT_BYTES), base.length - tail], target, [
     head,
     target.length - tail,
