@@ -62,11 +62,13 @@ export function taskFromJson(json: TaskJson): Task {
   detachMetadata(task);
   if (task.status?.message) detachParts(task.status.message);
   task.history.forEach(detachParts);
-  for (const [at, artifact] of task.artifacts.entries()) {
-    detachParts(artifact);
-    artifact.parts = (chunks[at] as Part[]).concat(artifact.parts);
-  }
-  return task;
+  task.artifacts.forEach(detachParts);
+  // Copies, for the same reason: an old object, even a dead one, would keep all of its parts alive.
+  const withChunks = task.artifacts.map((artifact, at) => ({
+    ...artifact,
+    parts: (chunks[at] as Part[]).concat(artifact.parts),
+  }));
+  return { ...task, artifacts: withChunks };
 }
 
 /** What `Task.toJSON` gives, as a tree that shares what is unchanged with `before`. */
