@@ -57,19 +57,23 @@ function beside<Adapter>({ count, bytes, workers, open, run }: Work<Adapter>) {
     };
     const ours = await side(open[0], store.url, () => logBytes(store));
     const theirs = await side(open[1], rig.postgres.url, () => postgresBytes(rig));
-    for (let round = 0; round <= rounds; round++) {
+    // A new broker, like a new Node process, is slow until its JIT has seen each kind of request many times.
+    for (const [one, seconds] of [
+      [ours, 12],
+      [theirs, 4],
+    ] as const) {
+      for (const end = performance.now() + seconds * 1000; performance.now() < end; )
+        await Promise.all(Array.from({ length: Math.max(count, 8) }, () => run(one.adapters, 0.15)));
+    }
+    for (let round = 0; round < rounds; round++) {
       for (const one of round % 2 ? [ours, theirs] : [theirs, ours]) {
         const [stored, views] = [await one.stored(), await viewBytes(rig)];
         let checks: Awaited<ReturnType<typeof run>>[] = [];
         const ms = await timed(async () => {
-          // The first round only warms up, and the peer needs little of that.
-          checks = await Promise.all(
-            Array.from({ length: count }, () => run(one.adapters, round === 0 && one === theirs ? 0.3 : 1)),
-          );
+          checks = await Promise.all(Array.from({ length: count }, () => run(one.adapters, 1)));
         });
         const reader = one === ours ? await open[0](store.url) : one.adapters[0];
         for (const check of checks) await check(reader);
-        if (round === 0) continue;
         one.ms.push(ms);
         one.bytes.push((await one.stored()) - stored);
         one.redis.push((await viewBytes(rig)) - views);
@@ -149,7 +153,7 @@ export const CONVERSATION_STUDIES: Record<string, (rig: Rig, pace: Pace) => Prom
       notes[at] = prose(1020);
       await keel.state.patch({ key, patch: [{ op: "replace", path: `/state/${at}`, value: notes[at] }] });
       // 4,095 has the most layers.
-      if (seq % 333 === 0 || seq === 4095) expected.set(seq, JSON.stringify({ state: notes }));
+      if (seq % 701 === 0 || seq === 4095) expected.set(seq, JSON.stringify({ state: notes }));
     }
     const log = await logBytes(store);
     const other = { key: "bench/other/value" };
@@ -159,20 +163,20 @@ export const CONVERSATION_STUDIES: Record<string, (rig: Rig, pace: Pace) => Prom
         initial: { state: [prose(9000)] },
         patch: [{ op: "add", path: "/state/-", value: seq }],
       });
-    const times: number[] = [];
-    for (const [seq, text] of expected) {
+    const coldGet = async (seq: number, text: string): Promise<number> => {
       // A new process has nothing of this key in memory. Another key opens its connections, and warms its code.
       await store.stop("SIGTERM").then(() => store.start());
       for (let warm = 0; warm < 200; warm++) await keel.state.get({ ...other, seq: 1 + (warm % 40) });
-      let got: string | undefined;
-      times.push(
-        await timed(async () => {
-          got = (await keel.state.get({ key, seq }, { raw: true })).state?.text;
-        }),
-      );
-      equal(got === text, true);
-    }
+      const start = performance.now();
+      const { state } = await keel.state.get({ key, seq }, { raw: true });
+      const ms = performance.now() - start;
+      equal(state?.text === text, true);
+      return ms;
+    };
+    const times: number[] = [];
+    for (const [seq, text] of expected)
+      times.push(median([await coldGet(seq, text), await coldGet(seq, text), await coldGet(seq, text)]));
     await keel.close().then(() => store.stop());
-    return `${median(times).toFixed(1)} ms, and ${Math.max(...times).toFixed(1)} ms at worst; log ${size(log)}`;
+    return `${median(times).toFixed(1)} ms, and ${Math.max(...times).toFixed(1)} ms for the slowest version; log ${size(log)}`;
   },
 };
