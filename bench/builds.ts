@@ -1,7 +1,7 @@
 // `npm run bench:builds -- OTHER/dist/statekeel.js [PATTERN]`: this build beside another, on each row of the benchmark.
 
 import { BIN, type Server, startServer } from "../test/servers/statekeel.ts";
-import { compare, drive, paceAndArguments } from "./measure.ts";
+import { compare, cpuTicks, drive, paceAndArguments } from "./measure.ts";
 import { racesOn } from "./races.ts";
 import { startRig } from "./rig.ts";
 
@@ -23,11 +23,20 @@ try {
   for (const name of ["put, 1 client", "put, 64 clients", "get, 64 clients"])
     for (const users of await usersOf(name)) await drive(users, 3);
 
-  console.log("| work | this build | the other | ratio |\n|---|---|---|---|");
+  console.log("| work | this build | the other | ratio | its CPU for each operation |\n|---|---|---|---|---|");
   for (const name of Object.keys(builds[0]).filter((row) => new RegExp(pattern, "i").test(row))) {
-    const [here, there] = await usersOf(name);
+    const steps = [0, 0];
+    const [here, there] = (await usersOf(name)).map((users, at) =>
+      users.map((user) => ({ ...user, step: () => user.step().then(() => steps[at]++) })),
+    );
+    const before = servers.map(({ process }) => cpuTicks(process));
     const [ours, theirs] = Object.values(await compare({ here, there }, pace)).map(({ perSecond }) => perSecond);
-    console.log(`| ${name} | ${Math.round(ours)}/s | ${Math.round(theirs)}/s | ${(ours / theirs).toFixed(2)} |`);
+    const cpu = servers.map(({ process }, at) => (cpuTicks(process) - before[at]) / steps[at]);
+    // A row that starts servers of its own does not load these two.
+    const cost = extra.length > 0 ? "" : `${(cpu[0] / cpu[1]).toFixed(2)}x`;
+    console.log(
+      `| ${name} | ${Math.round(ours)}/s | ${Math.round(theirs)}/s | ${(ours / theirs).toFixed(2)} | ${cost} |`,
+    );
     await Promise.all(extra.splice(0).map((server) => server.stop()));
   }
 } finally {

@@ -66,7 +66,7 @@ export async function compare(
 ): Promise<Record<string, Sample>> {
   const entries = Object.entries(contestants).map(([name, users]) => ({ name, users, samples: [] as Sample[] }));
   for (let round = 0; round <= rounds; round++) {
-    for (const { users, samples } of entries) {
+    for (const { users, samples } of round % 2 ? entries.toReversed() : entries) {
       const sample = await drive(users, seconds);
       if (round > 0) samples.push(sample);
     }
@@ -98,4 +98,11 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
   await work();
   return performance.now() - start;
+}
+
+/** The CPU time that a process has used, in hundredths of a second. It is 0 off Linux. */
+export function cpuTicks({ child }: Process): number {
+  if (process.platform !== "linux") return 0;
+  const fields = readFileSync(`/proc/${child.pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return Number(fields[11]) + Number(fields[12]);
 }

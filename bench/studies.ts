@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { drive, median, timed } from "./measure.ts";
+import { cpuTicks, drive, median, timed } from "./measure.ts";
 import type { Rig } from "./rig.ts";
 import { fill, Gateway } from "./users/gateway.ts";
 
@@ -24,14 +23,10 @@ export const STUDIES: Record<string, (rig: Rig) => Promise<string>> = {
   async "idle CPU"(rig) {
     if (process.platform !== "linux") return "measured only on Linux";
     const store = await rig.newStore();
-    const ticks = () => {
-      const fields = readFileSync(`/proc/${store.process.child.pid}/stat`, "utf8").split(") ")[1].split(" ");
-      return Number(fields[11]) + Number(fields[12]);
-    };
     await sleep(15_000);
-    const before = ticks();
+    const before = cpuTicks(store.process);
     await sleep(30_000);
-    const percent = (ticks() - before) / 30;
+    const percent = (cpuTicks(store.process) - before) / 30;
     await store.stop();
     return `${percent.toFixed(2)}% of a core`;
   },

@@ -8,13 +8,17 @@ type Compressed = Pick<Payload, "encoding" | "bytes">;
 
 /** Below this, setting a compressor up costs more than the bytes that it saves. */
 const COMPRESSED_BYTES_MIN = 384;
-/** Deflate halves prose and LZ4 takes a third off, but LZ4 is eight times as fast, and a writer does nothing else meanwhile. */
-const DEFLATED_BYTES_MAX = 32 * KIB;
+/**
+ * Deflate halves prose and LZ4 takes a third off, but a writer does nothing else meanwhile. Deflate takes
+ * tens of microseconds to start, and is then eight times as slow.
+ */
+const [DEFLATED_BYTES_MIN, DEFLATED_BYTES_MAX] = [4 * KIB, 32 * KIB];
 
-/** `hard` spends more time, on the small layers of a value that grows. */
+/** `hard` spends more time, on the middling layers of a value that grows. */
 export function compress(plain: Buffer, hard: boolean): Compressed {
   if (plain.length < COMPRESSED_BYTES_MIN) return { encoding: "identity", bytes: plain };
-  const encoding = hard && plain.length <= DEFLATED_BYTES_MAX ? "deflate" : "lz4";
+  const encoding =
+    hard && plain.length >= DEFLATED_BYTES_MIN && plain.length <= DEFLATED_BYTES_MAX ? "deflate" : "lz4";
   // zlib clears its tables for each call, so they are no larger than the input needs.
   const windowBits = Math.min(constants.Z_MAX_WINDOWBITS, 33 - Math.clz32(plain.length));
   const bytes =

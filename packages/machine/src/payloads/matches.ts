@@ -44,15 +44,19 @@ function hashAt(words: DataView, at: number, shift: number): number {
   return Math.imul(first ^ (first >>> 15) ^ words.getInt32(at + 4, true), 0x85ebca6b) >>> shift;
 }
 
+/** One for each search that is under way within another. Making one takes longer than a small search. */
+const tables: Int32Array[] = [];
+
 type Range = [start: number, end: number];
 
 /** The matches of a range of the target, as far as a range of the base leads to them. */
-function search(base: Buffer, [low, high]: Range, target: Buffer, [start, end]: Range): Match[] {
+function search(base: Buffer, [low, high]: Range, target: Buffer, [start, end]: Range, depth = 0): Match[] {
   if (end - start < MATCH_MIN || high - low < MATCH_MIN) return [];
   const stride = Math.max(STRIDE_MIN, Math.ceil((high - low) / PLACES_MAX));
   const matchMin = Math.max(stride, end - start < MUCH_BYTES ? MATCH_MIN : MATCH_MIN_IN_MUCH);
   const shift = Math.clz32((high - low) / stride) - 1;
-  const places = new Int32Array(2 ** (32 - shift));
+  tables[depth] ??= new Int32Array(4 * PLACES_MAX);
+  const places = tables[depth].fill(0, 0, 2 ** (32 - shift));
   const [baseWords, targetWords] = [viewOf(base), viewOf(target)];
   for (let at = low; at + WORD_BYTES <= high; at += stride) places[hashAt(baseWords, at, shift)] = at;
 
@@ -60,7 +64,7 @@ function search(base: Buffer, [low, high]: Range, target: Buffer, [start, end]: 
   let [done, baseDone] = [start, low];
   const searchGap = (from: number, to: number): void => {
     if (stride > STRIDE_MIN && from - baseDone < (high - low) / 2)
-      for (const match of search(base, [baseDone, from], target, [done, to])) matches.push(match);
+      for (const match of search(base, [baseDone, from], target, [done, to], depth + 1)) matches.push(match);
   };
   for (let at = start; at + WORD_BYTES <= end; at++) {
     const place = places[hashAt(targetWords, at, shift)] as number;
