@@ -137,6 +137,11 @@ test("a fork whose parent is pruned while it runs is refused, and empties no Del
     '"notes" would lose its value',
   );
   expect((await graph.getState(threadOf("t"))).values.notes).toEqual(["a", "b"]);
+
+  // A put whose answer was lost is made again, perhaps after a prune.
+  const { checkpoint, metadata } = await saver.getTuple(threadOf("t"));
+  await saver.put(config, checkpoint, metadata, {});
+  expect((await graph.getState(threadOf("t"))).values.notes).toEqual(["a", "b"]);
 });
 
 test("a function in the state is left out, and the thread goes on", async () => {

@@ -115,7 +115,9 @@ export async function withCheckpoint(
   const parentId = given.parent === id ? (earlier.stored?.parent ?? null) : given.parent;
   const parent = parentId === null ? undefined : await namespace.find(parentId);
   const values = valuesOf(given, earlier.stored ?? parent?.stored ?? (parentId === null ? latest : null));
-  const histories = earlier.stored?.parent === parentId ? earlier.stored.histories : {};
+  // A repeat keeps what it carried, also if a prune has taken its parent since.
+  const histories =
+    earlier.stored && (earlier.stored.parent === parentId || !parent) ? earlier.stored.histories : {};
   const stored = await selfContained(
     namespace,
     { values, histories, checkpoint, metadata, parent: parentId },
