@@ -41,9 +41,10 @@ export const isPlain = ({ encoding, bases }: Payload): boolean => encoding === "
 
 export const plainPayload = (bytes: Buffer): Payload => ({ encoding: "identity", bytes, size: 0, bases: [] });
 
-export function isInline(payload: Payload): boolean {
-  const bytesMax = payload.bases.length > 0 ? INLINE_DELTA_BYTES_MAX : INLINE_BYTES_MAX;
-  return payload.encoding === "identity" && sizeOfPayload(payload) <= bytesMax;
+/** A whole payload that states its size is meant for the log alone, even if it would not compress. */
+export function isInline({ encoding, bases, size, bytes }: Payload): boolean {
+  if (bases.length > 0) return encoding === "identity" && size <= INLINE_DELTA_BYTES_MAX;
+  return size === 0 && bytes.length <= INLINE_BYTES_MAX;
 }
 
 /** The offsets of the layers of the version at `offset`, lowest first. */
