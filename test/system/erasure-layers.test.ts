@@ -116,7 +116,8 @@ test.each(Object.keys(STORES))("what only a purged version held is in no layer, 
   }
 
   // The search can fail: before the purges, it finds each secret.
-  for (const diary of pruned) expect(await diary.read(own.http)).toEqual(diary.versions);
+  // A whole version clears the older ones that reached the cache before it, so each is read twice.
+  for (const diary of [...pruned, ...pruned]) expect(await diary.read(own.http)).toEqual(diary.versions);
   const written = [...pruned.flatMap(({ versions }) => versions), ...ofTask];
   await vi.waitFor(
     async () => expect(secretsIn(await filesOf(store), written)).toHaveLength(written.length),
